@@ -1,0 +1,64 @@
+// Builds dist/. The libraries on the start-up path are bundled, because loading their many small files would
+// take longer than the rest of a launch. `--no-types` skips the declarations.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+process.chdir(fileURLToPath(new URL('..', import.meta.url)));
+
+const BUNDLED = ['ajv', 'commander', 'express', 'fastest-levenshtein', 'typebox', 'undici', 'yaml'];
+const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
+const ENTRY = /^src\/(index|math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
+
+/**
+ * The licence of each package whose code is in the bundle.
+ * @param {string[]} inputs
+ * @returns {string}
+ */
+function licencesOf(inputs) {
+  const folders = new Set(inputs.flatMap((input) => /^.*node_modules\/(?:@[^/]+\/)?[^/]+/.exec(input) ?? []));
+  const sections = [...folders].sort().map((folder) => {
+    const { name, version, license } = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const file = readdirSync(folder).find((entry) => /^licen[cs]e/i.test(entry));
+    return `${name} ${version} (${license})\n\n${file ? readFileSync(join(folder, file), 'utf8') : ''}`;
+  });
+  return sections.join(`\n${'-'.repeat(80)}\n`);
+}
+
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
+const entryPoints = SOURCE_FOLDERS.filter(existsSync)
+  .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
+  .map((file) => file.replaceAll('\\', '/'))
+  .filter((file) => ENTRY.test(file) && !file.includes('node_modules'));
+
+rmSync('dist', { recursive: true, force: true });
+const { metafile } = await build({
+  entryPoints,
+  outbase: '.',
+  outdir: 'dist',
+  chunkNames: 'chunks/[name]-[hash]',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
+    (name) => !BUNDLED.includes(name),
+  ),
+  // The bundled CommonJS libraries call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
+  },
+  metafile: true,
+  logLevel: 'warning',
+});
+writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf(Object.keys(metafile.inputs)));
+if (existsSync('dist/src/cli/main.js')) chmodSync('dist/src/cli/main.js', 0o755);
+
+if (!process.argv.includes('--no-types')) {
+  execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
+    stdio: 'inherit',
+  });
+}

@@ -1,0 +1,60 @@
+import type { Definition } from '../contract/define.ts';
+import type { Ref, ServerType } from '../contract/refs.ts';
+import type { Fields } from '../contract/wire.ts';
+import type { DatasetEntry, Settings } from './settings.ts';
+
+/** Where a server's code runs. */
+export type Placement =
+  /** In this process, linked by function calls. */
+  | { readonly kind: 'local' }
+  /** In a Node process of its own (`runtime: process`). */
+  | { readonly kind: 'process' }
+  /** As upstream's Python code, in a process that we supervise. */
+  | { readonly kind: 'python'; readonly entrypoint: string }
+  /** Already running somewhere else (`url`). */
+  | { readonly kind: 'url'; readonly url: string; readonly token?: string };
+
+/** One checked server. */
+export interface ServerNode {
+  /** The instance's name: the top-level key. */
+  readonly name: string;
+  readonly type: ServerType;
+  /** The implementation's name: the key under the type. */
+  readonly impl: string;
+  /** The whole block, with the definition's defaults filled in and its strings coerced. */
+  readonly config: Fields;
+  /** Absent for Python code, a relay (`legacy_agent`), and a server at a URL whose code we lack. */
+  readonly definition?: Definition;
+  readonly placement: Placement;
+  /** Every reference in the block. Each names a server of its type. */
+  readonly refs: readonly Ref[];
+  readonly datasets: readonly DatasetEntry[];
+  /** Where the block's relative paths are tried after the working folder: the config's folder, then the server's. */
+  readonly folders: readonly string[];
+  readonly host?: string;
+  readonly port?: number;
+}
+
+/** What a graph is loaded from. Plain data, so that a child process can load the same one. */
+export interface ConfigSource {
+  readonly files: readonly string[];
+  /** `KEY=VALUE`, with or without a leading `+` or `++`. */
+  readonly overrides?: readonly string[];
+  /** Top-level values from flags, such as `policy_base_url`. They win over everything, and are never interpolated. */
+  readonly values?: Fields;
+  /** Trainer commands set this, so that they never train on the embedded model by default. */
+  readonly ignoreDefaultPolicy?: boolean;
+}
+
+/** A config, merged, resolved and checked. */
+export interface Graph {
+  readonly source: ConfigSource;
+  /** By instance name, in the config's order. */
+  readonly servers: ReadonlyMap<string, ServerNode>;
+  readonly settings: Settings;
+  /** The whole resolved config as upstream's loader would give it, generated servers and secrets included. */
+  readonly values: Fields;
+  /** The folders of the config files. */
+  readonly folders: readonly string[];
+  readonly warnings: readonly string[];
+}

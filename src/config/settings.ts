@@ -1,0 +1,53 @@
+import { type Static, Type } from 'typebox';
+import { AnyObject, Nullable } from '../contract/refs.ts';
+import { LIMITS } from '../support/limits.ts';
+
+const count = (description: string): Type.TInteger => Type.Integer({ minimum: 1, description });
+const text = (description: string): Type.TString => Type.String({ description });
+const seconds = (value: number, description: string): Type.TNumber =>
+  Type.Number({ exclusiveMinimum: 0, default: value, description });
+const port = (options: Type.TNumberOptions): Type.TInteger => Type.Integer({ minimum: 0, maximum: 65535, ...options });
+
+/** The top-level keys that the runtime reads. Any other top-level key is free for interpolation. */
+export const Settings = Type.Object({
+  input_jsonl_fpath: Nullable(text('The tasks to collect on')),
+  output_jsonl_fpath: Nullable(text('Where rollouts go')),
+  agent_name: Nullable(text('The agent that runs every row')),
+  agent_map: Nullable(Type.Record(Type.String(), Type.String(), { description: 'Agents by the name in a row' })),
+  num_repeats: Nullable(count('Rollouts per task')),
+  limit: Nullable(count('Tasks taken')),
+  num_samples_in_parallel: Nullable(count('Rollouts in flight')),
+  resume_from_cache: Type.Boolean({ default: false, description: 'Go on with an output that exists' }),
+  responses_create_params: Nullable(AnyObject({ description: "Request fields, laid over each row's" })),
+  prompt_config: Nullable(text('A YAML file with a `user` template, and optionally a `system` one')),
+  prompt_template: Nullable(text("The user message, with a row's fields as {placeholders}")),
+  field_map: Nullable(Type.Record(Type.String(), Type.String(), { description: 'Field to make: column to read' })),
+  skip_verification: Type.Boolean({ default: false, description: 'Collect answers without scoring them' }),
+  rollout_timeout_s: seconds(21_600, 'The deadline of one rollout'),
+  tool_timeout_s: seconds(600, 'The deadline of one tool call'),
+  session_ttl_s: seconds(21_600, 'How long an idle session lives'),
+  max_sessions: Type.Integer({ minimum: 1, default: LIMITS.sessions, description: 'Open sessions on one server' }),
+  default_host: Type.String({ default: '127.0.0.1', description: 'The address that servers bind' }),
+  head_server: Type.Object({ host: Type.Optional(Type.String()), port: port({ default: 11_000 }) }, { default: {} }),
+  port_range_low: Nullable(port({ description: 'The lowest port that a server may pick' })),
+  port_range_high: Nullable(port({ description: 'The highest port that a server may pick' })),
+  auth_token: Nullable(text('The bearer token that callers must send')),
+  no_auth: Type.Boolean({ default: false, description: 'Serve beyond loopback without a token' }),
+  allowed_hosts: Type.Array(Type.String(), { default: [], description: 'Further names for Host and Origin headers' }),
+  results_dir: Type.String({ default: 'results', description: 'The folder of an output that is not named' }),
+  default_policy: Nullable(Type.Literal('embedded', { description: 'The policy when no policy_* value is set' })),
+  python: Nullable(text("The interpreter, with nemo-gym installed, for upstream's Python servers")),
+});
+export type Settings = Static<typeof Settings>;
+
+/** One entry of a server's `datasets`. */
+export const DatasetEntry = Type.Object({
+  name: Type.String(),
+  type: Type.Optional(Type.Enum(['train', 'validation', 'example', 'benchmark'])),
+  jsonl_fpath: Type.String(),
+  num_repeats: Type.Integer({ minimum: 1, default: 1 }),
+  prompt_config: Nullable(Type.String()),
+  source: Nullable(AnyObject()),
+  huggingface_identifier: Nullable(Type.Object({ repo_id: Type.String(), artifact_fpath: Nullable(Type.String()) })),
+});
+export type DatasetEntry = Static<typeof DatasetEntry>;

@@ -1,0 +1,86 @@
+import type { Episode } from './episode.ts';
+import type { Ref, ServerType } from './refs.ts';
+import type { AggregateMetrics, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
+
+/** Calls and tokens by model server, added up over one rollout. */
+export type UsageByModel = Record<string, { calls: number; input_tokens: number; output_tokens: number }>;
+
+/** What every call made for one rollout shares. Pass it on, so that the call ends when the rollout does. */
+export interface Call {
+  /** The rollout's id: in every log line, and the key that keeps a rollout on one base URL. */
+  readonly id: string;
+  readonly signal: AbortSignal;
+  /** When the rollout must be over, in `Date.now()` terms. A retry that would wait past it fails at once. */
+  readonly deadline?: number;
+  readonly usage?: UsageByModel;
+  /** The rollout's place in a run. */
+  readonly taskIndex?: number;
+  readonly rolloutIndex?: number;
+  /** The reply should end in one of these. A model server that can enforce that does; others ignore it. */
+  readonly labels?: readonly string[];
+  /** The Cookie header of the HTTP request that began this call. */
+  readonly cookies?: string;
+}
+
+export interface ModelLink {
+  readonly name: string;
+  /** One reply. Retries are done by now: a rejection is a `Failure`, and final. */
+  respond(params: ResponseParams, call: Call): Promise<ModelResponse>;
+}
+
+/** One rollout's state on a resources server. */
+export interface Session {
+  /** The server's reply to seeding, such as a first observation. */
+  readonly seeded: Fields;
+  /** Runs a tool for the policy, and gives the text that it sees. A bad call gives an error text, and does not throw. */
+  callTool(name: string, args: unknown, call: Call): Promise<string>;
+  /** Calls one of the server's `routes` for the agent. Any refusal throws. */
+  request(route: string, body: unknown, call: Call): Promise<unknown>;
+  verify(response: ModelResponse, call: Call): Promise<Verdict>;
+  /** An independent copy of the state as it is now. Close it too. */
+  fork(call: Call): Promise<Session>;
+  /** Frees the state. Never rejects. */
+  close(): Promise<void>;
+}
+
+export interface ResourcesLink {
+  readonly name: string;
+  /** Starts a session for a row. */
+  open(row: Row, call: Call): Promise<Session>;
+  /** The session that `call.cookies` names, which an outside caller seeded and will verify. */
+  attach(row: Row, call: Call): Session;
+  /**
+   * Scores an answer that was made earlier, replaying its tool calls if the verifier needs a session.
+   * Undefined if that cannot be done faithfully: the rollout has to be run afresh.
+   */
+  score(row: Row, response: ModelResponse, call: Call): Promise<Verdict | undefined>;
+  aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics>;
+}
+
+export interface AgentLink {
+  readonly name: string;
+  /** Runs one episode. Never rejects: a failure is an episode that is not ok. */
+  episode(row: Row, call: Call): Promise<Episode>;
+  /** Scores a stored answer with no policy call, or gives undefined if this agent cannot. */
+  rescore(row: Row, response: ModelResponse, call: Call): Promise<Episode | undefined>;
+  aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics>;
+}
+
+export interface LinkTypes {
+  resources_servers: ResourcesLink;
+  responses_api_agents: AgentLink;
+  responses_api_models: ModelLink;
+  environment_servers: AgentLink;
+}
+
+/** Gives the link to the server that a `{type, name}` reference names, wherever that server runs. */
+export type Linker = <T extends ServerType>(ref: Ref<T>) => LinkTypes[T];
+
+export interface Log {
+  debug(message: string, fields?: Fields): void;
+  info(message: string, fields?: Fields): void;
+  warn(message: string, fields?: Fields): void;
+  error(message: string, fields?: Fields): void;
+  /** Warns the first time that this message is given. */
+  warnOnce(message: string): void;
+}

@@ -1,0 +1,60 @@
+import { type TSchemaOptions, Type } from 'typebox';
+import { AnyObject, ModelRef, Nullable, type Ref } from './refs.ts';
+import type { Fields, Item, ModelResponse, ResponseParams, Verdict } from './wire.ts';
+
+/** One role in an episode: who plays it, how it samples, whether it trains, and its caps. */
+export interface SeatConfig {
+  readonly model_server: Ref<'responses_api_models'>;
+  readonly trainable: boolean;
+  /** Responses API fields, laid over each request. */
+  readonly sampling?: Fields | null;
+  /** Seconds for one whole trace. Passing it is a failure, whereas reaching a cap below only ends the trace. */
+  readonly timeout_s?: number | null;
+  readonly max_turns?: number | null;
+  readonly max_input_tokens?: number | null;
+  readonly max_output_tokens?: number | null;
+  readonly max_total_tokens?: number | null;
+}
+
+/**
+ * The schema of a config key that describes a seat.
+ * @example config: Type.Object({ proposer: Seat(), solver: Seat() })
+ */
+export function Seat(options?: TSchemaOptions & { readonly trainable?: boolean }): Type.TUnsafe<SeatConfig> {
+  const { trainable = true, ...rest } = options ?? {};
+  const cap = (description: string): Type.TSchema => Nullable(Type.Integer({ minimum: 1, description }));
+  const keys = {
+    model_server: ModelRef(),
+    trainable: Type.Boolean({ default: trainable }),
+    sampling: Nullable(AnyObject({ description: 'Responses API fields, laid over each request' })),
+    timeout_s: Nullable(Type.Number({ exclusiveMinimum: 0, description: 'Seconds for one whole trace' })),
+    max_turns: cap('Model replies in one trace'),
+    max_input_tokens: cap('Input tokens, summed over the turns of one trace'),
+    max_output_tokens: cap('Output tokens, summed over the turns of one trace'),
+    max_total_tokens: cap('Input and output tokens together'),
+  };
+  return Type.Unsafe<SeatConfig>(Type.Object(keys, { additionalProperties: false, ...rest }));
+}
+
+/** A trace in the making: one seat's conversation with its model. */
+export interface Conversation {
+  /** The model's replies so far. */
+  readonly turns: number;
+  /** Why it ended early, once it has. */
+  readonly stopCondition: string | null;
+  /** Everything after the prompt as one Response, with summed usage. Throws before the first reply. */
+  readonly response: ModelResponse;
+  /** Asks the model for its next turn, and appends it. Undefined once a cap is reached or the context is full. */
+  reply(): Promise<ModelResponse | undefined>;
+  /** Appends what the model sees next: tool results, or a user's message as plain text. */
+  add(...items: readonly (Item | string)[]): void;
+  /** Ends it early, for a reason that the trace records. */
+  stop(condition: string): void;
+  /** Gives the trace its reward. Each trainable trace needs one. */
+  score(verdict: Verdict | number): void;
+}
+
+export interface SeatHandle {
+  /** Starts a new trace for this seat, from a request or from one user message. */
+  start(prompt: ResponseParams | string): Conversation;
+}

@@ -1,0 +1,31 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+function findPackageRoot(): string {
+  let folder = dirname(fileURLToPath(import.meta.url));
+  while (!existsSync(join(folder, 'package.json')) && dirname(folder) !== folder) folder = dirname(folder);
+  return folder;
+}
+
+/** The folder of the installed package or the checkout. */
+export const PACKAGE_ROOT: string = findPackageRoot();
+
+/**
+ * The built file of an entry point: a built-in server's `app.ts`, or any `*.worker.ts`.
+ * @example builtFile('resources_servers/math/grade.worker.ts')
+ */
+export const builtFile = (source: string): string => join(PACKAGE_ROOT, 'dist', source.replace(/\.ts$/, '.js'));
+
+/** A folder for what is fetched or installed on first use: under `NG_CACHE_DIR`, else the user's cache. */
+export function cachePath(...parts: readonly string[]): string {
+  const userCache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+  return resolve(process.env.NG_CACHE_DIR || join(userCache, 'ng-gym'), ...parts);
+}
+
+/** Tries a path against the working folder, then the given folders, then the package. */
+export function findFile(path: string, folders: readonly string[] = []): string | undefined {
+  const expanded = path.startsWith('~/') ? join(homedir(), path.slice(2)) : path;
+  return [process.cwd(), ...folders, PACKAGE_ROOT].map((folder) => resolve(folder, expanded)).find(existsSync);
+}

@@ -1,0 +1,53 @@
+import { isObject } from '../contract/json.ts';
+
+export const HIDDEN = '<hidden>';
+
+const SECRET_KEY = /(?:^|[_-])(?:api[_-]?key|key|token|secret|password|authorization|credentials?)$/i;
+/** Names that end like a secret's and hold none. */
+const HARMLESS_KEY = /(?:payload|cache|answer|delete|input|output|label|field|[be]os|pad|stop|unk)[_-](?:key|token)$/i;
+/** A shorter key is a placeholder such as `none`, and hiding it would garble messages. */
+const SHORTEST = 6;
+
+const known = new Set<string>();
+
+/** Whether a config key or a header, by its name, holds a secret. */
+export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key) && !HARMLESS_KEY.test(key);
+
+/** From now on, `redact` hides this value. */
+export function rememberSecret(value: string): void {
+  const bare = value.replace(/^(?:Bearer|Basic) /i, '').trim();
+  if (bare.length < SHORTEST) return;
+  known.add(bare).add(encodeURIComponent(bare)).add(JSON.stringify(bare).slice(1, -1));
+}
+
+/** Remembers every secret in a config: values under secret keys, and credentials within URLs. */
+export function rememberSecrets(value: unknown, key = ''): void {
+  if (Array.isArray(value)) for (const item of value) rememberSecrets(item, key);
+  else if (isObject(value)) for (const [name, item] of Object.entries(value)) rememberSecrets(item, name);
+  else if (typeof value !== 'string') return;
+  else if (isSecretKey(key)) rememberSecret(value);
+  else if (value.includes('://') && URL.canParse(value)) {
+    const url = new URL(value);
+    rememberSecret(url.password);
+    for (const [name, item] of url.searchParams) if (isSecretKey(name)) rememberSecret(item);
+  }
+}
+
+/** Hides every remembered secret in a text. */
+export function redact(text: string): string {
+  let clean = text;
+  for (const secret of known) if (clean.includes(secret)) clean = clean.replaceAll(secret, HIDDEN);
+  return clean;
+}
+
+/** A copy of a config with placeholders for its secrets. */
+export function withoutSecrets(value: unknown, key = ''): unknown {
+  if (Array.isArray(value)) return value.map((item) => withoutSecrets(item, key));
+  if (isObject(value)) {
+    return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, withoutSecrets(item, name)]));
+  }
+  if (typeof value !== 'string') return value;
+  if (isSecretKey(key)) return HIDDEN;
+  // Other text stays whole, so that a placeholder key such as "policy" cannot rename a server.
+  return known.has(value) && value.length >= 16 ? HIDDEN : value.includes('://') ? redact(value) : value;
+}
