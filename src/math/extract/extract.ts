@@ -1,0 +1,60 @@
+import { read } from '../read/read.ts';
+import { boxedStatement } from './boxed.ts';
+import { type Box, lastAnswerTag, lastBoxes } from './boxes.ts';
+import { lastMarkers, markedStatement } from './marked.ts';
+import { visibleReply } from './reply.ts';
+import type { Statement } from './statement.ts';
+import { unmarkedStatement } from './unmarked.ts';
+
+/** The answer of a response, or why it has none. */
+export type Extraction = Statement | { readonly missing: string };
+
+const MAX_BOXES = 64;
+const MAX_MARKERS = 16;
+
+const bare = (text: string): string => text.replace(/\\text\{[^{}]*\}|[\s$]/g, '');
+
+function fromBoxes(text: string, boxes: readonly Box[]): Extraction {
+  const missing = boxes.at(-1)?.content === undefined ? 'the last box is not closed' : 'the last box is empty';
+  return boxedStatement(text, boxes) ?? { missing };
+}
+
+/** An `<answer>` element holds a bare answer or a sentence. */
+function fromTag({ content }: Box): Extraction {
+  const text = content?.trim();
+  if (!text) return { missing: content === undefined ? 'the answer tag is not closed' : 'the answer tag is empty' };
+  const isProse = /(?:^|[ \n])[A-Za-z]{2,} |\*\*/.test(text.replace(/\\[a-z]+\{[^{}]*\}/g, '')) || read(text).problem;
+  const [marker = { start: 0, end: 0 }] = lastMarkers(text, 0, 1);
+  const stated = isProse
+    ? marker.end
+      ? markedStatement(text, marker, true)
+      : markedStatement(`Answer: ${text}`, { start: 0, end: 7 }, false)
+    : undefined;
+  return stated ?? { text };
+}
+
+/** Picks the one answer that a response commits to, without looking at the gold. */
+export function extract(response: string, requireBoxed: boolean): Extraction {
+  const text = visibleReply(response);
+  if (text === undefined) return { missing: 'the thinking is not closed' };
+  const boxes = lastBoxes(text, MAX_BOXES);
+  const box = boxes.at(-1);
+  if (requireBoxed) return box ? fromBoxes(text, boxes) : { missing: 'there is no box' };
+  const tag = lastAnswerTag(text);
+  const isTagLast = tag !== undefined && (!box || tag.start > box.start);
+  const from = (isTagLast ? tag.end : box?.end) ?? 0;
+  const denied: string[] = [];
+  let found: Extraction | undefined;
+  for (const marker of lastMarkers(text, from, MAX_MARKERS)) {
+    const sharesSentence = from > 0 && !/[.\n]/.test(text.slice(from, marker.start));
+    const statement = markedStatement(text, marker, !sharesSentence);
+    if (statement?.hedge === 'denied') denied.push(statement.text);
+    else if (statement) found = statement;
+    if (found) break;
+  }
+  found ??= isTagLast ? fromTag(tag) : box ? fromBoxes(text, boxes) : unmarkedStatement(text);
+  if (!found) return { missing: 'no value is stated' };
+  const answer = found;
+  const isWithdrawn = 'text' in answer && denied.some((value) => bare(value) === bare(answer.text));
+  return isWithdrawn ? { ...answer, hedge: 'denied' } : answer;
+}

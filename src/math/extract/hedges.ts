@@ -1,0 +1,30 @@
+/** Why a stated value is not a commitment to it. A `range` can still be right if the gold is one too. */
+export type Hedge = 'denied' | 'doubted' | 'range';
+
+const FILLER =
+  '(?: (?:be|equal|equals|to|just|exactly|simply|actually|really|about|around|the|answer|is|it|it.s|that|:))*';
+const DENIED_BEFORE = new RegExp(
+  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of)${FILLER}$`,
+);
+const DENIED_AFTER =
+  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:the|a|an|our|my|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t) work)/;
+const DOUBTED_BEFORE = new RegExp(
+  `\\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well)? be|either)${FILLER}$`,
+);
+const DOUBTED_AFTER = /^(?:[,(] ?)?(?:maybe|perhaps|possibly)\)?$|^(?:could|might|may) be the answer/;
+const BOUND_BEFORE = new RegExp(
+  `(?:\\bat (?:least|most)|\\b(?:more|less|fewer|greater|larger|smaller|bigger|higher|lower) than(?: or equal to)?|\\bbetween|\\b(?:is|be) (?:over|under|above|below|up to))${FILLER}$`,
+);
+const BOUND_AFTER = /^(?:\w+ )?(?:or (?:more|less|fewer|higher|lower|greater|above|below|so)\b|at (?:least|most)$)/;
+
+/** The hedge that the words around a value put on it. Both texts are in lower case with single spaces. */
+export function hedgeAround(before: string, after: string): Hedge | undefined {
+  const lead = before.slice(-80);
+  if (DENIED_BEFORE.test(lead) || DENIED_AFTER.test(after)) return 'denied';
+  if (DOUBTED_BEFORE.test(lead) || DOUBTED_AFTER.test(after)) return 'doubted';
+  return BOUND_BEFORE.test(lead) || BOUND_AFTER.test(after) ? 'range' : undefined;
+}
+
+/** Words between two values that offer the second as an alternative to the first. */
+export const OFFERS_ALTERNATIVE =
+  /^(?:\w+ )?(?:[,;(] ?)?(?:(?:but |though |although )?(?:or |and )?(?:it |the answer )?(?:maybe|perhaps|possibly|alternatively|(?:could|might|may)(?: also)? be)(?: it['’]s| it is| ,)?|or(?: else| rather| even| equivalently| just)?(?: ,)?|或者?)$/;

@@ -1,0 +1,140 @@
+import { withDigits } from '../read/number-words.ts';
+import { TRANSLATED_MARKER } from './answer-words.ts';
+import { hedgeAround } from './hedges.ts';
+import { findMentions, type Mentions } from './mentions.ts';
+import { type Chunk, type Sentence, splitSentences } from './sentences.ts';
+import { lastStatement, type Statement, statementAt } from './statement.ts';
+
+/** Words that announce an answer, by their offsets in a reply. */
+export interface Marker {
+  readonly start: number;
+  readonly end: number;
+}
+
+const WINDOW = 2500;
+const LOOK_BACK = 300;
+const MAX_ITEMS = 12;
+const MARKER = new RegExp(
+  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:[* ]{1,5}(?:is|are|(?:should|would|must|will) be)\b|[*_ ]{0,6}[:：=]))|####|答案[是为]|${TRANSLATED_MARKER}`,
+  'gi',
+);
+/** Words that may stand between a marker and the value that it points to. */
+const LEADS_TO_VALUE =
+  /^(?:(?:[:,=}(]|[-–—]|is|therefore|thus|then|hence|indeed|still|simply|just|clearly|exactly|approximately|approx\.?|about|roughly|around|equal|to|option|choice|letter|definitely|actually|probably|likely|also|either|maybe|perhaps|possibly|between|at|least|most|more|less|greater|than|[^\0-\u2e7f])(?: |$))*$/;
+/** "The answer is correct" and the like talk about an answer without giving one. */
+const COMMENTS =
+  /^(?:(?:indeed|also|therefore|thus|now|already|definitely|clearly|likely|probably|not) )*(?:correct|right|valid|consistent|reasonable|plausible|verified|confirmed|unique|boxed|shown|given|above|below|as|in|within|inside|expressed|written|rounded|required|expected|supposed|unchanged|the same|accurate|complete|final|independent|what|an? (?:integer|whole|positive|fraction|number|multiple)|positive|negative$|checks?|makes?|matches|satisfies|holds|works|should|must|needs?|has|seems|looks|stands|remains|using|by|with|into|for|we|i|let)\b/;
+/** Words before a marker that make it a condition or a check. */
+const SUPPOSES =
+  /\b(?:if|whether|suppose|assume|assuming|(?:check|verify|confirm|ensure|sure|checking|verifying)(?: that)?|common (?:wrong|incorrect))(?: (?:the|our|my|this|your))?(?: final)? $/i;
+
+/** The last markers after `from`, at most `count`, latest first. */
+export function lastMarkers(text: string, from: number, count: number): Marker[] {
+  let markers: Marker[] = [];
+  MARKER.lastIndex = from;
+  for (let match = MARKER.exec(text); match; match = MARKER.exec(text)) {
+    markers.push({ start: match.index, end: MARKER.lastIndex });
+    if (markers.length > 8 * count) markers = markers.slice(-count);
+  }
+  return markers.slice(-count).reverse();
+}
+
+const joinedText = (chunks: readonly Chunk[]): string =>
+  chunks
+    .map(({ text }) => text)
+    .join(' ')
+    .replace(/^(?:[:,}=] ?)+/, '');
+
+/** The value or list right after a marker, else the last value of its sentence. */
+function pointedTo(mentions: Mentions): Statement | undefined {
+  const [first, second] = mentions.found;
+  if (!first) return undefined;
+  const after = second?.before ?? mentions.rest;
+  const isSubject =
+    second !== undefined &&
+    (first.weak
+      ? !/^(?:[,(:]|or\b|and\b|because|since|$)/.test(after)
+      : /^(?:is|equals|gives|is equal to)$/.test(after));
+  if (!LEADS_TO_VALUE.test(first.before) || isSubject) return lastStatement(mentions);
+  const statement = statementAt(mentions, 0);
+  const precedesValue = /^\(?[A-E]\)$/.test(first.text) && second && /^:?$/.test(after) && !second.weak;
+  return precedesValue ? { text: `${first.text} ${statementAt(mentions, 1).text}` } : statement;
+}
+
+/** A list with an item on each line. */
+function bulleted(sentences: readonly Sentence[]): Statement | undefined {
+  const end = sentences.findIndex(({ bullet }) => !bullet);
+  const items = sentences
+    .slice(0, end < 0 ? undefined : end)
+    .flatMap(({ chunks }) => lastStatement(findMentions(chunks)) ?? []);
+  return items.length > 1
+    ? { text: items.map(({ text }) => text).join(', '), hedge: items.find(({ hedge }) => hedge)?.hedge }
+    : undefined;
+}
+
+/** `#### 18` commits to a value; `#### 2. Solve for x` is a heading. */
+function afterHashes(rest: string): Statement | undefined {
+  const line = rest.split('\n', 1)[0] ?? '';
+  if (/^\s*\**\d+[.):]\**\s+\S/.test(line)) return undefined;
+  const mentions = findMentions(splitSentences(line, 1, false)[0]?.chunks ?? []);
+  const [first] = mentions.found;
+  return first && !first.before && !first.weak && mentions.rest.split(' ').length <= 2
+    ? statementAt(mentions, 0)
+    : undefined;
+}
+
+/** An answer in words: "Evelyn", "no solution", "twenty-one". */
+export function wordedStatement(chunks: readonly Chunk[]): Statement | undefined {
+  const words = joinedText(chunks);
+  const spelled = withDigits(words);
+  const counted = spelled !== words && pointedTo(findMentions(splitSentences(spelled, 1, false)[0]?.chunks ?? []));
+  if (counted) return counted;
+  const clause = words.split(/ [,;:] (?=\w+ \w+ \w|because|since)| (?:because|since|as) | \(/, 1)[0]?.trim() ?? '';
+  if (!/\p{L}/u.test(clause)) return undefined;
+  const text = `\\text{${clause.replace(/[{}]/g, '')}}`;
+  const hedge = hedgeAround(clause.toLowerCase().split(' ', 1)[0] ?? '', '');
+  return hedge === 'doubted' ? { text, hedge } : { text };
+}
+
+/** What a marker commits to, if anything. `lookBack` lets it point to a value before it in its sentence. */
+export function markedStatement(text: string, { start, end }: Marker, lookBack: boolean): Statement | undefined {
+  const rest = text.slice(end, end + WINDOW);
+  if (text.startsWith('####', start)) return afterHashes(rest);
+  const lead = text.slice(Math.max(0, start - LOOK_BACK), start);
+  if (SUPPOSES.test(lead.slice(-40))) return undefined;
+  const endsSentence = /^[*_]{0,3}[.!?](?:\s|$)/.test(rest);
+  const sentences = endsSentence
+    ? []
+    : splitSentences(rest, /^[^\n]{0,60}\n\s*[-*•\d]/.test(rest) ? MAX_ITEMS : 2, false).filter(({ chunks }) =>
+        joinedText(chunks),
+      );
+  const [sentence, following] = sentences;
+  const chunks = sentence?.chunks ?? [];
+  const words = joinedText(chunks).toLowerCase();
+  const announces = /[:：=]$/.test(text.slice(start, end)) || /^[*_ ]{0,4}[:\n]/.test(rest);
+  if (sentence?.question) return undefined;
+  if (
+    COMMENTS.test(words) &&
+    !(announces && /\d/.test(words)) &&
+    !/^[^.]{0,80}\b(?:is|:) [^a-z]/.test(
+      words.replace(/^(?:\w+ )?(?:correct|right|valid|consistent|verified|confirmed).*/, ''),
+    )
+  )
+    return undefined;
+  const mentions = findMentions(chunks);
+  const spelledFirst = /^(?:[a-z]+ )?-?\d/.test(withDigits(words.slice(0, 40))) && !/^(?:[a-z]+ )?-?\d/.test(words);
+  const statement = bulleted(sentences) ?? (spelledFirst ? wordedStatement(chunks) : pointedTo(mentions));
+  if (statement) {
+    const other = following && findMentions(following.chunks).found[0];
+    const wavers =
+      other && !other.weak && /^or\b(?: ,)?(?: maybe| perhaps| possibly| it (?:could|might) be)?$/.test(other.before);
+    return wavers ? { ...statement, text: `${statement.text} \\text{ or } ${other.text}` } : statement;
+  }
+  if (/\b(?:is|as) (?:the|my|our) $/.test(lead)) {
+    const before = lookBack
+      ? splitSentences(lead.slice(lead.lastIndexOf('\n') + 1), Number.POSITIVE_INFINITY, true).at(-1)
+      : undefined;
+    return before && lastStatement(findMentions(before.chunks));
+  }
+  return announces || /(?:is|are|be)$/i.test(text.slice(start, end)) ? wordedStatement(chunks) : undefined;
+}

@@ -1,0 +1,9 @@
+const CHAT_TOKENS =
+  /<[|｜][^<>|｜\n]{1,40}[|｜]>(?:(?:user|assistant|system)\b)?|<\/?s>|\[\/?INST\]|<(?:start|end)_of_turn>(?:(?:user|model)\b)?|<(?:eos|bos|pad)>/g;
+
+/** What a response says after its thinking, without chat tokens; `undefined` if the thinking never ends. */
+export function visibleReply(response: string): string | undefined {
+  const closing = response.lastIndexOf('</think>');
+  const reply = closing < 0 ? response : response.slice(closing + '</think>'.length);
+  return reply.includes('<think>') ? undefined : reply.replace(CHAT_TOKENS, '\n');
+}

@@ -1,0 +1,116 @@
+import { Budget, OverBudget } from './budget.ts';
+import { Comparison } from './compare/compare.ts';
+import { isEvaluated } from './compare/evaluated.ts';
+import { isPlural } from './compare/items.ts';
+import { extract } from './extract/extract.ts';
+import { read } from './read/read.ts';
+import { formOf, type Node, some } from './read/tree.ts';
+import { UnreadableGoldError, type Verdict } from './verdict.ts';
+
+export interface MathOptions {
+  /** Refuse an answer that leaves more arithmetic undone than the gold, so that boxing the question earns nothing. */
+  readonly requireEvaluated?: boolean;
+  /** Take the answer from the last box only. */
+  readonly requireBoxed?: boolean;
+}
+
+const HEDGES = {
+  denied: 'the value is denied',
+  doubted: 'the value is offered only as a possibility',
+  range: 'the answer is a range or a bound',
+};
+const MATCHES = 'the answer equals the gold';
+
+/** The readings of an answer: as written, and with letters such as the `m` of `5 m` taken for units. */
+function unitReading(source: string, node: Node): Node | undefined {
+  const loose = /[\d})] ?(?:\\[,; ])? ?[a-zA-Z]/.test(source) ? read(source, true) : undefined;
+  return loose && 'node' in loose && formOf(loose.node) !== formOf(node) ? loose.node : undefined;
+}
+
+/** Compares a bare answer with a gold that has been read, and gives the reason for the verdict. */
+function judge(answer: string, gold: string, goldNode: Node, options: MathOptions, budget: Budget): string {
+  if (answer.replace('{,}', ',') === gold.trim()) return MATCHES;
+  const reading = read(answer);
+  if (!('node' in reading)) return `the answer cannot be read: ${reading.problem}`;
+  try {
+    const comparison = new Comparison(budget);
+    let node: Node | undefined = reading.node;
+    if (!comparison.same(goldNode, node)) {
+      const hasUnit = some(node, ({ kind }) => kind === 'quantity');
+      const looseGold = hasUnit ? unitReading(gold, goldNode) : undefined;
+      node = looseGold ? node : unitReading(answer, node);
+      if (!node || !comparison.same(looseGold ?? goldNode, node)) {
+        const isPastBound = reading.node.kind === 'raw' || goldNode.kind === 'raw';
+        return isPastBound
+          ? 'the answer differs in form from the gold, and values cannot be compared'
+          : 'the answer differs from the gold';
+      }
+    }
+    return options.requireEvaluated && !isEvaluated(node, goldNode) ? 'the answer is not evaluated' : MATCHES;
+  } catch (error) {
+    if (error instanceof OverBudget)
+      return `the answer differs in form from the gold, and is past a bound: ${error.message}`;
+    throw error;
+  }
+}
+
+/** `gradeMath` on a budget that the caller can inspect. */
+export function gradeWithin(response: string, gold: string, options: MathOptions, budget: Budget): Verdict {
+  const reading = read(gold);
+  if (!('node' in reading)) throw new UnreadableGoldError(gold, reading.problem);
+  const found = extract(response, options.requireBoxed ?? false);
+  if ('missing' in found) return { reward: 0, extracted_answer: null, reason: `no answer: ${found.missing}` };
+  const { text, hedge } = found;
+  if (hedge && (hedge === 'denied' || !isPlural(reading.node) || !/\\text\{ (?:or|and) \}|,/.test(text))) {
+    return { reward: 0, extracted_answer: text, reason: `hedged: ${HEDGES[hedge]}` };
+  }
+  const reason = judge(text, gold, reading.node, options, budget);
+  return { reward: reason === MATCHES ? 1 : 0, extracted_answer: text, reason };
+}
+
+/**
+ * Scores a free-text response against a gold answer in bare LaTeX.
+ *
+ * @throws {UnreadableGoldError} if the gold cannot be read.
+ * @example
+ * gradeMath('So the answer is $\\boxed{0.5}$.', '\\frac{1}{2}');
+ * // { reward: 1, extracted_answer: '0.5', reason: 'the answer equals the gold' }
+ */
+export function gradeMath(response: string, gold: string, options: MathOptions = {}): Verdict {
+  return gradeWithin(response, gold, options, new Budget());
+}
+
+/**
+ * What is wrong with a gold answer, or `undefined` if `gradeMath` can use it.
+ *
+ * @example
+ * checkGold('\\frac{1}{'); // 'a brace is not closed'
+ */
+export function checkGold(gold: string): string | undefined {
+  return read(gold).problem;
+}
+
+/**
+ * The answer that a response commits to, or `null` if it has none or hedges.
+ *
+ * @example
+ * extractAnswer('The total is **42**.'); // '42'
+ */
+export function extractAnswer(response: string, options: Pick<MathOptions, 'requireBoxed'> = {}): string | null {
+  const found = extract(response, options.requireBoxed ?? false);
+  return 'missing' in found || found.hedge ? null : found.text;
+}
+
+/**
+ * Whether two bare answers are equal, in either order. One that cannot be read equals nothing.
+ *
+ * @example
+ * equivalent('x \\ge 2', '[2, \\infty)'); // true
+ */
+export function equivalent(a: string, b: string): boolean {
+  const matches = (gold: string, answer: string): boolean => {
+    const reading = read(gold);
+    return 'node' in reading && judge(answer, gold, reading.node, {}, new Budget()) === MATCHES;
+  };
+  return matches(a, b) || matches(b, a);
+}
