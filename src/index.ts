@@ -10,7 +10,7 @@ export * from './contract/refs.ts';
 export * from './contract/seats.ts';
 export * from './contract/thinking.ts';
 export type * from './contract/wire.ts';
-export { type HubFile, hubFile } from './hub/download.ts';
+export { type HubFile, hubFile, hubListing } from './hub/download.ts';
 export { nearest, suggest } from './support/nearest.ts';
 export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
 export * from './support/template.ts';
