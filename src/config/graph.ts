@@ -9,8 +9,8 @@ export type Placement =
   | { readonly kind: 'local' }
   /** In a Node process of its own (`runtime: process`). */
   | { readonly kind: 'process' }
-  /** As upstream's Python code, in a process that we supervise. */
-  | { readonly kind: 'python'; readonly entrypoint: string }
+  /** As upstream's Python code, in a process that we supervise. `file` is absent until NeMo Gym is installed. */
+  | { readonly kind: 'python'; readonly entrypoint: string; readonly file?: string }
   /** Already running somewhere else (`url`). */
   | { readonly kind: 'url'; readonly url: string; readonly token?: string };
 

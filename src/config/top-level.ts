@@ -1,0 +1,113 @@
+import { nearest, suggest } from '../support/nearest.ts';
+import { conform } from './conform.ts';
+import type { Findings } from './findings.ts';
+import type { ServerNode } from './graph.ts';
+import { HARMLESS_KEYS, IGNORED_KEYS, POLICY_KEYS, RESERVED_KEYS } from './known-keys.ts';
+import type { Outline } from './outline.ts';
+import type { Resolved } from './resolve.ts';
+import { Settings } from './settings.ts';
+import {
+  childrenOf,
+  type Leaf,
+  mapOf,
+  type Node,
+  nodeAt,
+  type Path,
+  placeAt,
+  stringOf,
+  toPlain,
+  walk,
+} from './tree.ts';
+
+const KNOWN = new Set([
+  ...Object.keys(Settings.properties),
+  ...POLICY_KEYS,
+  ...RESERVED_KEYS,
+  ...HARMLESS_KEYS,
+  ...IGNORED_KEYS.keys(),
+]);
+
+/** `top_k` beside `top_p`, `judge_2` beside `judge_1` and `min_x` beside `max_x` are close, and are no slips. */
+const family = (key: string): string => key.replace(/\d+|(?<=_)[a-z]$|^(?:min|max)(?=_)/g, '');
+
+function isRead(used: ReadonlySet<string>, path: Path): boolean {
+  const key = path.join('.');
+  return [...used].some((each) => `${each}.`.startsWith(`${key}.`));
+}
+
+/** Checks the top-level keys that the runtime reads, and those that look as if it should. */
+export function checkSettings({ tree, used }: Resolved, outline: Outline, findings: Findings): Settings {
+  const servers = new Set([...outline.blocks.map(({ name }) => name), ...outline.damaged]);
+  for (const [key, node] of tree.entries) {
+    if (servers.has(key) || isRead(used, [key])) continue;
+    const { place } = node;
+    const value = toPlain(node);
+    const typed = place.kind === 'override' || place.kind === 'flag';
+    const close = KNOWN.has(key) ? undefined : nearest(key, KNOWN);
+    if (close) findings.problem(place, [key], `is not a known key; did you mean "${close}"?`);
+    else if (IGNORED_KEYS.has(key) && value)
+      findings.warn(place, [key], `is NeMo Gym's, and is ignored here; ${IGNORED_KEYS.get(key)}`);
+    else if (typed && POLICY_KEYS.some((each) => each === key)) {
+      const reason = servers.has('policy_model') ? `policy_model does not use \${${key}}` : 'nothing uses policy_model';
+      findings.warn(place, [key], `has no effect, because ${reason}`);
+    } else if (typed && !KNOWN.has(key)) {
+      const homes = outline.blocks
+        .filter((block) => block.node.entries.has(key))
+        .map(({ path }) => [...path, key].join('.'));
+      findings.warn(
+        place,
+        [key],
+        `has no effect, because nothing reads it${homes.length > 0 ? `; did you mean ${homes.join(' or ')}?` : ''}`,
+      );
+    }
+  }
+  const own = [...tree.entries].filter(([key]) => Object.hasOwn(Settings.properties, key));
+  const settings = conform(mapOf(own, tree.place), Settings, [], findings, { owner: 'ng' }) as Settings;
+
+  const agents = outline.blocks.filter(({ type }) => type === 'responses_api_agents').map(({ name }) => name);
+  const routes = childrenOf(tree.entries.get('agent_map') ?? mapOf([], tree.place)).map(([key]) => ['agent_map', key]);
+  for (const path of [['agent_name'], ...routes]) {
+    const node = nodeAt(tree, path);
+    const name = stringOf(node);
+    if (!name || agents.includes(name) || outline.damaged.has(name) || (node as Leaf).broken) continue;
+    if (outline.blocks.some((block) => block.name === name && block.type === 'environment_servers')) continue;
+    findings.problem(node?.place, path, `names "${name}", which is not an agent; ${suggest(name, agents)}`);
+  }
+  const { port_range_low: low, port_range_high: high } = settings;
+  if (low && high && low > high)
+    findings.problem(placeAt(tree, ['port_range_low']), ['port_range_low'], 'is above port_range_high; swap them');
+  return settings;
+}
+
+/** The keys that an override made beside a key of nearly the same name, each with the name that was meant. */
+export function misspeltOverrides({ tree, used }: Resolved, within: Node, at: Path): { path: Path; meant: string }[] {
+  const slips: { path: Path; meant: string }[] = [];
+  const check = (parent: Node, path: Path): void => {
+    if (parent.kind !== 'map') return;
+    for (const [key, node] of parent.entries) {
+      if (node.place.kind !== 'override' || (parent === tree && KNOWN.has(key)) || isRead(used, [...path, key]))
+        continue;
+      const written = [...parent.entries].filter(([, each]) => each.place.kind !== 'override').map(([name]) => name);
+      const meant = nearest(
+        key,
+        written.filter((name) => family(name) !== family(key)),
+      );
+      if (meant) slips.push({ path: [...path, key], meant });
+    }
+  };
+  if (within === tree) check(tree, []);
+  else walk(within, check, at);
+  return slips;
+}
+
+/** Two servers cannot listen on one port. */
+export function checkPorts({ tree }: Resolved, servers: Iterable<ServerNode>, findings: Findings): void {
+  const taken = new Map<string, string>();
+  for (const { name, type, impl, host, port, placement } of servers) {
+    if (!port || placement.kind === 'url') continue;
+    const [address, path] = [`${host ?? ''}:${port}`, [name, type, impl, 'port']];
+    const other = taken.get(address);
+    if (other) findings.problem(placeAt(tree, path), path, `is also the port of ${other}; change one, or leave it out`);
+    taken.set(address, name);
+  }
+}
