@@ -36,6 +36,14 @@ function describeTools(tools: readonly ToolSpec[]): string {
   ].join('\n');
 }
 
+/** The default model never calls a tool from a description alone; it needs to have seen it done. */
+const EXAMPLE: readonly Turn[] = [
+  { role: 'user', content: 'As an example, with a tool that you no longer have: what time is it in Lima?' },
+  { role: 'assistant', content: `${CALL_MARK}read_clock {"place": "Lima"}` },
+  { role: 'user', content: 'Result: {"time": "09:30"}' },
+  { role: 'assistant', content: `${ANSWER_MARK}It is 09:30 in Lima.` },
+];
+
 function plainText(content: string | readonly ContentPart[]): string {
   const other = Array.isArray(content) && content.find((part) => part.text === undefined && part.refusal === undefined);
   if (!other) return textOf(content);
@@ -63,7 +71,12 @@ export function turnsOf(params: ResponseParams): Turn[] {
   const given = inputItems(params).flatMap((item) => turnOf(item, tools.length > 0) ?? []);
   if (tools.length > 0) {
     const afterSystem = given.findIndex(({ role }) => role !== 'system');
-    given.splice(afterSystem < 0 ? given.length : afterSystem, 0, { role: 'system', content: describeTools(tools) });
+    given.splice(
+      afterSystem < 0 ? given.length : afterSystem,
+      0,
+      { role: 'system', content: describeTools(tools) },
+      ...EXAMPLE,
+    );
   }
   if (params.instructions) given.unshift({ role: 'system', content: params.instructions });
   const turns: Turn[] = [];

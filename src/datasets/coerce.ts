@@ -2,7 +2,8 @@ import { isObject } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import { cellText, parseStructure } from './cell.ts';
 
-type Types = ReadonlySet<string>;
+/** Undefined for any type. */
+type Types = ReadonlySet<string> | undefined;
 
 const known = new WeakMap<object, readonly (readonly [string, Types])[]>();
 
@@ -24,9 +25,9 @@ function typesOf(schema: unknown): string[] | undefined {
 }
 
 function propertiesOf(schema: Fields): (readonly [string, Types])[] {
-  const own = Object.entries(isObject(schema.properties) ? schema.properties : {}).flatMap(([key, property]) => {
+  const own = Object.entries(isObject(schema.properties) ? schema.properties : {}).map(([key, property]) => {
     const types = typesOf(property);
-    return types ? [[key, new Set(types)] as const] : [];
+    return [key, types && new Set(types)] as const;
   });
   return [...own, ...(Array.isArray(schema.allOf) ? schema.allOf.filter(isObject).flatMap(propertiesOf) : [])];
 }
@@ -40,7 +41,15 @@ function numberIn(text: string): number | undefined {
   return digits(whole + fraction) === digits(value.toExponential()) ? value : undefined;
 }
 
+/** The value under a spreadsheet's spelling of a field's name, such as `Expected Answer`, if just one column has it. */
+function underHeading(record: Fields, key: string): unknown {
+  const fold = (name: string): string => name.toLowerCase().replace(/[\s-]/g, '_');
+  const headings = Object.keys(record).filter((name) => name.length === key.length && fold(name) === key);
+  return headings.length === 1 ? record[headings[0] as string] : undefined;
+}
+
 function coerce(value: unknown, types: Types): unknown {
+  if (value === undefined || !types || types.has(typeOf(value))) return value;
   if (typeof value !== 'string') {
     if (!types.has('string')) return value;
     return typeof value === 'number' || typeof value === 'bigint' ? String(value) : (cellText(value) ?? value);
@@ -54,7 +63,8 @@ function coerce(value: unknown, types: Types): unknown {
 
 /**
  * Converts a row's top-level values to the types that a JSON schema demands, where nothing is lost: a table's cells are
- * all text. An empty cell is dropped where text is not allowed. Gives the same object if nothing changes.
+ * all text. An empty cell is dropped where text is not allowed, and a heading such as `Expected Answer` supplies
+ * `expected_answer`. Gives the same object if nothing changes.
  * @example coerceToSchema({ seed: '7' }, Type.Object({ seed: Type.Integer() })) // { seed: 7 }
  */
 export function coerceToSchema(record: Fields, schema: object): Fields {
@@ -66,8 +76,7 @@ export function coerceToSchema(record: Fields, schema: object): Fields {
   let changed: Record<string, unknown> | undefined;
   for (const [key, types] of properties) {
     const value = record[key];
-    if (value === undefined || types.has(typeOf(value))) continue;
-    const converted = coerce(value, types);
+    const converted = coerce(value === undefined ? underHeading(record, key) : value, types);
     if (converted === value) continue;
     changed ??= { ...record };
     if (converted === undefined) delete changed[key];

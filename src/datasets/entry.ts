@@ -10,6 +10,9 @@ export const TOO_LONG = `the row is longer than the limit of ${LIMITS.rowBytes /
 export const TOO_DEEP = `the row nests more deeply than the limit of ${LIMITS.depth} levels; flatten it`;
 export const NOT_UTF8 = 'the row is not valid UTF-8 (it may be Windows-1252 or Latin-1); save the file as UTF-8';
 
+/** What may trail the data and is no row: the end of a Markdown code block, or DOS's end-of-file mark. */
+export const isFiller = (trimmed: string): boolean => trimmed === '' || trimmed === '```' || trimmed === '\x1a';
+
 function kindOf(value: unknown): string {
   if (value === null) return 'null';
   if (Array.isArray(value)) return 'a list';

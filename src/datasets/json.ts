@@ -2,12 +2,12 @@ import { isUtf8 } from 'node:buffer';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
 import { LIMITS } from '../support/limits.ts';
-import { entryOf, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } from './entry.ts';
+import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } from './entry.ts';
 import { parsePythonLiteral } from './literal.ts';
 
 const [LF, CR, SPACE, QUOTE, COMMA] = [0x0a, 0x0d, 0x20, 0x22, 0x2c];
 const [OPEN_LIST, BACKSLASH, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [0x5b, 0x5c, 0x5d, 0x7b, 0x7d];
-const END_OF_FILE_MARK = '\x1a';
+const BACKTICK = 0x60;
 const NOTHING = Buffer.alloc(0);
 
 /** A row's bytes from several chunks. Past the limit they are only counted, so that memory stays bounded. */
@@ -37,7 +37,11 @@ function whyNotJson(text: string, error: unknown): string {
   const shown = JSON.stringify(text.length > 40 ? `${text.slice(0, 40)}…` : text);
   if (/^(#|\/\/)/.test(text)) return `${shown} is a comment, and JSON has none; remove it`;
   if (/^[{[]\s*[“”]/.test(text)) return 'the row has curly quotes where JSON needs straight ones; replace them with "';
-  if (parsePythonLiteral(text)) return "the row is Python's repr, not JSON; write it with json.dumps";
+  if (parsePythonLiteral(text)) {
+    return /'|True|False|None|nan/.test(text.replace(/"(?:[^"\\]|\\.)*"/g, ''))
+      ? "the row is Python's repr, not JSON; write it with json.dumps"
+      : 'the row has a comma before a closing bracket, or lacks one between items; JSON allows neither, so mend it';
+  }
   const reason = messageOf(error).replace(/\s+/g, ' ');
   if (text.startsWith('{') && (!/\}[\s,]*$/.test(text) || /end of JSON|Unterminated/.test(reason))) {
     return `the row is cut off before its closing brace (${reason}); complete it or remove it`;
@@ -51,7 +55,7 @@ function parseRow(place: string, bytes: Buffer | undefined): RecordEntry | undef
   if (!isUtf8(bytes)) return { place, problem: NOT_UTF8 };
   // trim() also takes the byte order marks that joining files leaves at the start of a line.
   const text = bytes.toString().trim();
-  if (text === '' || text === END_OF_FILE_MARK) return undefined;
+  if (isFiller(text)) return undefined;
   try {
     return entryOf(place, parseJson(text));
   } catch (error) {
@@ -87,7 +91,7 @@ class ValueScanner {
 
   /** Takes a byte outside any value, and says whether one begins with it. */
   private begins(byte: number): boolean {
-    if (byte <= SPACE || byte === COMMA) return false;
+    if (byte <= SPACE || byte === COMMA || byte === BACKTICK) return false;
     if (this.array === 'closed') {
       throw new UsageError(
         `${this.name}:${this.line}: more follows the end of the JSON array; give one array of tasks, or one object a line`,
@@ -198,8 +202,10 @@ export async function* readJsonLines(chunks: AsyncIterable<Buffer>, name: string
 
 /** Whether text that does not begin with an array has a row a line, as opposed to objects that span lines. */
 export function hasRowPerLine(head: string): boolean {
-  // The head may end within a line, so its last one counts only by how it begins.
-  const lines = head.split(/[\r\n]+/, 50).flatMap((line) => line.trim() || []);
+  const raw = head.split(/[\r\n]+/, 50);
+  const lines = raw.flatMap((line) => line.trim() || []);
   const inner = lines.filter((line) => /^(?:"|[\]}],?$)|[{[]$/.test(line));
-  return inner.length * 3 < lines.length || lines.length < 2;
+  // Indented ones may be the items of a list within one object.
+  const whole = raw.filter((line) => line.startsWith('{') && /\}[\s,]*$/.test(line.slice(-16)));
+  return inner.length <= whole.length || lines.length < 2;
 }

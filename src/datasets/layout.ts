@@ -1,9 +1,11 @@
 import { parse } from 'csv-parse/sync';
 import { UsageError } from '../contract/failure.ts';
+import { isFiller } from './entry.ts';
 
 /** How a table is written. */
 export interface Layout {
-  readonly delimiter: string;
+  /** The separator, after its form with a space if the header has one after each. */
+  readonly delimiter: string[];
   /** False for tab-separated text whose quotes are plain characters. */
   readonly quoted: boolean;
   /** The rows above the header that are not blank. */
@@ -31,7 +33,7 @@ function sampleRows(head: string, delimiter: string): string[][] {
     skip_records_with_error: true,
     to: SAMPLE_ROWS,
   });
-  return rows.map((row) => row.map((cell) => cell.trim())).filter((row) => widthOf(row) > 0);
+  return rows.filter((row) => row.some((cell) => !isFiller(cell.trim())));
 }
 
 function usualWidth(rows: readonly string[][]): number {
@@ -45,13 +47,14 @@ function findHeader(rows: readonly string[][]): { readonly index: number; readon
   const top = rows.slice(0, MOST_TITLE_ROWS);
   const usual = usualWidth(rows);
   const isNames = (row: readonly string[]): boolean => row.every((cell) => cell === '' || NAME_LIKE.test(cell));
-  const known = top.findIndex((row) => row.some((cell) => KNOWN_COLUMN.test(cell)));
+  const knownCounts = top.map((row) => row.filter((cell) => KNOWN_COLUMN.test(cell.replace(' ', '_'))).length);
+  const known = knownCounts.findIndex((count) => count > 0);
   const full = top.findIndex((row) => {
     const filled = row.filter(Boolean).length;
     return widthOf(row) >= usual && filled * 2 >= usual && (filled > 1 || usual === 1);
   });
   // A first row of column names is the header, even if a later row happens to hold a word such as "question".
-  const trusted = known >= 0 && (full < 0 || known <= full || !isNames(top[full] ?? []));
+  const trusted = known >= 0 && (full < 0 || known <= full || knownCounts[known] !== 1 || !isNames(top[full] ?? []));
   const index = trusted ? known : isNames(top[full] ?? ['?']) ? full : 0;
   const header = rows[index] ?? [];
   const body = rows.slice(index);
@@ -71,7 +74,7 @@ function hasPlainQuotes(head: string): boolean {
 export function findLayout(head: string, name: string, stated: string | undefined): Layout {
   const byName = /\.(?:tsv|tab)(?:\.gz)?$/i.test(name) ? '\t' : /\.csv(?:\.gz)?$/i.test(name) ? ',' : undefined;
   const candidates = (stated ? [stated] : DELIMITERS).map((delimiter) => {
-    const { index, score } = findHeader(sampleRows(head, delimiter));
+    const { index, score } = findHeader(sampleRows(head, delimiter).map((row) => row.map((cell) => cell.trim())));
     return { delimiter, index, score: score + (delimiter === byName ? 0.01 : 0) };
   });
   const best = candidates.reduce((a, b) => (b.score > a.score ? b : a));
@@ -81,5 +84,11 @@ export function findLayout(head: string, name: string, stated: string | undefine
     );
   }
   const quoted = best.delimiter !== '\t' || !hasPlainQuotes(head);
-  return { delimiter: best.delimiter, quoted, titleRows: best.index };
+  const names = sampleRows(head, best.delimiter)[best.index]?.slice(1) ?? [];
+  const spaced = names.length > 0 && names.every((cell) => cell.startsWith(' '));
+  return {
+    delimiter: spaced ? [`${best.delimiter} `, best.delimiter] : [best.delimiter],
+    quoted,
+    titleRows: best.index,
+  };
 }

@@ -1,5 +1,5 @@
 import { createReadStream, existsSync, readdirSync, statSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import type { DatasetEntry } from '../config/settings.ts';
 import { UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
@@ -63,8 +63,14 @@ function fetchNamedFile(input: string): Promise<string> {
 function whyMissing(input: string, { datasets, folders }: InputContext): string {
   if (/^https?:\/\//.test(input)) return 'is a URL; download it first, or write hf:OWNER/REPO/FILE for the hub';
   if (datasets.some(({ name }) => name === input)) return `does not exist; did you mean "dataset:${input}"?`;
-  const folder = findFile(dirname(input), folders);
-  const close = folder && statSync(folder).isDirectory() && nearest(basename(input), readdirSync(folder));
+  const neighbours = [process.cwd(), ...folders].flatMap((folder) => {
+    try {
+      return readdirSync(resolve(folder, dirname(input)));
+    } catch {
+      return [];
+    }
+  });
+  const close = nearest(basename(input), neighbours);
   return `does not exist; ${close ? `did you mean "${join(dirname(input), close)}"?` : 'check the path'}`;
 }
 

@@ -10,6 +10,8 @@ function stringFromBytes(bytes: Uint8Array | undefined): unknown {
   return bytes && isUtf8(bytes) ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() : bytes;
 }
 
+const dateFromDays = (days: number): unknown => new Date(days * 86_400_000).toJSON()?.split('T')[0];
+
 /** A Parquet value as JSON would give it. */
 function plain(value: unknown, column: string, seen: { bytes: number; binary?: string }): unknown {
   if (typeof value === 'string') seen.bytes += Buffer.byteLength(value);
@@ -42,7 +44,9 @@ export async function* readParquet(path: string, name: string): AsyncGenerator<R
   try {
     const file = await asyncBufferFromFile(path);
     const metadata = await parquetMetadataAsync(file);
-    const parsers = { stringFromBytes } as NonNullable<Parameters<typeof parquetReadObjects>[0]['parsers']>;
+    const parsers = { stringFromBytes, dateFromDays } as NonNullable<
+      Parameters<typeof parquetReadObjects>[0]['parsers']
+    >;
     let rowStart = 0;
     for (const group of metadata.row_groups) {
       const rowEnd = rowStart + Number(group.num_rows);

@@ -1,10 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { messageOf, UsageError } from '../contract/failure.ts';
-import { asUtf8, beginsWith, openBytes, type Peeked } from './bytes.ts';
+import { asUtf8, beginsWith, openBytes, type Peeked, skipBytes } from './bytes.ts';
 import type { RecordEntry } from './entry.ts';
 import { hasRowPerLine, readJsonLines, readJsonValues } from './json.ts';
 import { spool } from './spool.ts';
+import { unwrapped } from './unwrap.ts';
 
 export type { RecordEntry } from './entry.ts';
 
@@ -37,7 +38,9 @@ function whyUnreadable(error: unknown, path: string): unknown {
   return new UsageError(`${path} ${gzip || reasons[code] || `cannot be read (${messageOf(error)})`}`);
 }
 
-async function readText(text: Peeked, name: string): Promise<AsyncIterable<RecordEntry[]>> {
+async function readText(whole: Peeked, name: string): Promise<AsyncIterable<RecordEntry[]>> {
+  // Text that was copied from a chat keeps its code fence.
+  const text = skipBytes(whole, /^```\w*/.exec(whole.head.toString('latin1', 0, 32))?.[0].length ?? 0);
   const head = text.head.toString().trimStart();
   if (head.startsWith('version https://git-lfs.')) {
     throw new UsageError(`${name} is a Git LFS pointer, not the data; run \`git lfs pull\` in its repository`);
@@ -53,7 +56,7 @@ async function readText(text: Peeked, name: string): Promise<AsyncIterable<Recor
   if ((namedTable ? /^\[\s*\{/ : /^\[/).test(head)) return readJsonValues(text.chunks, name);
   const isJson = namedTable ? /^\{\s*"/.test(head) : /^\s*\{/m.test(head) && (namedJson || head.startsWith('{'));
   if (isJson || head === '' || (namedJson && !/^(?:sep=|"?[\p{L}_][\p{L}\w ]*"?[,;\t])/u.test(head))) {
-    return (hasRowPerLine(head) ? readJsonLines : readJsonValues)(text.chunks, name);
+    return unwrapped((hasRowPerLine(head) ? readJsonLines : readJsonValues)(text.chunks, name));
   }
   const { readTable } = await import('./table.ts');
   return readTable(text, name);

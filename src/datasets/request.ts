@@ -82,6 +82,13 @@ function inputOf(name: string, value: unknown): Fields[] | undefined {
   return [{ role: 'user', content: asText(value) }];
 }
 
+/** In Alpaca's format `input` is only the material for `instruction`, and is no task by itself. */
+function withInstruction(record: Fields): unknown {
+  const [instruction, input] = [column(record, 'instruction'), column(record, 'input')];
+  if (typeof instruction !== 'string' || typeof input !== 'string') return input;
+  return [instruction, input].filter(Boolean).join('\n\n');
+}
+
 /** A request from messages, with the record's `system` and `tools` columns. */
 export function requestOf(record: Fields, input: readonly Fields[]): Fields {
   const system = column(record, 'system') ?? column(record, 'system_prompt');
@@ -105,8 +112,8 @@ export function withRequest(record: Fields): Fields {
     return given === record.responses_create_params ? record : { ...record, responses_create_params: given };
   }
   for (const name of PROMPT_COLUMNS) {
-    const value = column(record, name);
-    const input = isGiven(value) ? inputOf(name, value) : undefined;
+    const value = name === 'input' ? withInstruction(record) : column(record, name);
+    const input = isGiven(typeof value === 'string' ? value.trim() : value) ? inputOf(name, value) : undefined;
     if (!input) continue;
     const request = { ...requestOf(record, input), ...(isObject(given) ? withoutNulls(given) : {}) };
     return { ...record, responses_create_params: request };

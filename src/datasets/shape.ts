@@ -101,6 +101,12 @@ function withPrompt(record: Fields, { origin, messages }: Prompt): Fields {
       if (value === null) throw new BadRow(`${origin} reads "${name}", which is null in this row; give it a value`);
       return [name, asText(value)];
     });
+    // Such as the line of totals under a spreadsheet.
+    if (role === 'user' && values.length > 0 && values.every(([, text]) => text?.trim() === '')) {
+      throw new BadRow(
+        `${origin} reads ${[...template.names].join(', ')}, and this row has no text there; fill it in or remove the row`,
+      );
+    }
     return { role, content: template.fill(Object.fromEntries(values)) };
   });
   const request = requestOf(record, input);

@@ -1,19 +1,28 @@
 import { isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
-import { CsvError, parse } from 'csv-parse';
+import { CsvError, type Options, parse } from 'csv-parse';
 import { UsageError } from '../contract/failure.ts';
 import { LIMITS } from '../support/limits.ts';
 import { log } from '../support/log.ts';
 import { type Peeked, skipBytes } from './bytes.ts';
 import { cellValue } from './cell.ts';
-import { entryOf, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
+import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
 import { findLayout, LINE_ENDS } from './layout.ts';
 
 const SEP_LINE = /^"?sep=([ -~\t])"?[,;\t]*(?:\r\n|\n|\r)/i;
 const LINE_END = /\r\n|\n|\r/g;
 const MOST_COLUMNS = 16_384;
 
-const isBlank = (cell: string): boolean => cell.trim() === '' || cell === '\x1a';
+const RUNAWAY =
+  'a quote is not closed, so its cell runs on into the next lines; close it, and write a quote within a cell as ""';
+
+interface ParsedRow {
+  readonly record: readonly string[];
+  readonly line: number;
+  readonly runaway: boolean;
+}
+
+const isBlank = (cell: string): boolean => isFiller(cell.trim());
 
 function columnsOf(cells: readonly string[], place: string): string[] {
   const columns = cells.map((cell) => cell.trim());
@@ -57,8 +66,7 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
   const { head, chunks } = skipBytes(text, sepLine.length);
   const { delimiter, quoted, titleRows } = findLayout(head.toString(), name, stated);
   let nextLine = sepLine ? 2 : 1;
-  const lines: number[] = [];
-  const parser = parse({
+  const options = {
     delimiter,
     quote: quoted ? '"' : false,
     record_delimiter: LINE_ENDS,
@@ -68,26 +76,33 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
     // One character a byte, so that each row's UTF-8 can be checked before it is decoded.
     encoding: 'latin1',
     // The parser's own count takes a CRLF within a cell for two lines.
-    on_record(cells: string[]) {
-      lines.push(nextLine);
-      nextLine += cells.reduce((count, cell) => count + (cell.match(LINE_END)?.length ?? 0), 1);
-      return cells;
+    on_record({ record, raw }: { record: string[]; raw: string }): ParsedRow {
+      const line = nextLine;
+      const spanning = record.filter((cell) => /[\r\n]/.test(cell));
+      nextLine += spanning.reduce((count, cell) => count + (cell.match(LINE_END)?.length ?? 0), 1);
+      // Stray quotes are let through within a line. Across lines, one would join two rows unnoticed.
+      const runaway = spanning.some((cell) => !raw.includes(`"${cell.replaceAll('"', '""')}"`));
+      return { record, line, runaway };
     },
-  });
+    raw: true,
+  };
+  // The library's types do not follow `raw`.
+  const parser = parse(options as unknown as Options);
   let columns: string[] | undefined;
   let titles = 0;
   try {
-    for await (const raw of pipeline(Readable.from(chunks), parser, () => {}) as AsyncIterable<string[]>) {
-      const place = `${name}:${lines.shift()}`;
-      const bytes = raw.map((cell) => Buffer.from(cell, 'latin1'));
+    for await (const row of pipeline(Readable.from(chunks), parser, () => {}) as AsyncIterable<ParsedRow>) {
+      const place = `${name}:${row.line}`;
+      const bytes = row.record.map((cell) => Buffer.from(cell, 'latin1'));
       const cells = bytes.map(String);
       if (cells.every(isBlank)) continue;
+      const problem = row.runaway ? RUNAWAY : bytes.every((cell) => isUtf8(cell)) ? undefined : NOT_UTF8;
       if (titles < titleRows) {
         titles++;
         log.warnOnce(`${place} is above the header, so it is taken for a title and passed over`);
-      } else if (!bytes.every((cell) => isUtf8(cell))) {
-        if (!columns) throw new UsageError(`${place}: ${NOT_UTF8}`);
-        yield [{ place, problem: NOT_UTF8 }];
+      } else if (problem) {
+        if (!columns) throw new UsageError(`${place}: ${problem}`);
+        yield [{ place, problem }];
       } else if (!columns) columns = columnsOf(cells, place);
       else if (columns.every((column, index) => column === cells[index]?.trim())) {
         log.warnOnce(`${place} repeats the header, so it is passed over`);
