@@ -1,7 +1,7 @@
 /** The bounds on one verdict. They count work and never time, so a verdict does not depend on machine load. */
 export const LIMITS = {
   /** Steps for one comparison. An operation on big numbers costs steps by the size of its operands. */
-  steps: 120_000,
+  steps: 80_000,
   /** Nesting of one answer. */
   depth: 100,
   /** Characters in one answer. */

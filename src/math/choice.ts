@@ -10,6 +10,8 @@ export interface ChoiceOptions {
 /** Stands for the opening of a box once LaTeX is stripped. It is a private-use character, removed from input. */
 const BOX = '\ue000';
 const WINDOW = 200;
+/** How much of the end of a reply is searched. */
+const TAIL = 200_000;
 const MAX_MARKERS = 200;
 const LOCAL_LETTERS = new Map([...'أبجد', ...'অবডঢ'].map((letter, at) => [letter, 'ABCD'[at % 4] ?? letter]));
 const ENGLISH_MARKER = `(?<![a-z])answer(?:[ \\t]{0,20}:|\\s{1,4}is\\b[ \\t]{0,4}:?)|${BOX}`;
@@ -59,15 +61,17 @@ function lettersAt(text: string, multilingual: boolean, boxed: boolean): string[
   const tail = rest.slice(pair.length);
   // Without a joining word, a second letter may open the option's text, as in "B) x = 2".
   const isListed = joiner
-    ? !/^ ?[=^(]/.test(tail)
+    ? !/^ ?[=^(]|^\)? is (?:wrong|incorrect|not|false)/.test(tail)
     : /^[A-J]$/.test(other ?? '') && /^[)\]}]?(?:\s*$|[.,\n]| \(?[A-J]\b)/.test(tail) && !/^\) [A-Z]/.test(rest);
-  if (other && isListed && !isEnglishWord(other, tail)) return [...new Set([toLatin(letter), toLatin(other)])];
+  const isWord =
+    other !== undefined && isEnglishWord(other, tail) && !(other === 'A' && /or|and|\//.test(joiner ?? ''));
+  if (other && isListed && !isWord) return [...new Set([toLatin(letter), toLatin(other)])];
   return LATER_ALTERNATIVE.test(rest) ? [toLatin(letter), 'other'] : [toLatin(letter)];
 }
 
 /** The letters after the last marker that has any. */
 function chosenLetters(reply: string, multilingual: boolean): string[] {
-  const text = plainText(reply);
+  const text = plainText(reply.slice(-TAIL));
   const marker = multilingual ? MULTILINGUAL : ENGLISH;
   const ends: number[] = [];
   marker.lastIndex = 0;

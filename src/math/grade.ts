@@ -23,7 +23,7 @@ const MATCHES = 'the answer equals the gold';
 
 /** The readings of an answer: as written, and with letters such as the `m` of `5 m` taken for units. */
 function unitReading(source: string, node: Node): Node | undefined {
-  const loose = /[\d})] ?(?:\\[,; ])? ?[a-zA-Z]/.test(source) ? read(source, true) : undefined;
+  const loose = /[\d})] ?(?:\\[,; ])? ?(?:[a-zA-Z]|\\Omega)/.test(source) ? read(source, true) : undefined;
   return loose && 'node' in loose && formOf(loose.node) !== formOf(node) ? loose.node : undefined;
 }
 

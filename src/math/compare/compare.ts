@@ -3,7 +3,7 @@ import { gcd } from '../number/rational.ts';
 import { decimalNode } from '../read/literals.ts';
 import { apply, argumentsOf, formOf, isWhole, type Node, whole } from '../read/tree.ts';
 import { unitsAgree } from '../read/units.ts';
-import { asTuple, itemsOf, labelsOf, stemOf } from './items.ts';
+import { asTuple, isSingleValue, itemsOf, labelsOf, stemOf } from './items.ts';
 import { asEquation, type Item, labelKey } from './labels.ts';
 import { asMatrix } from './matrices.ts';
 import { infinitude, isRealSet, sameRealSet } from './real-sets.ts';
@@ -45,12 +45,13 @@ export class Comparison {
   }
 
   same(gold: Node, answer: Node): boolean {
-    this.budget.spend(2);
     if (formOf(gold) === formOf(answer)) return true;
+    this.budget.spend(10 + ((formOf(gold).length + formOf(answer).length) >> 1));
     if (gold.kind === 'option' || answer.kind === 'option') return this.sameOption(gold, answer);
     if (isRealSet(gold) || isRealSet(answer)) {
       if (sameRealSet(gold, answer, this.budget, (x, y) => this.sameItemValue(x, y))) return true;
     }
+    if (isSingleValue(gold) && isSingleValue(answer)) return this.sameItemValue(gold, answer);
     const [wanted, given] = [itemsOf(gold), itemsOf(answer)];
     this.budget.spend(4 * (wanted.length + given.length));
     const disjoins = (node: Node): boolean => node.kind === 'list' && node.name === 'or';
@@ -140,10 +141,14 @@ export class Comparison {
   }
 
   private sameItemValue(gold: Node, answer: Node): boolean {
-    this.budget.spend(4);
+    this.budget.spend(8);
     if (formOf(gold) === formOf(answer)) return true;
+    if (isWhole(gold) && isWhole(answer)) return gold.value.n === answer.value.n;
     if (gold.kind === 'quantity' || answer.kind === 'quantity') {
       if (gold.kind === 'quantity' && answer.kind === 'quantity' && !unitsAgree(gold.name, answer.name)) return false;
+      const other = gold.kind === 'quantity' ? answer : gold;
+      const [unit] = [gold, answer].flatMap((node) => (node.kind === 'quantity' ? [node] : []));
+      if (unit && withoutPercent(other) && !withoutPercent(unit.args[0])) return false;
       const amount = (node: Node): Node => (node.kind === 'quantity' ? node.args[0] : node);
       return this.sameItemValue(amount(gold), amount(answer));
     }

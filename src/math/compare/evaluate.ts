@@ -25,7 +25,7 @@ export class Evaluator {
 
   value(node: Node): Value {
     const { math } = this;
-    math.budget.spend(1);
+    math.budget.spend(2);
     switch (node.kind) {
       case 'number':
         return math.literal(node.value);

@@ -1,9 +1,16 @@
 import { apply, childrenOf, formOf, type Node, some, withChildren } from '../read/tree.ts';
 import { type Item, labelKey, toItem } from './labels.ts';
 
+/** In a longer list, `\pm` is left as it is. */
+const MAX_EXPANDED = 40;
+
 const isTwoWay = (node: Node): boolean => node.kind === 'apply' && (node.name === 'pm' || node.name === 'mp');
 
-/** Counts the `\pm` signs of one item. Those inside a set belong to the set's own items. */
+/** Whether an answer is one value with no label. */
+export const isSingleValue = (node: Node): boolean =>
+  node.kind !== 'list' && node.kind !== 'relation' && node.kind !== 'tuple' && !some(node, isTwoWay);
+
+/** The `\pm` signs of one item. Those inside a set belong to the set's own items. */
 function twoWaySigns(node: Node): Node[] {
   if (node.kind === 'list') return [];
   return [...(isTwoWay(node) ? [node] : []), ...childrenOf(node).flatMap(twoWaySigns)];
@@ -21,7 +28,7 @@ function expand(node: Node): Node[] {
   const signs = some(node, isTwoWay) ? twoWaySigns(node) : [];
   if (signs.length === 0) return [node];
   const isOpposite = (sign: Node): boolean => sign.kind === 'apply' && sign.name === 'mp';
-  if (signs.some(isOpposite) || signs.length > 4) {
+  if (signs.some(isOpposite) || signs.length > 4 || formOf(node).length > 400) {
     return [false, true].map((flipped) => withSigns(node, (sign) => isOpposite(sign) !== flipped));
   }
   return Array.from({ length: 2 ** signs.length }, (_, bits) =>
@@ -63,7 +70,7 @@ export function itemsOf(node: Node): Item[] {
   const { label: outer, value } = toItem(node);
   const members = value.kind === 'list' ? value.args : [outer ? value : node];
   let carried = outer;
-  const items = members.flatMap(expand).map((member): Item => {
+  const items = (members.length > MAX_EXPANDED ? members : members.flatMap(expand)).map((member): Item => {
     const item = liftLabels(toItem(member));
     if (item.value.kind === 'relation') return item;
     carried = item.label ?? carried;

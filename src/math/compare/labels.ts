@@ -64,6 +64,9 @@ export function toItem(node: Node): Item {
     const names = members.slice(0, -1).filter(isVariable);
     return { label: names.length > 1 ? { kind: 'apply', name: 'max', args: names } : first, value: last };
   }
+  // `m + n = 25 + 31 = 56` works out a value, where `m + n = 56` is only an equation.
+  const isWorkedOut = members.length > 2 && !members.slice(-2).some(hasVariable);
+  if (hasVariable(first) && isWorkedOut) return { label: first, value: last };
   if (hasVariable(first) && !isCalculation(first)) return { value: relation(first, '=', last) };
   if (!hasVariable(last)) return { value: last };
   return isVariable(last) && members.length === 2

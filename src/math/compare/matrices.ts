@@ -6,7 +6,8 @@ type Matrix = Extract<Node, { kind: 'matrix' }>;
 const MAX_MATRICES = 4;
 const isMatrix = (node: Node | undefined): node is Matrix => node?.kind === 'matrix';
 const mapCells = (matrix: Matrix, change: (cell: Node, at: number) => Node): Matrix => ({
-  ...matrix,
+  kind: 'matrix',
+  columns: matrix.columns,
   args: matrix.args.map(change),
 });
 

@@ -7,7 +7,7 @@ import type { Statement } from './statement.ts';
 const CONTEXT = 120;
 const MAX_JOINING_WORDS = 6;
 const CORRECTS =
-  /\b(?:wait|actually|no|not|wrong|incorrect|mistake|correction|instead|rather|sorry|oops|so|thus|therefore|hence|then|gives?|giving|which|answer)\b/;
+  /\b(?:wait|actually|but(?! also)|no|not|wrong|incorrect|mistake|correction|instead|rather|sorry|oops|so|thus|therefore|hence|then|gives?|giving|which|answer)\b/;
 
 /** The words of LaTeX or markdown, in lower case with single spaces. */
 const proseOf = (text: string): string =>
@@ -23,6 +23,7 @@ function joinerOf(gap: string): string | undefined {
   const words = proseOf(gap)
     .replace(/\S+ ?=$/, '')
     .trim();
+  if (/^[\s$,\\)]*\n ?(?:[-*]|\d\.) [\s$\\(]*(?:\w{1,3} ?= ?)?$/.test(gap)) return ',';
   if (OFFERS_ALTERNATIVE.test(words)) return '\\text{ or }';
   if (/[.!?](?: |$)|[。:]|\\(?:approx|[rR]ightarrow|implies)/.test(words) || CORRECTS.test(words)) return undefined;
   const isJoined = /^[,;]|\b(?:and|or)\b/.test(words);

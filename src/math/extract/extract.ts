@@ -10,7 +10,8 @@ import { unmarkedStatement } from './unmarked.ts';
 export type Extraction = Statement | { readonly missing: string };
 
 const MAX_BOXES = 64;
-const MAX_MARKERS = 16;
+const MAX_MARKERS = 12;
+const MAX_DENIALS = 3;
 
 const bare = (text: string): string => text.replace(/\\text\{[^{}]*\}|[\s$]/g, '');
 
@@ -24,13 +25,10 @@ function fromTag({ content }: Box): Extraction {
   const text = content?.trim();
   if (!text) return { missing: content === undefined ? 'the answer tag is not closed' : 'the answer tag is empty' };
   const isProse = /(?:^|[ \n])[A-Za-z]{2,} |\*\*/.test(text.replace(/\\[a-z]+\{[^{}]*\}/g, '')) || read(text).problem;
-  const [marker = { start: 0, end: 0 }] = lastMarkers(text, 0, 1);
-  const stated = isProse
-    ? marker.end
-      ? markedStatement(text, marker, true)
-      : markedStatement(`Answer: ${text}`, { start: 0, end: 7 }, false)
-    : undefined;
-  return stated ?? { text };
+  if (!isProse) return { text };
+  const announced = `Answer: ${text}`;
+  const [marker] = lastMarkers(announced, 0, 1);
+  return (marker && markedStatement(announced, marker, 'none')) ?? { text };
 }
 
 /** Picks the one answer that a response commits to, without looking at the gold. */
@@ -45,13 +43,19 @@ export function extract(response: string, requireBoxed: boolean): Extraction {
   const from = (isTagLast ? tag.end : box?.end) ?? 0;
   const denied: string[] = [];
   let found: Extraction | undefined;
-  for (const marker of lastMarkers(text, from, MAX_MARKERS)) {
-    const sharesSentence = from > 0 && !/[.\n]/.test(text.slice(from, marker.start));
-    const statement = markedStatement(text, marker, !sharesSentence);
+  let remark: Statement | undefined;
+  const markers = lastMarkers(text, from, MAX_MARKERS);
+  for (const marker of markers) {
+    const sharesSentence = !/[.\n]/.test(text.slice(from, marker.start));
+    const statement = markedStatement(text, marker, from === 0 ? 'none' : sharesSentence ? 'same sentence' : 'earlier');
     if (statement?.hedge === 'denied') denied.push(statement.text);
+    else if (statement?.mayBeRemark && marker !== markers.at(-1)) remark ??= statement;
     else if (statement) found = statement;
     if (found) break;
+    if (denied.length > MAX_DENIALS) return { missing: 'values are only denied' };
   }
+  // Words replace earlier words, but not an earlier value.
+  if (remark && (!found || ('text' in found && found.text.startsWith('\\text{')))) found = remark;
   found ??= isTagLast ? fromTag(tag) : box ? fromBoxes(text, boxes) : unmarkedStatement(text);
   if (!found) return { missing: 'no value is stated' };
   const answer = found;

@@ -7,7 +7,7 @@ const DENIED_BEFORE = new RegExp(
   `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of)${FILLER}$`,
 );
 const DENIED_AFTER =
-  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:the|a|an|our|my|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t) work)/;
+  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t) work)/;
 const DOUBTED_BEFORE = new RegExp(
   `\\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well)? be|either)${FILLER}$`,
 );

@@ -11,11 +11,11 @@ export interface Marker {
   readonly end: number;
 }
 
-const WINDOW = 2500;
+const WINDOW = 3000;
 const LOOK_BACK = 300;
 const MAX_ITEMS = 12;
 const MARKER = new RegExp(
-  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:[* ]{1,5}(?:is|are|(?:should|would|must|will) be)\b|[*_ ]{0,6}[:：=]))|####|答案[是为]|${TRANSLATED_MARKER}`,
+  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?[* ]{1,5}(?:is|are|(?:should|would|must|will) be)\b|[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
   'gi',
 );
 /** Words that may stand between a marker and the value that it points to. */
@@ -23,20 +23,33 @@ const LEADS_TO_VALUE =
   /^(?:(?:[:,=}(]|[-–—]|is|therefore|thus|then|hence|indeed|still|simply|just|clearly|exactly|approximately|approx\.?|about|roughly|around|equal|to|option|choice|letter|definitely|actually|probably|likely|also|either|maybe|perhaps|possibly|between|at|least|most|more|less|greater|than|[^\0-\u2e7f])(?: |$))*$/;
 /** "The answer is correct" and the like talk about an answer without giving one. */
 const COMMENTS =
-  /^(?:(?:indeed|also|therefore|thus|now|already|definitely|clearly|likely|probably|not) )*(?:correct|right|valid|consistent|reasonable|plausible|verified|confirmed|unique|boxed|shown|given|above|below|as|in|within|inside|expressed|written|rounded|required|expected|supposed|unchanged|the same|accurate|complete|final|independent|what|an? (?:integer|whole|positive|fraction|number|multiple)|positive|negative$|checks?|makes?|matches|satisfies|holds|works|should|must|needs?|has|seems|looks|stands|remains|using|by|with|into|for|we|i|let)\b/;
+  /^(?:(?:indeed|also|therefore|thus|now|already|definitely|clearly|likely|probably|not) )*(?:[a-z]{3,}(?<!hundr|undefin|unbound|undetermin)ed|found|correct|right|valid|consistent|reasonable|plausible|verified|confirmed|unique|boxed|shown|given|above|below|as|in|within|inside|expressed|written|rounded|required|expected|supposed|unchanged|the same|accurate|complete|final|independent|what|an? (?:integer|whole|positive|fraction|number|multiple)|positive|negative$|checks?|makes?|matches|satisfies|holds|works|should|must|needs?|has|seems|looks|stands|remains|using|by|with|into|for|we|i(?! (?:do|can|am not|give|have no))|let)\b/;
 /** Words before a marker that make it a condition or a check. */
 const SUPPOSES =
   /\b(?:if|whether|suppose|assume|assuming|(?:check|verify|confirm|ensure|sure|checking|verifying)(?: that)?|common (?:wrong|incorrect))(?: (?:the|our|my|this|your))?(?: final)? $/i;
 
+/** Words before a marker that tie it to an earlier value: "5 is the final answer". */
+const IS_PREDICATE = /\b(?:is|as) (?:the|my|our) $/;
+/** Words that withdraw an earlier answer. */
+const WITHDRAWS =
+  /^(?:no|none|unknown|undefined|undetermined|unclear|impossible|wrong|incorrect|not (?:correct|right))\b/;
+
 /** The last markers after `from`, at most `count`, latest first. */
 export function lastMarkers(text: string, from: number, count: number): Marker[] {
-  let markers: Marker[] = [];
-  MARKER.lastIndex = from;
-  for (let match = MARKER.exec(text); match; match = MARKER.exec(text)) {
-    markers.push({ start: match.index, end: MARKER.lastIndex });
-    if (markers.length > 8 * count) markers = markers.slice(-count);
+  const search = (start: number): Marker[] => {
+    const markers: Marker[] = [];
+    MARKER.lastIndex = start;
+    for (let match = MARKER.exec(text); match; match = MARKER.exec(text)) {
+      markers.push({ start: match.index, end: MARKER.lastIndex });
+    }
+    return markers;
+  };
+  // Looking back in growing steps spares the rest of a reply that is full of markers.
+  for (let reach = 1 << 16; ; reach *= 8) {
+    const start = Math.max(from, text.length - reach);
+    const markers = search(start);
+    if (markers.length >= count || start === from) return markers.slice(-count).reverse();
   }
-  return markers.slice(-count).reverse();
 }
 
 const joinedText = (chunks: readonly Chunk[]): string =>
@@ -96,12 +109,26 @@ export function wordedStatement(chunks: readonly Chunk[]): Statement | undefined
   return hedge === 'doubted' ? { text, hedge } : { text };
 }
 
-/** What a marker commits to, if anything. `lookBack` lets it point to a value before it in its sentence. */
-export function markedStatement(text: string, { start, end }: Marker, lookBack: boolean): Statement | undefined {
+/** Whether a sentence goes on from "the answer is" to give a value, and does not merely mention numbers. */
+function givesValue({ found }: Mentions, words: string): boolean {
+  const [first] = found;
+  if (!first || LEADS_TO_VALUE.test(first.before) || /^(?:that|the|not)\b/.test(words)) return true;
+  return found.some(
+    ({ before, bold }) => bold || /(?:\b(?:is|are|be|equals)|:)(?: approximately| about| exactly)?$/.test(before),
+  );
+}
+
+/** What came before a marker: nothing, a commitment in an earlier sentence, or one in the same sentence. */
+export type Precedent = 'none' | 'earlier' | 'same sentence';
+
+/** What a marker commits to, if anything. */
+export function markedStatement(text: string, { start, end }: Marker, precedent: Precedent): Statement | undefined {
   const rest = text.slice(end, end + WINDOW);
   if (text.startsWith('####', start)) return afterHashes(rest);
   const lead = text.slice(Math.max(0, start - LOOK_BACK), start);
   if (SUPPOSES.test(lead.slice(-40))) return undefined;
+  const isHypothetical = precedent !== 'none' || text.slice(start, end).endsWith('would be');
+  if (isHypothetical && /\b(?:if|had|otherwise)\b[^.:\n]*$/i.test(lead.slice(-120))) return undefined;
   const endsSentence = /^[*_]{0,3}[.!?](?:\s|$)/.test(rest);
   const sentences = endsSentence
     ? []
@@ -122,19 +149,33 @@ export function markedStatement(text: string, { start, end }: Marker, lookBack: 
   )
     return undefined;
   const mentions = findMentions(chunks);
-  const spelledFirst = /^(?:[a-z]+ )?-?\d/.test(withDigits(words.slice(0, 40))) && !/^(?:[a-z]+ )?-?\d/.test(words);
-  const statement = bulleted(sentences) ?? (spelledFirst ? wordedStatement(chunks) : pointedTo(mentions));
+  if (!announces && !givesValue(mentions, words) && !IS_PREDICATE.test(lead)) return undefined;
+  const opening = words.slice(0, 40);
+  const isSpelled = /^(?:[a-z]+ )?-?\d/.test(opening)
+    ? / or [a-z]/.test(opening) && withDigits(opening) !== opening
+    : /^[a-z]/.test(opening) && /^(?:[a-z]+ )?-?\d/.test(withDigits(opening));
+  const statement = bulleted(sentences) ?? (isSpelled ? wordedStatement(chunks) : pointedTo(mentions));
   if (statement) {
     const other = following && findMentions(following.chunks).found[0];
     const wavers =
       other && !other.weak && /^or\b(?: ,)?(?: maybe| perhaps| possibly| it (?:could|might) be)?$/.test(other.before);
     return wavers ? { ...statement, text: `${statement.text} \\text{ or } ${other.text}` } : statement;
   }
-  if (/\b(?:is|as) (?:the|my|our) $/.test(lead)) {
-    const before = lookBack
-      ? splitSentences(lead.slice(lead.lastIndexOf('\n') + 1), Number.POSITIVE_INFINITY, true).at(-1)
-      : undefined;
+  if (IS_PREDICATE.test(lead)) {
+    const before =
+      precedent !== 'same sentence'
+        ? splitSentences(lead.slice(lead.lastIndexOf('\n') + 1), Number.POSITIVE_INFINITY, true).at(-1)
+        : undefined;
     return before && lastStatement(findMentions(before.chunks));
   }
-  return announces || /(?:is|are|be)$/i.test(text.slice(start, end)) ? wordedStatement(chunks) : undefined;
+  if (!announces && !/(?:is|are|be)$/i.test(text.slice(start, end))) return undefined;
+  const worded = wordedStatement(chunks);
+  if (
+    !worded?.text.startsWith('\\text') ||
+    announces ||
+    WITHDRAWS.test(words) ||
+    /^(?:[A-Z]|yes$)/.test(joinedText(chunks))
+  )
+    return worded;
+  return precedent === 'none' ? { ...worded, mayBeRemark: true } : undefined;
 }

@@ -1,5 +1,6 @@
 import { FUNCTIONS } from '../read/tokenize.ts';
 import { PERCENT_WORDS, POWER_AFTER, POWER_BEFORE, SCALES, unitNamed } from '../read/units.ts';
+import { withOperators } from './operator-words.ts';
 import type { Chunk } from './sentences.ts';
 
 /** A whole expression in a sentence. */
@@ -31,9 +32,14 @@ const isMathWord = (word: string): boolean => FUNCTIONS.has(word) || MATH_WORD.t
 
 /** Whether a chunk outside math delimiters is math, and not a word or a code such as `AZ2A`. */
 function isMath(text: string): boolean {
-  if (/\\[a-zA-Z{]/.test(text)) return true;
+  if (/\\[a-zA-Z{,;! ]/.test(text)) return true;
   if (/^[a-zA-Z]{2,}$/.test(text)) return text === 'pi' || text === 'infinity';
-  if (!/[\d+*/^=<>π∞√∅ℝ¼-¾⅐-⅞²³≤≥≠±×÷−%°-]|^[([]?[a-zA-Z][)\]]?$|^[a-zA-Z]\([a-z]|^[()[\]]$/.test(text)) return false;
+  if (
+    !/[\d+*/^=<>π∞√∅ℝ¼-¾⅐-⅞²³≤≥≠±×÷−%°∪∩∈≈-]|^\(?-?inf(?:inity)?[)\]]?$|^[([]?[a-zA-Z][)\]]?$|^[a-zA-Z]\([a-z]|^[()[\]]$/.test(
+      text,
+    )
+  )
+    return false;
   if (
     /[^\0-\u036f\u0370-\u03ff\u2000-\u2bff\uff10-\uff19]/.test(text) ||
     /^[A-Za-z]+\d+[A-Za-z]*$/.test(text) ||
@@ -85,8 +91,10 @@ export function unitLength(chunks: readonly Chunk[], start: number): number {
 const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
 const openBrackets = (text: string): number => count(text, /[([]|\\\{/g) - count(text, /[)\]]|\\\}/g);
 
-/** Whether `next` goes on with the expression whose last chunk is `last`. */
-function continues(last: Chunk, next: Chunk, after: Chunk | undefined): boolean {
+/** Whether the chunk at `at` goes on with the expression before it. */
+function continues(chunks: readonly Chunk[], at: number): boolean {
+  const [before, last, next, after] = [chunks[at - 2], chunks[at - 1], chunks[at], chunks[at + 1]];
+  if (!last || !next) return false;
   const [left, right] = [last.text.slice(-20), next.text];
   if ((!last.delimited || /=$/.test(left)) && ENDS_OPEN.test(left) && !/\d\$$/.test(left)) return true;
   if (next.delimited)
@@ -101,7 +109,9 @@ function continues(last: Chunk, next: Chunk, after: Chunk | undefined): boolean 
   if (last.delimited) return false;
   if (/(?:^|[^\d.,])\d{1,3}$/.test(left) && /^\d{3}(?:[.,]\d+)?$/.test(right)) return true;
   if (/^-?\$?\d+$/.test(left) && /^\d+\/\d+%?$/.test(right)) return true;
-  if (left.endsWith('}') && /^[\d{(b-z]/.test(right)) return true;
+  if (/^[-−+±]\S|^[a-z][\^_+*/=-]/.test(right) || (left.endsWith(')') && right.startsWith('('))) return true;
+  if (left.includes('\\') && /^[-\d{b-z]/.test(right)) return true;
+  if (/^\d$/.test(left) && /^\d$/.test(right) && /frac$/.test(before?.text ?? '')) return true;
   if (/[\d)\]]$/.test(left) && /^(?:[xU]|sqrt.*)$/.test(right)) return true;
   return left === 'U' || isMathWord(left) || (left === 'x' && /^\$?\d/.test(right));
 }
@@ -117,12 +127,18 @@ function readRun(chunks: readonly Chunk[], start: number): { text: string; end: 
     const isTimes = chunk.text === 'x' && /[\d)%]$/.test(last?.text ?? '') && /^[$(]?\d/.test(next?.text ?? '');
     const isColon =
       chunk.text === ':' && at > start && /^\d+$/.test(last?.text ?? '') && /^\d+$/.test(next?.text ?? '');
+    const isOperand =
+      at > start &&
+      ENDS_OPEN.test(last?.text.slice(-20) ?? '') &&
+      /^(?:[()]*(?:[a-z]{1,2}|[A-Z]{1,4})(?![a-zA-Z]))+[()]*$/.test(chunk.text.slice(0, 40)) &&
+      !/^(?:is|of|to|in|so|or|if|it|we|as|at|on|by)$/.test(chunk.text);
     const fits =
       chunk.delimited ||
+      isOperand ||
       isMath(chunk.text) ||
       /^[€£$]$/.test(chunk.text) ||
       (isMathWord(chunk.text) && /^[\d(\\x]/.test(next?.text ?? ''));
-    const joins = at === start || !last || open > 0 || last.text === ':' || continues(last, chunk, next);
+    const joins = at === start || !last || open > 0 || last.text === ':' || continues(chunks, at);
     if (!isComma && !isColon && !(fits && joins)) break;
     text += ` ${isTimes ? '*' : chunk.delimited ? chunk.text : open > 0 && chunk.text.includes(',') ? chunk.text : fromProse(chunk.text)}`;
     if (!chunk.delimited) open += openBrackets(chunk.text);
@@ -139,15 +155,19 @@ function readRun(chunks: readonly Chunk[], start: number): { text: string; end: 
   return { text: text.trim(), end: at };
 }
 
-/** An expression that opens with an operator lost its first operand to words. Only a result after "=" is whole. */
+/** A calculation that is broken up by words or units has one whole part: the result after its last "=". */
 function wholePart(text: string, afterWord: boolean): string {
-  const isCut = /^(?:[*/×÷=≈]|\\(?:times|cdot|approx))/.test(text) || (afterWord && /^(?:[-+] |x [\d\\])/.test(text));
+  const isCut =
+    /^(?:[*/×÷=≈]|\\(?:times|cdot|approx))/.test(text) ||
+    (afterWord && /^(?:[-+] |x [\d\\])/.test(text)) ||
+    /^\\?\$?\d[^=]*(?:\\text\{|\/[a-z]{2})[^=]*=/.test(text.slice(0, 200));
   const equals = text.lastIndexOf('=');
   return isCut && equals >= 0 ? text.slice(equals + 1).trim() : text;
 }
 
 /** Finds the whole expressions among the chunks of a sentence. */
-export function findMentions(chunks: readonly Chunk[]): Mentions {
+export function findMentions(sentence: readonly Chunk[]): Mentions {
+  const chunks = withOperators(sentence);
   const found: Mention[] = [];
   let words: string[] = [];
   let asides = 0;
@@ -174,7 +194,8 @@ export function findMentions(chunks: readonly Chunk[]): Mentions {
     let text = run.text;
     if (balance > 0 && text.startsWith('(')) [text, words] = [text.slice(1), [...words, '(']];
     if (balance < 0 && text.endsWith(')')) text = text.slice(0, -1);
-    text = wholePart(text.trim(), words.length > 0);
+    if (text.endsWith('}') && !text.includes('{')) text = text.slice(0, -1);
+    text = wholePart(text.trim(), at > 0);
     const weak =
       !/[\d¼-¾⅐-⅞π∞∅=<>+\uff10-\uff19-]|\\(?:frac|pi|infty|emptyset|sqrt|text|mathbb)|^(?:pi|infinity)$/.test(
         text.replace(/_\{?\w+\}?/g, ''),

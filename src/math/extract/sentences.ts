@@ -29,14 +29,25 @@ function stickyAt(pattern: RegExp, text: string, at: number): RegExpExecArray | 
 
 /** Whether the dollar signs around `content` are currency, as in "$5 and $6". */
 function isCurrency(content: string, next: string): boolean {
-  if (/\n\s*\n/.test(content)) return true;
+  if (/\n\s*\n|^<</.test(content) || (/[\d<]/.test(next) && /[\s=(]$/.test(content))) return true;
   if (!/^ ?[\d.]/.test(content))
     return /^[\s.,]/.test(content) && /(?:^| )[a-z]{3,} [a-z]{2,}/.test(content) && !content.includes('\\');
   return (
     /\d/.test(next) ||
-    content.includes('\n') ||
+    (content.includes('\n') && !content.includes('\\')) ||
     (/ [a-zA-Z]{2,}[ ,.]/.test(content) && /[\s(*]$/.test(content) && !content.includes('\\'))
   );
+}
+
+/** The last step of an aligned derivation. A block that only assigns to different unknowns is kept whole. */
+function lastStep(math: string): string {
+  const body = /^\s*\\begin\{(?:align|aligned|gather|eqnarray)\*?\}(.*)\\end\{[a-z*]+\}\s*$/s.exec(math)?.[1];
+  if (body === undefined || body.includes('\\begin')) return math;
+  const rows = body.split('\\\\').filter((row) => row.trim());
+  const subjects = rows.map((row) => row.split(/[&=]/, 1)[0]?.trim() ?? '');
+  const isSystem =
+    new Set(subjects).size === rows.length && subjects.every((subject) => /^[a-zA-Z](?:_\w)?$/.test(subject));
+  return rows.slice(isSystem ? 0 : Math.max(0, subjects.findLastIndex(Boolean))).join('\\\\');
 }
 
 class Splitter {
@@ -110,7 +121,7 @@ class Splitter {
     if (close < 0) this.missing.add(closer);
     if (close < 0 || close - at > MAX_SPAN) return false;
     const end = close + closer.length;
-    const content = (environment ? text.slice(at, end) : text.slice(at + opener.length, close)).trim();
+    const content = lastStep(environment ? text.slice(at, end) : text.slice(at + opener.length, close)).trim();
     if (opener === '$' && isCurrency(text.slice(at + 1, close), text[end] ?? '')) return false;
     const stops = content.endsWith('.') && !/(?:\.\.|right|[ap]\.m)\.$/.test(content.slice(-7));
     const pauses = /[^\\][,;]$/.test(content.slice(-2));
@@ -126,7 +137,7 @@ class Splitter {
     const endsWord = /[\s*_"”)]/.test(next) || next >= '\u2e80';
     if (char === '\n') this.lineBreak();
     else if (char === '\\') this.command(next);
-    else if (char === '{') this.append(Math.max(0, closingBrace(text, at, Math.min(text.length, at + 400)) - at) + 1);
+    else if (char === '{') this.append(Math.max(0, closingBrace(text, at, Math.min(text.length, at + 200)) - at) + 1);
     else if (char === '*' || char === '_') this.emphasis(char, next);
     else if (char === '。' || char === '？' || char === '！' || (char === '?' && endsWord)) {
       this.at++;
@@ -139,7 +150,8 @@ class Splitter {
       this.at++;
       this.endSentence(false);
     } else if (char === ':' && (endsWord || /[a-z]{3}$/i.test(this.word.slice(-3)))) this.alone(char, 1);
-    else if ((char === ',' || char === ';') && (endsWord || !this.word)) this.alone(char, 1);
+    else if ((char === ',' || char === ';') && (endsWord || !this.word) && !/^ ?\\!/.test(text.slice(at + 1, at + 4)))
+      this.alone(char, 1);
     else if (PUNCTUATION.has(char)) this.alone(PUNCTUATION.get(char) ?? char, 1);
     else if (/[\s`"“”]/.test(char)) this.endWord(1);
     else if (char === '<') this.angleBracket();
@@ -183,7 +195,8 @@ class Splitter {
     if (isInfix || (char === '*' && before === ' ' && after === ' ' && this.chunks.length > 0)) this.append(length);
     else {
       this.endWord(length);
-      if (length === 2) this.bold = !this.bold;
+      // Text may be read from the middle of a bold run, so marks with a space after them can only close one.
+      if (length === 2) this.bold = !this.bold && !/[\s:.,]/.test(after);
     }
   }
 

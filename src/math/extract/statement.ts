@@ -5,12 +5,15 @@ import type { Mention, Mentions } from './mentions.ts';
 export interface Statement {
   readonly text: string;
   readonly hedge?: Hedge;
+  /** Set for plain words after "the answer is", which may only describe an answer given earlier. */
+  readonly mayBeRemark?: boolean;
 }
 
 const JOINS = /^(?:[,;]|(?:[,;] )?(?:and|&|和))$/;
 const SPANS = /^(?:to|through|[-–—])$/;
 const NUMBERS_A_PART = /\b(?:step|case|part|equation|figure|problem|question|method|example|section)$/;
 const OPENS_CLAUSE = /\b(?:in|for|when|if|at|after|with|since|by|on|from|using|because|given|substituting)$/;
+const ROUNDS = /^(?:\w+ )?(?:, )?(?:which is|or|that is|i\.e\.)(?: ,)? (?:approximately|approx\.?|about|roughly)$/;
 const STATES = /(?:^|\b(?:is|are|be|equals?|was|get|option|choice)|:)$/;
 const TRAILING_CLAUSE =
   /^(?:, )?(?:for (?:all|any|every|each|some)|where|when|since|because|(?:which is |and is )?(?:attained|achieved) (?:at|when)|which occurs (?:at|when)|rounded to|to the nearest)\b/;
@@ -46,6 +49,8 @@ export function statementAt(mentions: Mentions, at: number): Statement {
     .join(' ');
   const hedge = hedgeAround(members[0]?.before ?? '', wordsAfter(mentions, last));
   if (hedge) return { text, hedge };
+  if (/^if\b/.test(wordsAfter(mentions, last)) && /\botherwise\b/.test(mentions.rest))
+    return { text, hedge: 'doubted' };
   const [, low, high] = /^(\d{1,9})[-–](\d{1,9})(?![\d.])(?:\\text|$)/.exec(text) ?? [];
   return Number(low) < Number(high) ? { text, hedge: 'range' } : { text };
 }
@@ -64,6 +69,7 @@ export function lastStatement(mentions: Mentions): Statement | undefined {
   prefer(({ before }, at) => hedgeAround(before, wordsAfter(mentions, at)) !== 'denied');
   prefer(({ bold, weak }) => bold && !weak);
   prefer(({ aside }) => !aside);
+  prefer(({ before }, at) => at === 0 || !ROUNDS.test(before));
   const clause = found.findIndex(
     ({ before }, at) =>
       at > 0 &&

@@ -8,7 +8,7 @@ const TAIL = 6000;
 const MAX_PHRASE_WORDS = 8;
 
 const SETS_TASK =
-  /^(?:(?:problem|question|task|q) : |(?:first|now|next|so) (?:, )?)?(?:find|compute|calculate|determine|evaluate|solve|simplify|prove|how (?:many|much|long|far|old)|what (?:is|are|was)|(?:we|i|you) (?:need|want|have|are asked|am asked|are going) to|we must find|the (?:problem|question|task) (?:asks|says|states|is)|let(?:['’]s| us| me))\b/;
+  /^(?:(?:problem|question|task|q) : |(?:first|now|next|so) (?:, )?)?(?:find|compute|calculate|determine|evaluate|solve|simplify|prove|how (?:many|much|long|far|old)|what (?:is|are|was)|(?:we|i) (?:need|want|have|are asked|am asked|are going) to|we must find|the (?:problem|question|task) (?:asks|says|states|is)|let(?:['’]s| us| me))\b/;
 const GIVES_RESULT = /(?:=|\b(?:to get|to find that|which is|gives|we get))(?! ?\?)/;
 const REFUSES =
   /\bi(?: am|['’]m)? (?:really |just )?(?:cannot|can not|can['’]t|couldn['’]t|could not|unable|not able|not sure|don['’]t know|do not know|won['’]t|have no idea|give up|refuse)|\b(?:cannot|can['’]t) be (?:determined|solved|answered)|\bnot enough information|\bimpossible to (?:say|tell|determine)/;
@@ -51,6 +51,11 @@ export function unmarkedStatement(text: string): Statement | undefined {
     const statement = lastStatement(findMentions(sentence.chunks));
     if (statement) return statement;
   }
+  const closing = sentences.at(-1);
+  const stressed = closing?.chunks.filter(({ bold }) => bold) ?? [];
+  const lead = closing?.chunks[closing.chunks.findIndex(({ bold }) => bold) - 1];
+  if (lead?.text === 'is' && !closing?.question)
+    return { text: `\\text{${stressed.map((chunk) => chunk.text).join(' ')}}` };
   const [only, second] = sentences;
   if (!only || second || only.question || only.chunks.length > MAX_PHRASE_WORDS) return undefined;
   const isPhrase = /^[\p{L} ,'-]+$/u.test(wordsOf(only)) && !REFUSES.test(wordsOf(only));

@@ -162,7 +162,7 @@ export class Arithmetic {
 
 /** Runs `task` again at a higher precision until that is enough for the numbers that it met. */
 export function withEnoughPrecision<T>(budget: Budget, task: (math: Arithmetic) => T): T {
-  for (let precision = 256; ; ) {
+  for (let precision = 192; ; ) {
     const math = new Arithmetic(precision, budget);
     const result = task(math);
     if (math.precisionNeeded <= precision) return result;

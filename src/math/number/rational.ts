@@ -13,18 +13,31 @@ export const signOf = (x: bigint): number => (x < 0n ? -1 : x > 0n ? 1 : 0);
 export const integer = (n: bigint | number): Rational => ({ n: BigInt(n), d: 1n });
 export const negate = (a: Rational): Rational => ({ n: -a.n, d: a.d });
 
-/** The length of `x` in bits, at most four too many. */
+/** The length of `x` in bits, or one more. */
 export function bitLength(x: bigint): number {
   const size = Math.abs(Number(x));
   if (size === 0) return 0;
-  return Number.isFinite(size) ? Math.floor(Math.log2(size)) + 1 : abs(x).toString(16).length * 4;
+  if (Number.isFinite(size)) return Math.floor(Math.log2(size)) + 1;
+  // Shifting costs only as much as the bits that are left, so come down from above.
+  let dropped = 0;
+  let rest = abs(x);
+  for (let step = 1 << 19; step >= 512; step >>= 1) {
+    const shifted = rest >> BigInt(step);
+    if (shifted > 0n) [rest, dropped] = [shifted, dropped + step];
+  }
+  return dropped + bitLength(rest);
 }
 
 export const sizeOf = (a: Rational): number => Math.max(bitLength(a.n), bitLength(a.d));
 
 export function gcd(a: bigint, b: bigint): bigint {
-  let [x, y] = [abs(a), abs(b)];
-  while (y !== 0n) [x, y] = [y, x % y];
+  let x = abs(a);
+  let y = abs(b);
+  while (y !== 0n) {
+    const rest = x % y;
+    x = y;
+    y = rest;
+  }
   return x;
 }
 
@@ -43,7 +56,7 @@ export function reserve(bits: number, budget: Budget): void {
 
 export function add(a: Rational, b: Rational, budget: Budget): Rational {
   if (a.d === b.d) {
-    budget.spend(1 + (Math.max(sizeOf(a), sizeOf(b)) >> 9));
+    budget.spend(4 + (Math.max(sizeOf(a), sizeOf(b)) >> 9));
     return fraction(a.n + b.n, a.d);
   }
   reserve(sizeOf(a) + sizeOf(b), budget);

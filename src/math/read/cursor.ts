@@ -9,6 +9,7 @@ export class Cursor {
   at = 0;
   private readonly tokens: Token[];
   private depth = 0;
+  private chained = 0;
 
   constructor(tokens: readonly Token[]) {
     this.tokens = [...tokens];
@@ -52,14 +53,13 @@ export class Cursor {
     return text[0];
   }
 
-  /** Refuses a tree that would be `levels` deeper than the present nesting allows. */
-  checkDepth(levels: number): void {
-    if (this.depth + levels > LIMITS.depth) throw new OverBudget('nested too deeply');
+  /** Counts an operator that wraps the result of another, as in `a/b/c`: it deepens the tree without nesting. */
+  chain(): void {
+    if (++this.chained > 2 * LIMITS.depth) throw new OverBudget('nested too deeply');
   }
 
   nested<T>(read: () => T): T {
-    this.depth++;
-    this.checkDepth(0);
+    if (++this.depth > LIMITS.depth) throw new OverBudget('nested too deeply');
     const result = read();
     this.depth--;
     return result;

@@ -77,7 +77,7 @@ export class Parser {
       const letter = cursor.peek().text === 'U' && node.kind !== 'symbol' && /^[([]$/.test(cursor.sign(1));
       if (!letter && !SET_OPERATORS.has(cursor.sign())) return node;
       const name = cursor.next().text.slice(1) || 'cup';
-      cursor.checkDepth(count);
+      if (count > 1) cursor.chain();
       node = name === 'setminus' ? apply(name, node, this.sum()) : joined(name, [node, this.sum()]);
     }
   }
@@ -102,13 +102,13 @@ export class Parser {
       if (startsUnit(cursor)) {
         const start = cursor.at;
         factors = [readSuffix(cursor, joined('mul', factors))];
-        cursor.checkDepth(++divisions);
+        if (++divisions > 1) cursor.chain();
         if (cursor.at === start || startsOperand(this)) throw new Malformed('words stand between two values');
       } else if (cursor.take('*')) {
         factors.push(this.factor());
       } else if (sign === '/' || sign === '\\div' || sign === '\\mod') {
         cursor.next();
-        cursor.checkDepth(++divisions);
+        if (++divisions > 1) cursor.chain();
         factors = [apply(sign === '\\mod' ? 'mod' : 'div', joined('mul', factors), this.factor())];
       } else if (this.continuesProduct()) {
         factors.push(this.power());
@@ -166,7 +166,7 @@ export class Parser {
     const { cursor } = this;
     let node = base;
     for (let count = 1; POSTFIXES.has(cursor.sign()); count++) {
-      cursor.checkDepth(count);
+      if (count > 1) cursor.chain();
       const sign = cursor.next().text;
       if (sign === '^') node = apply('pow', node, this.exponent());
       else if (sign === '_') node = apply('subscript', node, this.script());

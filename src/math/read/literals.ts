@@ -1,6 +1,5 @@
-import { OverBudget } from '../budget.ts';
 import { fraction } from '../number/rational.ts';
-import type { Node, NumberNode } from './tree.ts';
+import { apply, type Node, type NumberNode } from './tree.ts';
 
 /** A literal and the offset just past it. */
 export interface Literal {
@@ -11,9 +10,11 @@ export interface Literal {
 /** Where a literal stands, which decides what a comma or a space in it means. */
 export type Setting = 'free' | 'bracketed' | 'script';
 
-const MAX_EXPONENT = 50_000;
+const MAX_EXPONENT = 100;
 const GROUPED = /[1-9]\d{0,2}(?:(?: ?\{, ?\} ?|, ?\\! ?| ?\\, ?|,| )\d{3}(?!\d))+/y;
 const DECIMAL_COMMA = /(?:0,(?=\d{3}(?![\d,]))|\d+\{,\})\d+/y;
+/** Digits that nothing after them can extend: by far the commonest literal. */
+const SIMPLE = /\d+(?= ?(?:[-+*/^=)\]}&<>]|$)|, \D|,-)/y;
 const PLAIN = /\d*/y;
 const FRACTION = /\.(\d*)(?:(?<=\.\d{3})(?:(?:\\,| )\d{3}(?!\d))+)?/y;
 const REPEAT =
@@ -32,14 +33,25 @@ function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | n
 
 /** The number `whole.digits × 10^exponent`. */
 export function decimalNode(whole: string, digits = '', exponent = 0): NumberNode {
-  if (Math.abs(exponent) > MAX_EXPONENT) throw new OverBudget('number too large');
   const places = digits.length - exponent;
   const n = BigInt(whole + digits);
+  if (!digits && !exponent) return { kind: 'number', value: { n, d: 1n }, text: whole };
   const scale = 10n ** BigInt(Math.abs(places));
   const value = places > 0 ? fraction(n, scale) : { n: n * scale, d: 1n };
   const text = whole + (digits && `.${digits}`) + (exponent ? `e${exponent}` : '');
   if (!digits) return { kind: 'number', value, text };
   return { kind: 'number', value, text, decimal: { places, significant: (whole + digits).replace(/^0+/, '').length } };
+}
+
+/** A number in e-notation. A large power of ten is left for the evaluator, which pays for it. */
+function scientificNode(whole: string, digits: string, exponent: string): Node {
+  if (Math.abs(Number(exponent)) <= MAX_EXPONENT) return decimalNode(whole, digits, Number(exponent));
+  const size = decimalNode(exponent.replace(/\D/, ''));
+  return apply(
+    'mul',
+    decimalNode(whole, digits),
+    apply('pow', decimalNode('10'), exponent[0] === '-' ? apply('neg', size) : size),
+  );
 }
 
 function repeatingNode(whole: string, digits: string, period: string): NumberNode {
@@ -82,6 +94,8 @@ function readWholePart(text: string, at: number, setting: Setting): string {
 
 /** Reads the number, numeral or clock time that starts at `at`, where there is a digit or a point and a digit. */
 export function readLiteral(text: string, at: number, setting: Setting): Literal {
+  const simple = matchAt(SIMPLE, text, at)?.[0];
+  if (simple) return { node: decimalNode(simple), end: at + simple.length };
   const special = setting === 'script' ? undefined : (readClock(text, at) ?? readBased(text, at));
   if (special) return special;
   const withComma = matchAt(DECIMAL_COMMA, text, at)?.[0];
@@ -100,13 +114,13 @@ export function readLiteral(text: string, at: number, setting: Setting): Literal
     if (repeat) {
       return { node: repeatingNode(whole, digits, repeat.slice(1).join('')), end: repeat.index + repeat[0].length };
     }
-    if (digits) end += point.length;
+    if (digits || text[end + 1] === '/') end += point.length;
     if (digits && text.startsWith('...', end)) {
       const [, once, longer] = /(\d)\1\1$|(\d{2,6})\2$/.exec(digits.slice(-12)) ?? [];
       const period = once ?? longer;
       return { node: period ? repeatingNode(whole, digits, period) : decimalNode(whole, digits), end: end + 3 };
     }
   }
-  const exponent = setting === 'script' ? null : matchAt(EXPONENT, text, end);
-  return { node: decimalNode(whole, digits, Number(exponent?.[1] ?? 0)), end: end + (exponent?.[0].length ?? 0) };
+  const [notation = '', exponent = '0'] = (setting !== 'script' && matchAt(EXPONENT, text, end)) || [];
+  return { node: scientificNode(whole, digits, exponent), end: end + notation.length };
 }

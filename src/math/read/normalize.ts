@@ -113,6 +113,7 @@ export function normalize(source: string): string {
       .replace(INVISIBLE, '')
       .replace(STYLES, ' ')
       .replace(LAYOUTS, ' ')
+      .replace(/\\(?:text|mathrm)\{([\dA-F]{2,60})\}(?=_)/g, '$1')
       .replace(
         /\\\\(?:\[\d{1,2}(?:\.\d)?(?:pt|ex|em|mm)\])?|\\[()[\]]|\\[ ;:>]|\\q?quad|\\(?:en|thin)space/g,
         (found) => (found.startsWith('\\\\') ? '\\\\ ' : ' '),
@@ -124,7 +125,7 @@ export function normalize(source: string): string {
   return text
     .replace(/\s+/g, ' ')
     .replace(/\\?\$/g, (dollar) => (dollar === '$' ? '' : '\\$'))
-    .replace(/~/g, ' ')
+    .replace(/~|^ ?\*\*|\*\*\.? ?$/g, ' ')
     .replace(/(?<=\d)(?:\^\{(?:st|nd|rd|th)\}|(?:st|nd|rd|th)\b)(?= ?$| [a-z])|\b(?:np|math)\.(?=[a-z]{2})/g, '')
     .replace(/ {2,}/g, ' ')
     .trim();

@@ -68,7 +68,8 @@ function builderDivider(cursor: Cursor): number | undefined {
   if (cursor.sign() === '|') return undefined;
   for (let ahead = 1, open = cursor.sign() === '(' ? 1 : 0; ahead < 12; ahead++) {
     const sign = cursor.sign(ahead);
-    if (sign === '\\mid' || ((sign === '|' || sign === ':') && cursor.peek().kind !== 'literal')) return ahead;
+    if (sign === '\\mid' || ((sign === '|' || sign === ':') && /^(?:[a-zA-Z(]|\\theta)$/.test(cursor.peek().text)))
+      return ahead;
     if (sign === ')') open--;
     if (sign === '\\}' || (sign === ',' && open === 0)) return undefined;
   }
@@ -135,7 +136,13 @@ function readSubscript(cursor: Cursor): string {
 /** Whether brackets after a name hold a function's arguments, as in `P(A)` or `g(x, y)`, and not a factor. */
 function isCall(cursor: Cursor, name: string): boolean {
   if (cursor.sign() !== '(' || name === 'pi') return false;
-  if (/^f\b|'$|\^-1$/.test(name) || cursor.sign(2) === ',' || /^[=<>]/.test(cursor.sign(2))) return true;
+  if (
+    /^f\b|'$|\^-1$/.test(name) ||
+    cursor.sign(2) === ',' ||
+    (name === 'P' && /^(?:\\(?:mid|cap|cup)|\|)$/.test(cursor.sign(2))) ||
+    /^[=<>]/.test(cursor.sign(2))
+  )
+    return true;
   return cursor.sign(2) === ')' || (cursor.sign(1) === '-' && cursor.sign(3) === ')' && /^[ghFGP]/.test(name));
 }
 
@@ -152,7 +159,9 @@ function readName(parser: Parser, letter: string): Node {
   }
   if (!isCall(cursor, name)) return symbol(name);
   cursor.next();
-  const args = itemsOf(inside(parser));
+  const isConditional = name === 'P' && /^(?:\\mid|\|)$/.test(cursor.sign(1));
+  const event = isConditional ? [symbol(cursor.next().text), symbol(cursor.next().text.replace('\\mid', '|'))] : [];
+  const args = [...event, ...itemsOf(inside(parser))];
   cursor.expect(')');
   const counts = name === 'C' && args.length === 2 && args.every((arg) => arg.kind === 'number');
   return { kind: 'apply', name: counts ? 'binom' : `call ${name}`, args };
@@ -248,8 +257,7 @@ export function readOperand(parser: Parser): Node {
   const { cursor } = parser;
   const { kind, text, node } = cursor.next();
   if (node) return node;
-  if (kind === 'letter')
-    return text === 'm' && cursor.sign() === '\\angle' ? readOperand(parser) : readName(parser, text);
+  if (kind === 'letter') return text === 'm' && cursor.sign() === '\\angle' ? parser.script() : readName(parser, text);
   if (kind === 'word') return readWords(parser, text);
   if (text === '{') return readGroup(parser);
   if (text === '\\{') return readSet(parser);

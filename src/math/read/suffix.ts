@@ -6,7 +6,7 @@ import { canonicalUnit, PERCENT_WORDS, POWER_AFTER, POWER_BEFORE, SCALES, unitNa
 
 /** Words after a value that change or withdraw it, so that they cannot be dropped as a unit would be. */
 const QUALIFIERS =
-  /^(?:not|no|isn|maybe|perhaps|possibly|probably|least|most|than|wrong|incorrect|false|plus|minus|factorial|squared|cubed|halves|thirds?|fourths?|fifths?|tenths?|hundredths?|dozen|if|unless|except)$/;
+  /^(?:not|no|isn|maybe|perhaps|possibly|probably|least|most|than|wrong|incorrect|false|plus|minus|factorial|squared|cubed|halves|thirds|fourths|fifths|tenths|hundredths|dozen|if|unless|except)$/;
 
 export const quantity = (value: Node, name: string): Node => ({ kind: 'quantity', name, args: [value] });
 
@@ -41,7 +41,8 @@ function readFactors(cursor: Cursor, factors: [string, number][]): void {
     if (kind === 'word') {
       cursor.next();
       if (last && POWER_AFTER.has(lower)) last[1] *= POWER_AFTER.get(lower) ?? 1;
-      else if (QUALIFIERS.test(lower)) throw new Malformed(`"${text}" qualifies the value`);
+      else if (QUALIFIERS.test(lower) || (cursor.done && QUALIFIERS.test(`${lower}s`)))
+        throw new Malformed(`"${text}" qualifies the value`);
       else if (lower === 'per') direction = -1;
       else if (POWER_BEFORE.has(lower) && (cursor.peek().kind === 'word' || cursor.sign() === '.')) {
         pending = POWER_BEFORE.get(lower) ?? 1;
@@ -77,7 +78,7 @@ export function readSuffix(cursor: Cursor, value: Node): Node {
   let result = value;
   const word = (): string => (cursor.peek().kind === 'word' ? cursor.peek().text.toLowerCase() : '');
   let zeros = 0;
-  for (; SCALES.has(word()); cursor.next()) zeros += SCALES.get(word()) ?? 0;
+  for (; SCALES.has(word()) && zeros < 100; cursor.next()) zeros += SCALES.get(word()) ?? 0;
   if (zeros > 0) {
     const scale = decimalNode('1', '', zeros);
     result =

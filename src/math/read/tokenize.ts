@@ -126,6 +126,8 @@ class Tokenizer {
       const brace = this.braces.pop();
       if (!brace) throw new Malformed('a brace is not opened');
       if (!brace.silent) this.push('sign', piece);
+    } else if (piece === '\\Omega' && this.looseUnits) {
+      this.push('word', 'ohm');
     } else if (piece === '\\,' || piece === '\\!' || piece === '"') {
       this.spaced ||= piece === '\\,';
     } else if (

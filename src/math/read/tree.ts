@@ -62,7 +62,7 @@ export function some(node: Node, test: (node: Node) => boolean): boolean {
 }
 
 export function withChildren(node: Node, args: readonly Node[]): Node {
-  return 'args' in node ? ({ ...node, args } as Node) : node;
+  return 'args' in node ? ({ ...node, args, form: undefined } as Remembering) : node;
 }
 
 const CONSTANTS = new Set(['pi', 'e', 'i', 'infty']);
@@ -71,7 +71,9 @@ export const isVariable = (node: Node): boolean => node.kind === 'symbol' && !CO
 export const hasVariable = (node: Node): boolean => some(node, isVariable);
 
 const COMMUTATIVE = new Set(['add', 'mul', 'cup', 'cap', 'max', 'min', 'gcd', 'lcm']);
-const forms = new WeakMap<Node, string>();
+
+/** A node's form is kept on it once known. A WeakMap would cost more than the rest of a comparison. */
+type Remembering = Node & { form?: string };
 
 /** A string that is equal for two nodes of the same structure, whatever the order of commuting operands. */
 export function formOf(node: Node): string {
@@ -88,13 +90,14 @@ export function formOf(node: Node): string {
     case 'clock':
       return node.time + node.meridiem;
   }
-  let form = forms.get(node);
+  const memo: Remembering = node;
+  let { form } = memo;
   if (form === undefined) {
     const parts = node.args.map(formOf);
     if (node.kind === 'apply' && COMMUTATIVE.has(node.name)) parts.sort();
     const head = node.kind === 'relation' ? node.ops.join(' ') : node.kind === 'matrix' ? node.columns : node.name;
     form = `${node.kind[0]}:${head}<${parts.join(',')}>`;
-    forms.set(node, form);
+    memo.form = form;
   }
   return form;
 }

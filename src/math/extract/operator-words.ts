@@ -1,0 +1,46 @@
+import type { Chunk } from './sentences.ts';
+
+/** Operators in words, which would otherwise leave a fragment such as the 40 of "40 plus 2". */
+const WORDED = new Map(
+  Object.entries({
+    plus: '+',
+    minus: '-',
+    times: '*',
+    over: '/',
+    'divided by': '/',
+    'multiplied by': '*',
+    'out of': '/',
+    'to the power of': '^',
+    negative: '-',
+    twice: '2*',
+    'half of': '1/2*',
+    'square root of': '\\sqrt',
+    'cube root of': '\\sqrt[3]',
+    '–': '-',
+  }),
+);
+const OPENS_WORDED = new Set([...WORDED.keys()].map((words) => words.split(' ')[0]));
+
+/** Replaces operators in words by their signs. */
+export function withOperators(chunks: readonly Chunk[]): readonly Chunk[] {
+  if (!chunks.some(({ text }) => OPENS_WORDED.has(text))) return chunks;
+  const isNumber = (at: number): boolean => /^[-$\\]{0,3}\d|^\\(?:frac|sqrt|pi)/.test(chunks[at]?.text ?? '');
+  const result: Chunk[] = [];
+  for (let at = 0, chunk = chunks[0]; chunk; chunk = chunks[++at]) {
+    const phrase = (length: number): string =>
+      chunks
+        .slice(at, at + length)
+        .map(({ text }) => text)
+        .join(' ');
+    const length = OPENS_WORDED.has(chunk.text)
+      ? [1, 2, 3, 4].find((size) => WORDED.has(phrase(size)) && isNumber(at + size))
+      : undefined;
+    const isPrefix = /^(?:minus|negative|square|cube|twice|half)$/.test(chunk.text);
+    // A dash between two numbers is a range, unless a calculation goes on.
+    const isRange = chunk.text === '–' && !/^[=+*–-]$/.test(chunks[at + 2]?.text ?? '');
+    const operator = length && !isRange && (isPrefix || isNumber(at - 1)) ? WORDED.get(phrase(length)) : undefined;
+    result.push(operator ? { ...chunk, text: operator } : chunk);
+    if (operator && length) at += length - 1;
+  }
+  return result;
+}
