@@ -6,6 +6,8 @@ export const LIMITS = {
   depth: 100,
   /** Characters in one answer. */
   length: 20_000,
+  /** Tokens in one answer. */
+  tokens: 3000,
   /** Bits in an exact numerator or denominator. */
   exactBits: 200_000,
   /** Bits of working precision for irrational values. */

@@ -21,7 +21,7 @@ const HEDGES = {
 };
 const MATCHES = 'the answer equals the gold';
 
-/** The readings of an answer: as written, and with letters such as the `m` of `5 m` taken for units. */
+/** The answer read with letters such as the `m` of `5 m` taken for units, if that makes a difference. */
 function unitReading(source: string, node: Node): Node | undefined {
   const loose = /[\d})] ?(?:\\[,; ])? ?(?:[a-zA-Z]|\\Omega)/.test(source) ? read(source, true) : undefined;
   return loose && 'node' in loose && formOf(loose.node) !== formOf(node) ? loose.node : undefined;
@@ -29,6 +29,7 @@ function unitReading(source: string, node: Node): Node | undefined {
 
 /** Compares a bare answer with a gold that has been read, and gives the reason for the verdict. */
 function judge(answer: string, gold: string, goldNode: Node, options: MathOptions, budget: Budget): string {
+  // The gold's own text is right, even where a comma in prose was taken for a decimal mark.
   if (answer.replace('{,}', ',') === gold.trim()) return MATCHES;
   const reading = read(answer);
   if (!('node' in reading)) return `the answer cannot be read: ${reading.problem}`;

@@ -61,8 +61,9 @@ export function toItem(node: Node): Item {
   if (isLabel(first)) {
     const recurs = first.kind === 'symbol' && some(last, (part) => part.kind === 'symbol' && part.name === first.name);
     if (recurs) return { value: relation(first, '=', last) };
+    // In `a = b = 1` both names are the label.
     const names = members.slice(0, -1).filter(isVariable);
-    return { label: names.length > 1 ? { kind: 'apply', name: 'max', args: names } : first, value: last };
+    return { label: names.length > 1 ? { kind: 'apply', name: 'mul', args: names } : first, value: last };
   }
   // `m + n = 25 + 31 = 56` works out a value, where `m + n = 56` is only an equation.
   const isWorkedOut = members.length > 2 && !members.slice(-2).some(hasVariable);

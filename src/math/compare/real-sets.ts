@@ -225,8 +225,8 @@ function sameShape(first: Region, second: Region, sameBound: (x: Node, y: Node) 
   if ('bound' in a && 'bound' in b) return a.kind === b.kind && a.closed === b.closed && sameBound(a.bound, b.bound);
   if ('part' in a && 'part' in b) return sameShape(a.part, b.part, sameBound);
   if (!('parts' in a && 'parts' in b) || a.kind !== b.kind) return false;
-  const covers = (some: readonly Region[], others: readonly Region[]): boolean =>
-    some.every((part) => others.some((other) => sameShape(part, other, sameBound)));
+  const covers = (parts: readonly Region[], others: readonly Region[]): boolean =>
+    parts.every((part) => others.some((other) => sameShape(part, other, sameBound)));
   return covers(a.parts, b.parts) && covers(b.parts, a.parts);
 }
 

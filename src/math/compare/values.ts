@@ -17,6 +17,8 @@ import { pointAt, type Sampling, samplingFor } from './points.ts';
 
 const MIN_SIGNIFICANT = 6;
 const MAX_SIGNIFICANT = 15;
+/** What one comparison of values costs before any arithmetic. */
+const SETUP_STEPS = 60;
 const TEN = integer(10);
 
 /** A test at one point: does it hold there? */
@@ -69,6 +71,7 @@ function holdsEverywhere(probe: Probe, trial: Trial): boolean {
 
 /** A bare `\log` may be natural or common, but is one of them throughout. */
 function trialsFor(nodes: readonly Node[], budget: Budget): Trial[] {
+  budget.spend(SETUP_STEPS);
   let hasLog = false;
   for (const node of nodes) {
     some(node, (part) => {

@@ -11,7 +11,7 @@ export type Extraction = Statement | { readonly missing: string };
 
 const MAX_BOXES = 64;
 const MAX_MARKERS = 12;
-const MAX_DENIALS = 3;
+const MAX_DENIALS = 2;
 
 const bare = (text: string): string => text.replace(/\\text\{[^{}]*\}|[\s$]/g, '');
 

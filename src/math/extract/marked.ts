@@ -13,6 +13,8 @@ export interface Marker {
 
 const WINDOW = 3000;
 const LOOK_BACK = 300;
+/** A sentence of more words than this is not searched for a value, but taken whole. */
+const MAX_CHUNKS = 400;
 const MAX_ITEMS = 12;
 const MARKER = new RegExp(
   String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?[* ]{1,5}(?:is|are|(?:should|would|must|will) be)\b|[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
@@ -140,6 +142,7 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
   const words = joinedText(chunks).toLowerCase();
   const announces = /[:：=]$/.test(text.slice(start, end)) || /^[*_ ]{0,4}[:\n]/.test(rest);
   if (sentence?.question) return undefined;
+  if (chunks.length > MAX_CHUNKS) return { text: joinedText(chunks) };
   if (
     COMMENTS.test(words) &&
     !(announces && /\d/.test(words)) &&

@@ -89,7 +89,8 @@ export function unitLength(chunks: readonly Chunk[], start: number): number {
 }
 
 const count = (text: string, pattern: RegExp): number => text.match(pattern)?.length ?? 0;
-const openBrackets = (text: string): number => count(text, /[([]|\\\{/g) - count(text, /[)\]]|\\\}/g);
+const openBrackets = (text: string): number =>
+  !/[()[\]{}]/.test(text) ? 0 : count(text, /[([]|\\\{/g) - count(text, /[)\]]|\\\}/g);
 
 /** Whether the chunk at `at` goes on with the expression before it. */
 function continues(chunks: readonly Chunk[], at: number): boolean {
@@ -143,7 +144,7 @@ function readRun(chunks: readonly Chunk[], start: number): { text: string; end: 
     text += ` ${isTimes ? '*' : chunk.delimited ? chunk.text : open > 0 && chunk.text.includes(',') ? chunk.text : fromProse(chunk.text)}`;
     if (!chunk.delimited) open += openBrackets(chunk.text);
     at++;
-    const units = /[\d}π)½²]$|pi$/.test(text.slice(-2)) && open === 0 ? unitLength(chunks, at) : 0;
+    const units = /[\d}π)½²]$|pi$/.test(chunk.text.slice(-2)) && open === 0 ? unitLength(chunks, at) : 0;
     if (units > 0)
       text += `\\text{ ${chunks
         .slice(at, at + units)
@@ -172,9 +173,10 @@ export function findMentions(sentence: readonly Chunk[]): Mentions {
   let words: string[] = [];
   let asides = 0;
   for (let at = 0; at < chunks.length; ) {
-    const run = readRun(chunks, at);
     const first = chunks[at];
     if (!first) break;
+    const isProse = !first.delimited && /^[a-zA-Z]{2,}$/.test(first.text) && !isMathWord(first.text);
+    const run = isProse ? { text: '', end: at } : readRun(chunks, at);
     const alone = run.end === at + 1 && !first.delimited;
     const isWord =
       alone &&
@@ -184,7 +186,7 @@ export function findMentions(sentence: readonly Chunk[]): Mentions {
         : !/[\p{L}\p{N}∞∅]/u.test(run.text));
     if (run.end === at || isWord) {
       words.push(first.text.toLowerCase());
-      asides = Math.max(0, asides + openBrackets(first.text));
+      if (!isProse) asides = Math.max(0, asides + openBrackets(first.text));
       at++;
       continue;
     }

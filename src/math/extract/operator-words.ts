@@ -21,8 +21,19 @@ const WORDED = new Map(
 );
 const OPENS_WORDED = new Set([...WORDED.keys()].map((words) => words.split(' ')[0]));
 
+/** "3 and a half" as "3 1/2". */
+function withHalves(chunks: readonly Chunk[]): readonly Chunk[] {
+  const text = (at: number): string => chunks[at]?.text ?? '';
+  const at = chunks.findIndex(
+    (chunk, index) =>
+      chunk.text === 'and' && text(index + 1) === 'a' && text(index + 2) === 'half' && /^\d+$/.test(text(index - 1)),
+  );
+  return at < 0 ? chunks : chunks.toSpliced(at, 3, { text: '1/2', delimited: false, bold: false });
+}
+
 /** Replaces operators in words by their signs. */
-export function withOperators(chunks: readonly Chunk[]): readonly Chunk[] {
+export function withOperators(sentence: readonly Chunk[]): readonly Chunk[] {
+  const chunks = withHalves(sentence);
   if (!chunks.some(({ text }) => OPENS_WORDED.has(text))) return chunks;
   const isNumber = (at: number): boolean => /^[-$\\]{0,3}\d|^\\(?:frac|sqrt|pi)/.test(chunks[at]?.text ?? '');
   const result: Chunk[] = [];

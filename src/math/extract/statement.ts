@@ -20,6 +20,9 @@ const TRAILING_CLAUSE =
 
 const wordsAfter = ({ found, rest }: Mentions, at: number): string => found[at + 1]?.before ?? rest;
 
+const opensClause = (before: string, after: string): boolean =>
+  (before === ', and' && after !== '') || (/^[,;]$/.test(before) && /^(?:is|was|would|does|fails|gives)\b/.test(after));
+
 /** How the mention at `at` is tied to the one before it, if they form a list. */
 function joinerBefore({ found }: Mentions, at: number): string | undefined {
   const [previous, mention] = [found[at - 1], found[at]];
@@ -41,7 +44,7 @@ export function statementAt(mentions: Mentions, at: number): Statement {
     last === first + 1 && joinerBefore(mentions, last) === ',' && OPENS_CLAUSE.test(found[first]?.before ?? '');
   if (endsClause) [first, last] = [at, at];
   // In "5, and 5 + 2 = 7 confirms it" or "5, and 3 of them are red" a new clause starts after the value.
-  else if (at === first && last === first + 1 && found[last]?.before === ', and' && wordsAfter(mentions, last))
+  else if (at === first && last === first + 1 && opensClause(found[last]?.before ?? '', wordsAfter(mentions, last)))
     last = first;
   const members = found.slice(first, last + 1);
   const text = members

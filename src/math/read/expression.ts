@@ -27,6 +27,12 @@ function signed(sign: string, node: Node): Node {
   return node.kind === 'quantity' ? quantity(apply(name, node.args[0]), node.name) : apply(name, node);
 }
 
+/** A power, or the column vector `(1,2,3)^T`. */
+function raised(base: Node, exponent: Node): Node {
+  const transposes = base.kind === 'tuple' && exponent.kind !== 'apply' && /^"?(?:T|top)"?$/.test(formOf(exponent));
+  return transposes ? { kind: 'matrix', columns: 1, args: base.args } : apply('pow', base, exponent);
+}
+
 /** A recursive-descent parser, from lists down to powers. Operands are read in `operand.ts`. */
 export class Parser {
   readonly cursor: Cursor;
@@ -50,6 +56,15 @@ export class Parser {
       if (!cursor.sign().startsWith('\\end')) args.push(this.relation());
     }
     return args.length === 1 && args[0] ? args[0] : { kind: 'list', name, args };
+  }
+
+  /** A list inside brackets, where no absolute-value bar is open. */
+  bracketedList(): Node {
+    const { bars } = this;
+    this.bars = 0;
+    const node = this.list();
+    this.bars = bars;
+    return node;
   }
 
   relation(): Node {
@@ -168,7 +183,7 @@ export class Parser {
     for (let count = 1; POSTFIXES.has(cursor.sign()); count++) {
       if (count > 1) cursor.chain();
       const sign = cursor.next().text;
-      if (sign === '^') node = apply('pow', node, this.exponent());
+      if (sign === '^') node = raised(node, this.exponent());
       else if (sign === '_') node = apply('subscript', node, this.script());
       else if (sign === '!') node = apply(cursor.take('!') ? 'doubleFactorial' : 'factorial', node);
       else node = sign === '%' ? apply('percent', node) : quantity(node, sign === '°' ? 'deg' : 'dollar');

@@ -28,7 +28,7 @@ const DIGIT_WORD = `(?:${[...SMALL.keys()].join('|')})\\b`;
 const SCALE_WORD = `(?:${[...SCALES.keys()].join('|')})\\b`;
 const PART_WORD = `(?:${[...PARTS.keys()].join('|')})s?\\b`;
 const SPELLED = new RegExp(
-  `\\b(negative |minus )?(${DIGIT_WORD}(?:[ -]${DIGIT_WORD}| ${SCALE_WORD}(?: and(?= ${DIGIT_WORD}))?){0,16})(?:[ -](${PART_WORD})|( and a half))?`,
+  `\\b(?!(?<=\\b(?:an?|the|this|that|no) (?:(?!is )[a-z]{1,12} )?)one(?![ -]\\w))(negative |minus )?(${DIGIT_WORD}(?:[ -]${DIGIT_WORD}| ${SCALE_WORD}(?: and(?= ${DIGIT_WORD}))?){0,16})(?:[ -](${PART_WORD})|( and a half))?`,
   'gi',
 );
 
@@ -45,7 +45,7 @@ function totalOf(words: string): number | undefined {
   return total + group;
 }
 
-/** Writes English number words as digits: "negative twenty-one", "two thirds". */
+/** Writes English number words as digits: "negative twenty-one", "two thirds". The pronoun in "a common one" is left alone. */
 export function withDigits(text: string): string {
   return text.replace(SPELLED, (found: string, minus = '', words: string, part = '', half = '') => {
     const total = totalOf(words);

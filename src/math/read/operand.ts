@@ -1,8 +1,9 @@
 import type { Cursor } from './cursor.ts';
 import type { Parser } from './expression.ts';
 import { decimalNode } from './literals.ts';
+import { readMarkedName, readName, readWords } from './names.ts';
 import { FUNCTIONS, Malformed } from './tokenize.ts';
-import { apply, argumentsOf, formOf, type Node, symbol, whole } from './tree.ts';
+import { apply, argumentsOf, formOf, isSymbol, membersOf, type Node, some, symbol, whole } from './tree.ts';
 
 /** Commands that stand between operands or close a group. Any other unknown command is read as a symbol. */
 const NOT_OPERANDS = new Set(
@@ -22,30 +23,19 @@ export function startsOperand({ cursor, bars }: Parser): boolean {
   return text === '(' || text === '[' || text === '{' || text === '...';
 }
 
-const itemsOf = (node: Node): readonly Node[] => (node.kind === 'list' && node.name !== 'set' ? node.args : [node]);
-
-/** Reads a list inside brackets, where no absolute-value bar is open. */
-function inside(parser: Parser): Node {
-  const { bars } = parser;
-  parser.bars = 0;
-  const node = parser.list();
-  parser.bars = bars;
-  return node;
-}
-
 function readGroup(parser: Parser): Node {
   const { cursor } = parser;
-  let node = inside(parser);
-  if (cursor.take('\\over')) node = apply('div', node, inside(parser));
-  else if (cursor.take('\\choose')) node = apply('binom', node, inside(parser));
+  let node = parser.bracketedList();
+  if (cursor.take('\\over')) node = apply('div', node, parser.bracketedList());
+  else if (cursor.take('\\choose')) node = apply('binom', node, parser.bracketedList());
   cursor.expect('}');
   return node;
 }
 
 function readBracketed(parser: Parser, open: string): Node {
-  const content = inside(parser);
+  const content = parser.bracketedList();
   const close = parser.cursor.next().text;
-  const args = itemsOf(content);
+  const args = membersOf(content);
   if (open === '\\langle' && close === '\\rangle') return { kind: 'tuple', name: '<>', args };
   const name = open + close;
   const paired = name === '()' || name === '[]';
@@ -81,14 +71,14 @@ function readSet(parser: Parser): Node {
   if (cursor.take('\\}')) return { kind: 'list', name: 'set', args: [] };
   let node: Node;
   if (builderDivider(cursor) === undefined) {
-    node = { kind: 'list', name: 'set', args: itemsOf(inside(parser)) };
+    node = { kind: 'list', name: 'set', args: membersOf(parser.bracketedList()) };
   } else {
     parser.bars = 1;
     const member = parser.union();
     const domain = cursor.take('\\in') ? parser.union() : symbol('mathbbR');
     parser.bars = bars;
     if (!/^(?:\\mid|[|:])$/.test(cursor.next().text)) throw new Malformed('a set has no condition');
-    node = apply('builder', member, domain, inside(parser));
+    node = apply('builder', member, domain, parser.bracketedList());
   }
   cursor.expect('\\}');
   return node;
@@ -117,56 +107,6 @@ function readEnvironment(parser: Parser, begin: string): Node {
   return begin.includes('vmatrix') ? apply('det', matrix) : matrix;
 }
 
-/** The text of a subscript, which becomes part of a name. */
-function readSubscript(cursor: Cursor): string {
-  if (!cursor.take('{')) {
-    if (cursor.done) throw new Malformed('a subscript is missing');
-    return cursor.next().text;
-  }
-  let text = '';
-  for (let open = 1; !cursor.done; ) {
-    const piece = cursor.next().text;
-    open += piece === '{' ? 1 : piece === '}' ? -1 : 0;
-    if (open === 0) break;
-    text += piece;
-  }
-  return text;
-}
-
-/** Whether brackets after a name hold a function's arguments, as in `P(A)` or `g(x, y)`, and not a factor. */
-function isCall(cursor: Cursor, name: string): boolean {
-  if (cursor.sign() !== '(' || name === 'pi') return false;
-  if (
-    /^f\b|'$|\^-1$/.test(name) ||
-    cursor.sign(2) === ',' ||
-    (name === 'P' && /^(?:\\(?:mid|cap|cup)|\|)$/.test(cursor.sign(2))) ||
-    /^[=<>]/.test(cursor.sign(2))
-  )
-    return true;
-  return cursor.sign(2) === ')' || (cursor.sign(1) === '-' && cursor.sign(3) === ')' && /^[ghFGP]/.test(name));
-}
-
-function readName(parser: Parser, letter: string): Node {
-  const { cursor } = parser;
-  let name = letter;
-  if (cursor.take('_')) name += `_${readSubscript(cursor)}`;
-  while (cursor.take("'")) name += "'";
-  if (cursor.sign() === '^' && cursor.sign(1) === '{') {
-    const script = [2, 3, 4, 5].map((ahead) => cursor.peek(ahead).text).join('');
-    const primes = /^(?:\\prime)+(?=\})/.exec(script)?.[0].replaceAll('\\prime', "'") ?? '';
-    if (primes) [name, cursor.at] = [name + primes, cursor.at + 3 + primes.length];
-    else if (script === '-1}(' && /^[fgh]$/.test(name)) [name, cursor.at] = [`${name}^-1`, cursor.at + 5];
-  }
-  if (!isCall(cursor, name)) return symbol(name);
-  cursor.next();
-  const isConditional = name === 'P' && /^(?:\\mid|\|)$/.test(cursor.sign(1));
-  const event = isConditional ? [symbol(cursor.next().text), symbol(cursor.next().text.replace('\\mid', '|'))] : [];
-  const args = [...event, ...itemsOf(inside(parser))];
-  cursor.expect(')');
-  const counts = name === 'C' && args.length === 2 && args.every((arg) => arg.kind === 'number');
-  return { kind: 'apply', name: counts ? 'binom' : `call ${name}`, args };
-}
-
 function readFunction(parser: Parser, written: string): Node {
   const { cursor } = parser;
   let exponent = cursor.take('^') ? parser.exponent() : undefined;
@@ -185,26 +125,27 @@ function readFunction(parser: Parser, written: string): Node {
   return exponent ? apply('pow', node, exponent) : node;
 }
 
+/** Terms up to the one that holds the differential. */
+function readIntegrand(parser: Parser): Node {
+  const { cursor } = parser;
+  const terms: Node[] = [];
+  for (
+    let last: Node | undefined;
+    !last || (/^[-+]$/.test(cursor.sign()) && !some(last, (part) => isSymbol(part, 'd')));
+  ) {
+    last = parser.term();
+    terms.push(last);
+  }
+  return { kind: 'apply', name: 'add', args: terms };
+}
+
 /** A sum, product, integral or limit, as its lower script, upper script and body. */
 function readBigOperator(parser: Parser, name: string): Node {
   const { cursor } = parser;
   let lower = cursor.take('_') ? parser.script() : undefined;
   const upper = cursor.take('^') ? parser.script() : symbol('none');
   lower ??= cursor.take('_') ? parser.script() : symbol('none');
-  return apply(name, lower, upper, name.endsWith('int') ? parser.sum() : parser.term());
-}
-
-/** A name made of the letters after a mark, such as `\angle ABC`. */
-function readMarkedName(parser: Parser, mark: string): Node {
-  const { cursor } = parser;
-  let name = mark;
-  while (cursor.peek().kind === 'letter' || (cursor.peek().kind === 'word' && name === mark)) {
-    name += cursor.next().text;
-    if (cursor.take('_')) name += `_${readSubscript(cursor)}`;
-    if (mark === 'Delta') break;
-  }
-  if (name === 'angle' && cursor.peek().kind === 'literal') name += cursor.next().text;
-  return symbol(name);
+  return apply(name, lower, upper, name.endsWith('int') ? readIntegrand(parser) : parser.term());
 }
 
 function readCommand(parser: Parser, command: string): Node {
@@ -235,21 +176,9 @@ function readCommand(parser: Parser, command: string): Node {
   }
   const fence = FENCES.get(command);
   if (!fence) return readName(parser, name);
-  const node = apply(fence, inside(parser));
+  const node = apply(fence, parser.bracketedList());
   cursor.expect(`\\r${fence}`);
   return node;
-}
-
-function readWords(parser: Parser, first: string): Node {
-  const { cursor } = parser;
-  let name = first;
-  for (;;) {
-    if (/^[-'.]$/.test(cursor.sign()) && cursor.peek(1).kind === 'word') cursor.next();
-    else if (cursor.peek().kind === 'word') name += cursor.next().text;
-    else break;
-  }
-  if (cursor.sign() === '_' || (cursor.sign() === '(' && !cursor.peek().spaced)) return readName(parser, name);
-  return { kind: 'text', name };
 }
 
 /** Reads one operand: a literal, a name, a bracketed group or a command with its arguments. */

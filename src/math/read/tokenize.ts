@@ -1,3 +1,4 @@
+import { LIMITS, OverBudget } from '../budget.ts';
 import { readBased, readLiteral, type Setting } from './literals.ts';
 import type { Node } from './tree.ts';
 import { isPlainUnit, PERCENT_WORDS, POWER_BEFORE, unitNamed } from './units.ts';
@@ -90,6 +91,7 @@ class Tokenizer {
   }
 
   private push(kind: Token['kind'], text: string, node?: Node): void {
+    if (this.tokens.length >= LIMITS.tokens) throw new OverBudget('too long');
     this.tokens.push({ kind, text, spaced: this.spaced, node });
     this.spaced = false;
   }

@@ -57,6 +57,10 @@ export const isWhole = (node: Node | undefined): node is NumberNode =>
 export const argumentsOf = (node: Node, name: string): readonly Node[] | undefined =>
   node.kind === 'apply' && node.name === name ? node.args : undefined;
 
+/** The items of a bare list; anything else is its own only item. */
+export const membersOf = (node: Node): readonly Node[] =>
+  node.kind === 'list' && node.name !== 'set' ? node.args : [node];
+
 export function some(node: Node, test: (node: Node) => boolean): boolean {
   return test(node) || childrenOf(node).some((child) => some(child, test));
 }
