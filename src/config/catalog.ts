@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Jiti } from 'jiti';
@@ -71,8 +71,17 @@ async function makeLoader(): Promise<Jiti> {
   return createJiti(import.meta.url, { virtualModules, interopDefault: true });
 }
 
-/** Loads a user's own server from TypeScript or JavaScript, with no build step. */
-export async function loadUserServer(file: string, type: ServerType): Promise<Definition> {
+async function evaluate(file: string): Promise<unknown> {
   loader ??= makeLoader();
-  return definitionIn(await (await loader).import(file), type);
+  // Left to Node, a JavaScript file would take whichever ng-gym is installed near it.
+  const options = { filename: file, async: true, forceTranspile: true };
+  return (await loader).evalModule(readFileSync(file, 'utf8'), options);
+}
+
+const modules = new Map<string, Promise<unknown>>();
+
+/** Loads a user's own server from TypeScript or JavaScript, with no build step. A file runs once. */
+export async function loadUserServer(file: string, type: ServerType): Promise<Definition> {
+  if (!modules.has(file)) modules.set(file, evaluate(file));
+  return definitionIn(await modules.get(file), type);
 }

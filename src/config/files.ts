@@ -6,6 +6,7 @@ import { findFile, PACKAGE_ROOT } from '../support/paths.ts';
 import { FOLDERS } from './catalog.ts';
 import { type Findings, shownPath } from './findings.ts';
 import { Resolver } from './interpolate.ts';
+import { MOVED_CONFIGS } from './renamed.ts';
 import { isSet, type MapNode, type Place, stringOf } from './tree.ts';
 import { readYaml } from './yaml-file.ts';
 
@@ -77,6 +78,8 @@ function locate({ path, place }: Wanted, python: string | undefined, findings: F
   if (found) return found;
   const upstream = isAbsolute(path) ? undefined : gymPackageFolder(python);
   if (upstream && existsSync(join(upstream, path))) return join(upstream, path);
+  const moved = MOVED_CONFIGS.get(path);
+  if (moved) return locate({ path: moved, place }, python, findings);
   const roots = [
     ...new Set([process.cwd(), ...beside, ...extraRoots(), PACKAGE_ROOT, ...(upstream ? [upstream] : [])]),
   ];

@@ -1,5 +1,6 @@
 import { LIMITS } from '../support/limits.ts';
-import { isSecretKey, rememberSecrets, withoutSecrets } from '../support/secrets.ts';
+import { nearest } from '../support/nearest.ts';
+import { HIDDEN, isSecretKey, rememberSecrets } from '../support/secrets.ts';
 import { type Findings, whyAbsent } from './findings.ts';
 import { GrammarError, parseValue, splitKey } from './grammar.ts';
 import { follower } from './interpolate.ts';
@@ -28,13 +29,18 @@ const SHAPE = /^(\+{0,2}|~)([^=]*)(?:=(.*))?$/s;
 /** `{question} Be brief.` is a template, not a broken map. */
 const TEMPLATE = /^\s*\{[\w.]+\}/;
 const LONGEST_LABEL = 200;
+const SECRET_ENDINGS = ['key', 'apikey', 'token', 'secret', 'password'];
+const SECRET_LOOK = /:\/\/[^/]*@|api_?key|\b(?:sk-|hf_|nvapi-)\w{4}/i;
 
 /** An override as a message may show it. A value that could hold a secret is left out. */
 function labelOf(text: string): string {
   const cut = text.indexOf('=');
-  const value = text.slice(cut + 1);
-  const secret = text.split(/[^\w-]+/).some(isSecretKey) || /:\/\/[^/]*@/.test(value);
-  const safe = cut >= 0 && secret ? `${text.slice(0, cut)}=${withoutSecrets(value, 'secret')}` : text;
+
+  // The key may be misspelt, which is often why the override is being shown.
+  const words = text.split(/[^\w-]+/);
+  const ending = text.slice(0, cut).split(/[._-]/).at(-1) ?? '';
+  const secret = words.some(isSecretKey) || nearest(ending, SECRET_ENDINGS) || SECRET_LOOK.test(text);
+  const safe = secret ? text.replace(/(?<=[=:\s]).*/s, HIDDEN) : text;
   return `override ${safe.length > LONGEST_LABEL ? `${safe.slice(0, Math.min(LONGEST_LABEL, cut + 1 || 40))}…` : safe}`;
 }
 

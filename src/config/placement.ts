@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
@@ -9,7 +9,7 @@ import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
 import { type Findings, hint, shownPath } from './findings.ts';
 import type { Placement } from './graph.ts';
-import { placeAt, stringOf } from './tree.ts';
+import { placeAt } from './tree.ts';
 
 /** The common keys that say where a server runs. */
 export interface Hosting {
@@ -33,140 +33,160 @@ export interface Surroundings {
   readonly findings: Findings;
 }
 
+/** A block, and where its code may be. */
+interface Search extends Block, Surroundings {
+  readonly builtIn?: BuiltIn;
+  /** The implementations of this type that we have. */
+  readonly ours: readonly string[];
+  /** The folders of the configs that declare the block. */
+  readonly declared: readonly string[];
+  /** Folders named after the implementation. A file in one is clearly meant. */
+  readonly named: readonly string[];
+  /** The configs' folders and the working folder, where a file may be there for another purpose. */
+  readonly loose: readonly string[];
+}
+
 const DEFAULT_FILES = ['app.ts', 'app.mts', 'app.js', 'app.mjs'];
 const SCRIPT = /\.[cm]?[jt]s$/;
+const RELAY = 'legacy_agent';
 
-const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
-const filesIn = (folder: string): string[] => (existsSync(folder) && !isFile(folder) ? readdirSync(folder) : []);
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
 
-/** Where a block's code may be: in folders named after its implementation, or loose beside the config. */
-function searchFolders(
-  { type, impl, node }: Block,
-  all: readonly string[],
-): { declared: string[]; named: string[]; loose: string[] } {
-  const places = [placeAt(node, ['entrypoint']), node.place];
-  const own = places.flatMap((place) => (place.kind === 'file' ? [dirname(place.file)] : []));
-  const declared = [...new Set(own.length > 0 ? own : all)];
-  const roots = [process.cwd(), ...declared];
-  const named = [...roots, ...extraRoots()].flatMap((root) => [
-    join(root, type, impl),
-    join(root, FOLDERS[type], impl),
-    join(root, impl),
-  ]);
-  // A server's own config lies in its folder, or in configs/ within it.
-  const around = declared.flatMap((folder) => [folder, dirname(folder)]).filter((folder) => basename(folder) === impl);
-  return { declared, named: [...new Set([...named, ...around])], loose: [...new Set(roots)] };
+function filesIn(folder: string): string[] {
+  return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder) : [];
 }
 
 function findIn(folders: readonly string[], names: readonly string[]): string | undefined {
   return folders.flatMap((folder) => names.map((name) => resolve(folder, name))).find(isFile);
 }
 
-/** Finds a block's code, loads it if it is ours to run, and says where it runs. Undefined after a problem. */
-export async function placeServer(block: Block, hosting: Hosting, around: Surroundings): Promise<Code | undefined> {
-  const { type, impl, node, path } = block;
-  const { findings } = around;
-  const { runtime, url } = hosting;
-  const entrypoint = hosting.entrypoint ?? undefined;
-  const refuse = (key: string | undefined, message: string): undefined => {
-    findings.problem(placeAt(node, key ? [key] : []), key ? [...path, key] : path, message);
-    return undefined;
-  };
+function searchFor(block: Block, around: Surroundings): Search {
+  const { type, impl, node } = block;
   const siblings = around.builtIns.filter((each) => each.type === type);
   const builtIn = siblings.find((each) => each.impl === impl);
-  const relay = type === 'environment_servers' && impl === 'legacy_agent';
-  const search = searchFolders(block, around.folders);
-  const { declared, loose } = search;
-  const named = search.named.filter((folder) => folder !== builtIn?.folder);
-  const isPython = entrypoint?.endsWith('.py') ?? false;
-  const remote: Placement | undefined = url
-    ? { kind: 'url', url: url.replace(/\/+$/, ''), token: hosting.auth_token ?? undefined }
-    : undefined;
-  const placement: Placement = remote ?? { kind: runtime === 'process' ? 'process' : 'local' };
-  const names = [...siblings.map((each) => each.impl), ...(type === 'environment_servers' ? ['legacy_agent'] : [])];
+  const ours = [...siblings.map((each) => each.impl), ...(type === 'environment_servers' ? [RELAY] : [])];
+  const places = [placeAt(node, ['entrypoint']), node.place];
+  const own = places.flatMap((place) => (place.kind === 'file' ? [dirname(place.file)] : []));
+  const declared = [...new Set(own.length > 0 ? own : around.folders)];
+  const roots = [process.cwd(), ...declared, ...extraRoots()];
+  const under = roots.flatMap((root) => [join(root, type, impl), join(root, FOLDERS[type], impl), join(root, impl)]);
+  // A server's own config lies in its folder, or in configs/ within it.
+  const above = declared.flatMap((folder) => [folder, dirname(folder)]).filter((folder) => basename(folder) === impl);
+  const named = [...new Set([...under, ...above])].filter((folder) => folder !== builtIn?.folder);
+  return { ...block, ...around, builtIn, ours, declared, named, loose: [...new Set([...declared, process.cwd()])] };
+}
 
-  if (remote && runtime && runtime !== 'local')
-    findings.warn(placeAt(node, ['runtime']), [...path, 'runtime'], 'has no effect beside url');
-  if (!remote && (runtime === 'python' || (isPython && (!(builtIn || relay) || entrypoint !== 'app.py')))) {
-    if (entrypoint && !isPython) return refuse('entrypoint', 'must be a .py file with runtime: python');
-    const script = entrypoint ?? 'app.py';
-    const upstream = gymPackageFolder(around.python);
-    const homes = [...named, ...(upstream ? [join(upstream, type, impl)] : [])];
-    const file = findIn(homes, [script]) ?? (script === 'app.py' && builtIn ? undefined : findIn(loose, [script]));
-    const typescript = !file && runtime !== 'python' && findIn(named, DEFAULT_FILES);
-    if (typescript)
-      return refuse('entrypoint', `names ${script}, which is not there; did you mean "${basename(typescript)}"?`);
-    if (!file) {
-      const close = builtIn ? undefined : nearest(impl, [...names, ...(upstream ? filesIn(join(upstream, type)) : [])]);
-      const home = homes.find((folder) => filesIn(folder).some((name) => name.endsWith('.py')));
-      const slip = nearest(script, home ? filesIn(home) : ['app.py']);
-      if (close && !home) return refuse(undefined, `is not a known implementation; did you mean "${close}"?`);
-      if (slip) return refuse('entrypoint', `names ${script}, which is not there; did you mean "${slip}"?`);
-      // Without NeMo Gym at hand, only installing it can tell whether it has this server.
-      if (upstream || (builtIn && script !== 'app.py')) {
-        return refuse(
-          'entrypoint',
-          `names ${script}, which is neither in NeMo Gym nor in ${join(type, impl)}; put it there`,
-        );
-      }
-    }
-    return {
-      placement: { kind: 'python', entrypoint: script, file },
-      folders: file ? [...declared, dirname(file)] : declared,
-    };
-  }
-  if (relay && (!entrypoint || entrypoint === 'app.py'))
-    return { placement: remote ?? { kind: 'local' }, folders: declared };
-  if (entrypoint && !isPython && !SCRIPT.test(entrypoint)) {
-    const advice = hint(entrypoint, ['app.py', ...DEFAULT_FILES], 'name a .ts, .js or .py file');
-    return refuse('entrypoint', `cannot be "${entrypoint}"; ${advice}`);
-  }
+function refuse({ node, path, findings }: Search, keys: readonly string[], message: string): undefined {
+  findings.problem(placeAt(node, keys), [...path, ...keys], message);
+  return undefined;
+}
 
-  const wanted = entrypoint && !isPython ? [entrypoint] : DEFAULT_FILES;
-  // A loose app.ts replaces a built-in only when the block asks for it by name.
-  const explicit = wanted !== DEFAULT_FILES;
-  const besides = explicit && builtIn && entrypoint === 'app.ts' ? declared : explicit ? loose : [];
-  const unclaimed = builtIn || remote || isPython || nearest(impl, names) ? [] : [...declared, process.cwd()];
-  const found = findIn([...named, ...besides, ...unclaimed], wanted);
-  const file = builtIn && found === join(builtIn.folder, 'app.ts') ? undefined : found;
-  const usesBuiltIn = !file && builtIn && (!explicit || entrypoint === 'app.ts');
-  if (!file && !usesBuiltIn) {
-    if (remote) return { placement, folders: declared };
-    if (entrypoint) {
-      const present = [...named, ...loose].flatMap((folder) => filesIn(resolve(folder, dirname(entrypoint))));
-      const advice = hint(
-        basename(entrypoint),
-        [...present, ...(builtIn ? ['app.ts'] : [])],
-        `put it in ${join(FOLDERS[type], impl)}, or beside the config`,
-      );
-      if (builtIn || !nearest(impl, names))
-        return refuse('entrypoint', `names ${entrypoint}, which was not found; ${advice}`);
-    }
-    const slip = [...node.entries.keys()].find(
-      (key) => nearest(key, ['entrypoint']) && stringOf(node.entries.get(key)),
+/** `insisted` is `runtime: python`, which rules out a slip for one of our own names. */
+function placePython(search: Search, script: string, insisted: boolean): Code | undefined {
+  const { type, impl, named, declared } = search;
+  const absent = (advice: string): undefined =>
+    refuse(search, ['entrypoint'], `names ${script}, which was not found; ${advice}`);
+  const upstream = gymPackageFolder(search.python);
+  const homes = [...named, ...(upstream ? [join(upstream, type, impl)] : [])];
+  const loose = findIn(search.loose, [script]);
+  // Many a folder has an app.py that is no server of NeMo Gym's.
+  const meant = loose && (script !== 'app.py' || readFileSync(loose, 'utf8').includes('nemo_gym'));
+  const file = findIn(homes, [script]) ?? (meant ? loose : undefined);
+  if (file) return { placement: { kind: 'python', entrypoint: script, file }, folders: [...declared, dirname(file)] };
+
+  const typescript = insisted ? undefined : findIn(named, DEFAULT_FILES);
+  if (typescript) return absent(`did you mean "${basename(typescript)}"?`);
+  const home = homes.find((folder) => filesIn(folder).some((name) => name.endsWith('.py')));
+  const known = [...(insisted ? [] : search.ours), ...(upstream ? filesIn(join(upstream, type)) : [])];
+  const close = home || search.builtIn ? undefined : nearest(impl, known);
+  if (close) return refuse(search, [], `is not a known implementation; did you mean "${close}"?`);
+  const slip = nearest(script, home ? filesIn(home) : ['app.py']);
+  if (slip) return absent(`did you mean "${slip}"?`);
+  if (upstream || (search.builtIn && !insisted)) return absent(`put it in ${join(type, impl)}`);
+  // Only installing NeMo Gym can tell whether it has this server.
+  return { placement: { kind: 'python', entrypoint: script }, folders: declared };
+}
+
+/** The user's own TypeScript or JavaScript for a block. `script` is the entrypoint, if it names one. */
+function userFile(search: Search, script: string | undefined, guess: boolean): string | undefined {
+  const { builtIn, named, declared, loose } = search;
+  if (!script) return findIn([...named, ...(guess ? loose : [])], DEFAULT_FILES);
+  const found = findIn([...named, ...(builtIn && script === 'app.ts' ? declared : loose)], [script]);
+  return builtIn && found === join(builtIn.folder, 'app.ts') ? undefined : found;
+}
+
+function refuseUnknown(search: Search, script: string | undefined): undefined {
+  const { type, impl, ours, builtIn } = search;
+  const folder = join(FOLDERS[type], impl);
+  if (script && (builtIn || !nearest(impl, ours))) {
+    const present = [...search.named, ...search.loose].flatMap((each) => filesIn(resolve(each, dirname(script))));
+    const advice = hint(
+      basename(script),
+      builtIn ? [...present, 'app.ts'] : present,
+      `put it in ${folder}, or beside the config`,
     );
-    if (slip) return refuse(slip, 'is not a known key; did you mean "entrypoint"?');
-    const elsewhere = around.builtIns.find((each) => each.impl === impl);
-    if (elsewhere) return refuse(undefined, `is under the wrong type; put it under ${elsewhere.type}`);
-    const advice = `choose from ${names.join(', ')}; or write ${join(FOLDERS[type], impl, 'app.ts')}; or add "entrypoint: app.py" for one of NeMo Gym's`;
-    return refuse(undefined, `is not a known implementation; ${hint(impl, names, advice)}`);
+    return refuse(search, ['entrypoint'], `names ${script}, which was not found; ${advice}`);
   }
+  const slip = nearest('entrypoint', search.node.entries.keys());
+  if (slip) return refuse(search, [slip], 'is not a known key; did you mean "entrypoint"?');
+  const advice = `choose from ${ours.join(', ')}; or write ${join(folder, 'app.ts')}; or add "entrypoint: app.py" for one of NeMo Gym's`;
+  return refuse(search, [], `is not a known implementation; ${hint(impl, ours, advice)}`);
+}
 
-  const passedOver = usesBuiltIn && !remote ? findIn(named, ['app.py']) : undefined;
-  if (passedOver && !existsSync(join(dirname(passedOver), '..', '..', 'nemo_gym-0.7.0.dist-info'))) {
-    findings.warn(
-      node.place,
-      path,
-      `runs the built-in ${impl}, not ${shownPath(passedOver)}; add "runtime: python" to run that`,
-    );
-  }
+async function load(search: Search, from: string | BuiltIn, placement: Placement): Promise<Code | undefined> {
+  const own = typeof from === 'string';
   try {
-    const definition = await (file ? loadUserServer(file, type) : (builtIn as BuiltIn).load());
-    return { placement, definition, folders: [...declared, file ? dirname(file) : (builtIn as BuiltIn).folder] };
+    const definition = await (own ? loadUserServer(from, search.type) : from.load());
+    return { placement, definition, folders: [...search.declared, own ? dirname(from) : from.folder] };
   } catch (error) {
     const reason = messageOf(error)
       .replace(/\nRequire stack:.*/s, '')
       .replace(/\s*\n\s*/g, ' ');
-    return refuse(undefined, `cannot load ${file ? shownPath(file) : `the built-in ${impl}`}: ${reason}`);
+    return refuse(search, [], `cannot load ${own ? shownPath(from) : `the built-in ${search.impl}`}: ${reason}`);
   }
+}
+
+/** Finds a block's code, loads it if it is ours to run, and says where it runs. Undefined after a problem. */
+export async function placeServer(block: Block, hosting: Hosting, around: Surroundings): Promise<Code | undefined> {
+  const search = searchFor(block, around);
+  const { type, impl, node, path, builtIn, ours, declared, findings } = search;
+  const { entrypoint, runtime, url } = hosting;
+  const script = entrypoint && SCRIPT.test(entrypoint) ? entrypoint : undefined;
+  const python = entrypoint?.endsWith('.py') ? entrypoint : undefined;
+  if (entrypoint && !script && !python) {
+    const advice = hint(entrypoint, ['app.py', ...DEFAULT_FILES], 'name a .ts, .js or .py file');
+    return refuse(search, ['entrypoint'], `cannot be "${entrypoint}"; ${advice}`);
+  }
+  if (url) {
+    if (runtime) findings.warn(placeAt(node, ['runtime']), [...path, 'runtime'], 'has no effect beside url');
+    const placement = { kind: 'url', url: url.replace(/\/+$/, ''), token: hosting.auth_token ?? undefined } as const;
+    const code = runtime === 'python' ? undefined : (userFile(search, script, false) ?? builtIn);
+    return code ? load(search, code, placement) : { placement, folders: declared };
+  }
+  if (runtime === 'python') {
+    if (script) return refuse(search, ['entrypoint'], 'must be a .py file, because of "runtime: python"');
+    return placePython(search, python ?? 'app.py', true);
+  }
+  const elsewhere = ours.includes(impl) ? undefined : around.builtIns.find((each) => each.impl === impl);
+  const file = userFile(search, script, !entrypoint && !ours.includes(impl) && !elsewhere && !nearest(impl, ours));
+  if (elsewhere && !file && !findIn(search.named, [python ?? 'app.py'])) {
+    const upstream = gymPackageFolder(around.python);
+    if (!upstream || !existsSync(join(upstream, type, impl))) {
+      return refuse(search, [], `is under the wrong type; put it under ${elsewhere.type}`);
+    }
+  }
+  if (python && !(python === 'app.py' && ours.includes(impl))) return placePython(search, python, false);
+  if (type === 'environment_servers' && impl === RELAY) return { placement: { kind: 'local' }, folders: declared };
+
+  const placement = { kind: runtime === 'process' ? 'process' : 'local' } as const;
+  if (file) return load(search, file, placement);
+  if (!builtIn || (script && script !== 'app.ts')) return refuseUnknown(search, script);
+  const passedOver = findIn(search.named, ['app.py']);
+  if (passedOver && !passedOver.includes('site-packages')) {
+    const message = `runs the built-in ${impl}, not ${shownPath(passedOver)}; add "runtime: python" to run that`;
+    findings.warn(node.place, path, message);
+  }
+  return load(search, builtIn, placement);
 }

@@ -56,9 +56,22 @@ export function policyReference(root: MapNode): Mention | undefined {
   });
 }
 
+/** Keys that overrides put directly under `policy_model`. They define nothing, and are kept to be reported. */
+function strayKeys(root: MapNode): [string, Node][] {
+  const instance = asMap(root.entries.get(POLICY));
+  return instance?.place.kind === 'override' && !instance.entries.has(MODELS) && !directiveOf(instance)
+    ? [...instance.entries]
+    : [];
+}
+
+function useEmbedded(root: MapNode, place: Place | undefined): void {
+  define(root, 'embedded_model', place ?? GENERATED);
+  for (const key of POLICY_KEYS) if (isMissing(root.entries.get(key))) root.entries.delete(key);
+}
+
 function define(root: MapNode, impl: string, place: Place): MapNode {
   const block = asMap(nodeAt(root, [POLICY, MODELS, impl])) ?? mapOf([], place);
-  root.entries.set(POLICY, mapOf([[MODELS, mapOf([[impl, block]], place)]], place));
+  root.entries.set(POLICY, mapOf([[MODELS, mapOf([[impl, block]], place)], ...strayKeys(root)], place));
   return block;
 }
 
@@ -72,7 +85,7 @@ export function settlePolicy(
   useDefault: boolean,
   findings: Findings,
 ): readonly string[] {
-  const defined = root.entries.get(POLICY);
+  const defined = strayKeys(root).length > 0 ? undefined : root.entries.get(POLICY);
   if (!defined && !need) return [];
   const resolver = new Resolver(root);
   const given = POLICY_KEYS.map((key) => {
@@ -83,7 +96,7 @@ export function settlePolicy(
   });
   const [url, , model] = given;
   if (stringOf(resolver.peek(['policy_model_name'])) === 'embedded') {
-    define(root, 'embedded_model', model?.place ?? GENERATED);
+    useEmbedded(root, model?.place);
     return ['policy_model_name'];
   }
 
@@ -94,7 +107,7 @@ export function settlePolicy(
   const waits = defined && find(defined, (node) => /\$\{policy_(?:base_url|model_name)\}/.test(templateOf(node) ?? ''));
   const fallback = useDefault && stringOf(resolver.peek(['default_policy'])) === 'embedded';
   if (fallback && !given.some(Boolean) && (!defined || open || waits)) {
-    define(root, 'embedded_model', root.entries.get('default_policy')?.place ?? GENERATED);
+    useEmbedded(root, root.entries.get('default_policy')?.place);
     return [];
   }
   if (defined && !(open && url)) return [];

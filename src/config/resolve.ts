@@ -11,6 +11,7 @@ import type { ConfigSource } from './graph.ts';
 import { follower, Resolver, TooLarge, Unresolved } from './interpolate.ts';
 import { applyOverride, type Override, parseOverrides, remove } from './overrides.ts';
 import { policyCopy, policyReference, settlePolicy } from './policy.ts';
+import { routeRenamedAgents } from './renamed.ts';
 import { Settings } from './settings.ts';
 import {
   clone,
@@ -36,6 +37,11 @@ export interface Resolved {
   readonly used: ReadonlySet<string>;
 }
 
+/** Whether an interpolation, a directive or the policy has read a key, or something within it. */
+export function isRead({ used }: Resolved, path: Path): boolean {
+  return [...used].some((key) => `${key}.`.startsWith(`${path.join('.')}.`));
+}
+
 const FLAGS: Readonly<Record<string, string>> = {
   policy_base_url: '--model-url',
   policy_model_name: '--model',
@@ -47,6 +53,8 @@ const FLAGS: Readonly<Record<string, string>> = {
   limit: '--limit',
   num_samples_in_parallel: '--concurrency',
 };
+
+const CREDENTIAL = /(?:api_key|auth_token|password)$/;
 
 const emptyTree = (): MapNode => mapOf([], { kind: 'generated', label: 'the config' });
 
@@ -91,7 +99,12 @@ function interpolate(root: MapNode, resolver: Resolver, findings: Findings): Map
     if (node.kind !== 'leaf') return rebuilt(node, (child, key) => visit(child, [...path, key], needed));
     if (path.length === 1 && path[0] === 'policy_api_key' && isMissing(node)) return fromPlain('', node.place);
     try {
-      return resolver.resolve(node, path);
+      const value = resolver.resolve(node, path);
+      // A key of digits alone is still a secret, and only text is hidden.
+      const numeric = value.kind === 'leaf' && ['number', 'bigint'].includes(typeof value.value);
+      return numeric && CREDENTIAL.test(path.at(-1) ?? '')
+        ? fromPlain(value.text ?? `${value.value}`, value.place)
+        : value;
     } catch (error) {
       if (!(error instanceof Unresolved)) throw error;
       if (error instanceof TooLarge) findings.fatal(error.place, error.path, error.message);
@@ -135,6 +148,7 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   swapAgents(root, findings);
   for (const override of waiting) applyOverride(root, override, findings);
   const late = settlePolicy(root, policyReference(root), useDefault, findings);
+  routeRenamedAgents(root);
   addRelays(root);
   spreadSkipVerification(root);
   checkModelPairings(root, findings);

@@ -24,12 +24,14 @@ import {
   type Node,
   nodeAt,
   placeAt,
+  someNode,
   stringOf,
   toPlain,
   walk,
 } from './tree.ts';
 
-const Common = Type.Object({
+/** The keys of every block that the runtime itself reads. */
+export const CommonKeys = Type.Object({
   entrypoint: Nullable(Type.String({ minLength: 1 })),
   runtime: Nullable(Type.Enum(['local', 'process', 'python'])),
   url: Nullable(Type.String()),
@@ -43,13 +45,7 @@ type Common = Hosting & { host?: string | null; port?: number | null; datasets?:
 const Relay = Type.Object({ agent_server: AgentRef() });
 const NO_KEYS: Schema = { type: 'object', properties: {} };
 
-function isBroken(node: Node): boolean {
-  let broken = false;
-  walk(node, (each) => {
-    broken ||= (each as Leaf).broken === true;
-  });
-  return broken;
-}
+const isBroken = (node: Node): boolean => someNode(node, (each) => (each as Leaf).broken === true);
 
 /** Checks that every `{type, name}` names a server of that type, and gives those that do. */
 function refsOf(block: Block, config: Fields, outline: Outline, findings: Findings): Ref[] {
@@ -114,7 +110,7 @@ export async function checkServer(
   }
 
   const start = findings.count;
-  const common = conform(node, Common, path, findings, { skip: () => true }) as Common;
+  const common = conform(node, CommonKeys, path, findings, { skip: () => true }) as Common;
   if (
     typeof common.url === 'string' &&
     !(/^https?:\/\//.test(common.url) && URL.canParse(common.url)) &&

@@ -4,22 +4,12 @@ import type { Findings } from './findings.ts';
 import type { ServerNode } from './graph.ts';
 import { HARMLESS_KEYS, IGNORED_KEYS, POLICY_KEYS, RESERVED_KEYS } from './known-keys.ts';
 import type { Outline } from './outline.ts';
-import type { Resolved } from './resolve.ts';
+import { isRead, type Resolved } from './resolve.ts';
 import { Settings } from './settings.ts';
-import {
-  childrenOf,
-  type Leaf,
-  mapOf,
-  type Node,
-  nodeAt,
-  type Path,
-  placeAt,
-  stringOf,
-  toPlain,
-  walk,
-} from './tree.ts';
+import { childrenOf, type Leaf, mapOf, nodeAt, placeAt, stringOf, toPlain } from './tree.ts';
 
-const KNOWN = new Set([
+/** Every top-level key that has a meaning, here or in NeMo Gym. */
+export const TOP_LEVEL_KEYS = new Set([
   ...Object.keys(Settings.properties),
   ...POLICY_KEYS,
   ...RESERVED_KEYS,
@@ -27,30 +17,23 @@ const KNOWN = new Set([
   ...IGNORED_KEYS.keys(),
 ]);
 
-/** `top_k` beside `top_p`, `judge_2` beside `judge_1` and `min_x` beside `max_x` are close, and are no slips. */
-const family = (key: string): string => key.replace(/\d+|(?<=_)[a-z]$|^(?:min|max)(?=_)/g, '');
-
-function isRead(used: ReadonlySet<string>, path: Path): boolean {
-  const key = path.join('.');
-  return [...used].some((each) => `${each}.`.startsWith(`${key}.`));
-}
-
 /** Checks the top-level keys that the runtime reads, and those that look as if it should. */
-export function checkSettings({ tree, used }: Resolved, outline: Outline, findings: Findings): Settings {
+export function checkSettings(resolved: Resolved, outline: Outline, findings: Findings): Settings {
+  const { tree } = resolved;
   const servers = new Set([...outline.blocks.map(({ name }) => name), ...outline.damaged]);
   for (const [key, node] of tree.entries) {
-    if (servers.has(key) || isRead(used, [key])) continue;
+    if (servers.has(key) || isRead(resolved, [key])) continue;
     const { place } = node;
     const value = toPlain(node);
     const typed = place.kind === 'override' || place.kind === 'flag';
-    const close = KNOWN.has(key) ? undefined : nearest(key, KNOWN);
+    const close = TOP_LEVEL_KEYS.has(key) ? undefined : nearest(key, TOP_LEVEL_KEYS);
     if (close) findings.problem(place, [key], `is not a known key; did you mean "${close}"?`);
     else if (IGNORED_KEYS.has(key) && value)
       findings.warn(place, [key], `is NeMo Gym's, and is ignored here; ${IGNORED_KEYS.get(key)}`);
     else if (typed && POLICY_KEYS.some((each) => each === key)) {
       const reason = servers.has('policy_model') ? `policy_model does not use \${${key}}` : 'nothing uses policy_model';
       findings.warn(place, [key], `has no effect, because ${reason}`);
-    } else if (typed && !KNOWN.has(key)) {
+    } else if (typed && !TOP_LEVEL_KEYS.has(key)) {
       const homes = outline.blocks
         .filter((block) => block.node.entries.has(key))
         .map(({ path }) => [...path, key].join('.'));
@@ -77,27 +60,6 @@ export function checkSettings({ tree, used }: Resolved, outline: Outline, findin
   if (low && high && low > high)
     findings.problem(placeAt(tree, ['port_range_low']), ['port_range_low'], 'is above port_range_high; swap them');
   return settings;
-}
-
-/** The keys that an override made beside a key of nearly the same name, each with the name that was meant. */
-export function misspeltOverrides({ tree, used }: Resolved, within: Node, at: Path): { path: Path; meant: string }[] {
-  const slips: { path: Path; meant: string }[] = [];
-  const check = (parent: Node, path: Path): void => {
-    if (parent.kind !== 'map') return;
-    for (const [key, node] of parent.entries) {
-      if (node.place.kind !== 'override' || (parent === tree && KNOWN.has(key)) || isRead(used, [...path, key]))
-        continue;
-      const written = [...parent.entries].filter(([, each]) => each.place.kind !== 'override').map(([name]) => name);
-      const meant = nearest(
-        key,
-        written.filter((name) => family(name) !== family(key)),
-      );
-      if (meant) slips.push({ path: [...path, key], meant });
-    }
-  };
-  if (within === tree) check(tree, []);
-  else walk(within, check, at);
-  return slips;
 }
 
 /** Two servers cannot listen on one port. */

@@ -94,6 +94,11 @@ export function walk(node: Node, visit: (node: Node, path: Path) => void, path: 
   for (const [key, child] of childrenOf(node)) walk(child, visit, [...path, key]);
 }
 
+/** Whether a node, or any within it, passes a test. */
+export function someNode(node: Node, test: (node: Node) => boolean): boolean {
+  return test(node) || childrenOf(node).some(([, child]) => someNode(child, test));
+}
+
 /** A container like this one with other children, or a copy of a leaf. */
 export function rebuilt(node: Node, make: (child: Node, key: string) => Node): Node {
   if (node.kind === 'leaf') return { ...node };
