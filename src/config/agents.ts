@@ -112,11 +112,16 @@ export function swapAgents(root: MapNode, findings: Findings): void {
   root.entries.set('agent_map', isSet(declared) ? merge(map, declared) : map);
 }
 
-/** Gives a `legacy_agent` relay to each agent that no environment server names: NeMo Gym's collector needs one. */
-export function addRelays(root: MapNode): void {
+/**
+ * Gives a `legacy_agent` relay to each agent that no environment server names: NeMo Gym's collector needs one.
+ * To NeMo Gym a block without an entrypoint is no server, and here it may be one.
+ */
+export function addRelays(root: MapNode, which: 'with an entrypoint' | 'all'): void {
   const resolver = new Resolver(root);
   const fronted = new Set(agentRefs(root).map(({ path }) => stringOf(resolver.peek([...path, 'name']))));
-  const bare = blocksOf(root, AGENTS).filter((agent) => !fronted.has(agent.name));
+  const bare = blocksOf(root, AGENTS).filter(
+    ({ name, node }) => !fronted.has(name) && (which === 'all' || isSet(node.entries.get('entrypoint'))),
+  );
   for (const agent of bare.sort((a, b) => (a.name < b.name ? -1 : 1))) {
     let name = (stemOf(agent) || agent.impl) + RELAY_SUFFIX;
     if (root.entries.has(name)) name = agent.name + RELAY_SUFFIX;

@@ -1,10 +1,10 @@
 import { isObject } from '../contract/json.ts';
 import { nearest } from '../support/nearest.ts';
 import { checkSchema } from '../support/schema.ts';
-import { isSecretKey } from '../support/secrets.ts';
+import { HIDDEN, isSecretKey, redact } from '../support/secrets.ts';
 import type { Findings } from './findings.ts';
 import { wordScalar } from './scalars.ts';
-import { type Leaf, type MapNode, type Node, nodeAt, type Path, placeAt, toPlain } from './tree.ts';
+import { type Leaf, type MapNode, type Node, nodeAt, type Path, placeAt, stringOf, toPlain } from './tree.ts';
 
 /** The parts of JSON Schema that shape a value before ajv checks it. */
 export interface Schema {
@@ -151,12 +151,10 @@ export function conform(
     if (reported || (type === 'missing' && mended.has(path.join('.')))) continue;
     if (type === 'extra_forbidden' && strangers.some((each) => each.path.join('.') === path.join('.'))) continue;
     // A message may quote the start of a value, which `redact` would not recognise.
-    const sensitive = path.some(isSecretKey) || /"[^"]*:\/\/[^"]*…"/.test(msg);
-    findings.problem(
-      placeAt(node, path),
-      [...at, ...path],
-      sensitive ? msg.replace(/, not .*|(?<=^cannot be )".*"(?=;)/s, '') : msg,
-    );
+    const text = stringOf(nodeAt(node, path)) ?? '';
+    const sensitive = path.some(isSecretKey) || redact(text) !== text;
+    const safe = sensitive ? msg.replace(/(?<=, not ).*|(?<=^cannot be )".*"(?=;)/s, HIDDEN) : msg;
+    findings.problem(placeAt(node, path), [...at, ...path], safe);
   }
   return value;
 }

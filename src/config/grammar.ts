@@ -51,7 +51,7 @@ class Reader {
   element(stops: string): Node {
     const next = this.peek();
     const place = this.#place;
-    if (next === '"' || next === "'") return leaf(this.#quoted(next), place);
+    if (next === '"' || next === "'") return { ...leaf(this.#quoted(next), place), quoted: true };
     if (next !== '[' && next !== '{') return wordScalar(this.word(stops), place);
     return this.#nested(() => {
       this.at++;

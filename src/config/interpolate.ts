@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { LIMITS } from '../support/limits.ts';
 import { isSecretKey, rememberSecret } from '../support/secrets.ts';
 import { excessOf, hint, whyAbsent } from './findings.ts';
@@ -42,6 +43,20 @@ const RESOLVERS = ['oc.env', 'oc.select', 'oc.decode', 'oc.create', 'oc.dict.key
 
 export const POLICY_ADVICE = 'pass --model-url URL and --model NAME, or --model embedded for a small local model';
 
+/** The keys that NeMo Gym's loader fills in, so that its configs read them without setting them. */
+function implied(path: Path, place: Place): Node | undefined {
+  const values = new Map<string, unknown>([
+    ['results_dir', resolve('results')],
+    ['cache_dir', resolve('cache')],
+    ['uv_cache_dir', resolve('cache', 'uv')],
+    ['uv_venv_dir', resolve()],
+    ['dry_run', false],
+    ['skip_venv_if_present', false],
+  ]);
+  const value = values.get(path.join('.'));
+  return value === undefined ? undefined : fromPlain(value, place);
+}
+
 /** For `merge`: a copy of the map that a plain `${a.b}` points to, so that one of its keys can be overridden. */
 export function follower(root: MapNode): (leaf: Leaf) => MapNode | undefined {
   return (node) => {
@@ -58,7 +73,7 @@ export class Resolver {
   readonly #root: MapNode;
   readonly #done = new Map<Node, Node | Unresolved>();
   readonly #open = new Set<Node>();
-  #characters = 0;
+  readonly #printed = { nodes: 0, characters: 0, depth: 0 };
 
   constructor(root: MapNode) {
     this.#root = root;
@@ -127,12 +142,13 @@ export class Resolver {
     if (parts.length === 1 && typeof only === 'object') return { ...this.#evaluate(only, place, path), place };
     let text = '';
     for (const part of parts) {
-      const piece = typeof part === 'string' ? part : pythonText(this.#evaluate(part, place, path));
-      this.#characters += piece.length;
-      if (this.#characters > LIMITS.rowBytes) {
-        throw new TooLarge(place, path, `expands to more than ${LIMITS.rowBytes} characters`);
-      }
-      text += piece;
+      const piece = typeof part === 'string' ? fromPlain(part, place) : this.#evaluate(part, place, path);
+      const { nodes, characters } = extentOf(piece);
+      this.#printed.nodes += nodes;
+      this.#printed.characters += characters;
+      const excess = excessOf(this.#printed);
+      if (excess) throw new TooLarge(place, path, excess);
+      text += pythonText(piece);
     }
     return fromPlain(text, place);
   }
@@ -140,7 +156,9 @@ export class Resolver {
   /** A resolver's argument. All within it is relative to the key that holds the interpolation. */
   #argument(node: Node, path: Path): Node {
     if (node.kind !== 'leaf') return rebuilt(node, (child) => this.#argument(child, path));
-    return isMissing(node) ? { ...node, literal: true } : this.resolve(node, path);
+    if (isMissing(node)) return { ...node, literal: true };
+    const value = this.resolve(node, path);
+    return node.quoted ? fromPlain(pythonText(value), node.place) : value;
   }
 
   #target(key: string, path: Path): Path {
@@ -157,7 +175,7 @@ export class Resolver {
     const target = this.#target(key, path);
     // A local server has no key, and the configs that serve one still name it.
     const unsetKey = key === 'policy_api_key' && isMissing(this.#root.entries.get(key));
-    const found = unsetKey ? undefined : this.get(target);
+    const found = unsetKey ? undefined : (this.get(target) ?? implied(target, place));
     if (found) return found;
     if (key === 'policy_api_key') return fromPlain('', place);
     const advice = /^policy_(base_url|model_name)$/.test(key)
@@ -194,7 +212,7 @@ export class Resolver {
     }
     const target = this.#target(text, path);
     const unset = target.some((_, index) => isMissing(nodeAt(this.#root, target.slice(0, index + 1))));
-    const found = unset ? undefined : this.get(target);
+    const found = unset ? undefined : (this.get(target) ?? implied(target, place));
     if (name === 'oc.select') return found ?? (fallback ? this.#argument(fallback, path) : fromPlain(null, place));
     if (found?.kind !== 'map') return fail(`gives ${name} the key ${text}, which is not a mapping`);
     const items = childrenOf(found).map(([key, child]) => (name === 'oc.dict.keys' ? fromPlain(key, place) : child));

@@ -1,4 +1,5 @@
 import type { Fields } from '../contract/wire.ts';
+import { addRelays } from './agents.ts';
 import { type BuiltIn, listBuiltIns } from './catalog.ts';
 import { propertiesOf, type Schema } from './conform.ts';
 import { Findings } from './findings.ts';
@@ -22,6 +23,7 @@ export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn
   const findings = new Findings();
   const resolved = withoutStrayOverrides(resolveTree(source, findings), findings);
   const { tree, folders } = resolved;
+  addRelays(tree, 'all');
   const outline = outlineOf(tree, builtIns, findings);
   const settings = checkSettings(resolved, outline, findings);
   const python = typeof settings.python === 'string' ? settings.python : undefined;

@@ -25,7 +25,7 @@ export interface Override {
   readonly place: Place;
 }
 
-const SHAPE = /^(\+{0,2}|~)([^=]*)(?:=(.*))?$/s;
+const SHAPE = /^(~|\+{0,2})([^=]*)(?:=(.*))?$/s;
 /** `{question} Be brief.` is a template, not a broken map. */
 const TEMPLATE = /^\s*\{[\w.]+\}/;
 const LONGEST_LABEL = 200;

@@ -149,7 +149,7 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   for (const override of waiting) applyOverride(root, override, findings);
   const late = settlePolicy(root, policyReference(root), useDefault, findings);
   routeRenamedAgents(root);
-  addRelays(root);
+  addRelays(root, 'with an entrypoint');
   spreadSkipVerification(root);
   checkModelPairings(root, findings);
 

@@ -17,6 +17,8 @@ export interface Leaf {
   readonly text?: string;
   /** Python prints a whole float with its point. */
   readonly float?: boolean;
+  /** A resolver's argument in quotes, which stays text even if it is one whole interpolation. */
+  readonly quoted?: boolean;
   /** Never interpolated. */
   readonly literal?: boolean;
   /** It has no value, and that has been reported. */
