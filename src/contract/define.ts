@@ -155,10 +155,10 @@ export interface ModelSpec<C extends TSchema, State> extends Common<C, State> {
 }
 
 /** The runtime's view of each kind of server, with the author's own types erased. */
-export type ResourcesDefinition = ResourcesSpec<TObject, TObject, unknown, unknown> & {
+export type ResourcesDefinition = ResourcesSpec<TObject, NoKeys, unknown, unknown> & {
   readonly type: 'resources_servers';
 };
-export type AgentDefinition = AgentSpec<TObject, TObject, unknown, string> & { readonly type: 'responses_api_agents' };
+export type AgentDefinition = AgentSpec<TObject, NoKeys, unknown, string> & { readonly type: 'responses_api_agents' };
 export type ModelDefinition = ModelSpec<TObject, unknown> & { readonly type: 'responses_api_models' };
 export type Definition = ResourcesDefinition | AgentDefinition | ModelDefinition;
 

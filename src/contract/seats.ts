@@ -50,6 +50,8 @@ export interface Conversation {
   add(...items: readonly (Item | string)[]): void;
   /** Ends it early, for a reason that the trace records. */
   stop(condition: string): void;
+  /** Gives `response`, and marks it as whole: if the episode fails from here on, the answer is kept for `rescore`. */
+  finish(): ModelResponse;
   /** Gives the trace its reward. Each trainable trace needs one. */
   score(verdict: Verdict | number): void;
 }

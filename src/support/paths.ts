@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -11,6 +11,8 @@ function findPackageRoot(): string {
 
 /** The folder of the installed package or the checkout. */
 export const PACKAGE_ROOT: string = findPackageRoot();
+
+export const PACKAGE_VERSION: string = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'package.json'), 'utf8')).version;
 
 /**
  * The built file of an entry point: a built-in server's `app.ts`, or any `*.worker.ts`.

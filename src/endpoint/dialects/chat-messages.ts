@@ -1,0 +1,152 @@
+import { Failure } from '../../contract/failure.ts';
+import { assistantMessage, isMessage, newId, reasoningItem, reasoningOf, textOf } from '../../contract/items.ts';
+import { isObject } from '../../contract/json.ts';
+import { splitThinking } from '../../contract/thinking.ts';
+import type { ChatMessage, ChatToolCall, ContentPart, Fields, Item } from '../../contract/wire.ts';
+import { otherFields, present, TOKEN_KEYS, tokenInfoOf } from './fields.ts';
+
+/** How earlier thinking goes back to a Chat endpoint: as think tags, in the named fields, or not at all (`[]`). */
+export type ThinkingStyle = 'tags' | readonly string[];
+
+export interface MessageStyle {
+  readonly thinking: ThinkingStyle;
+  /** Send token ids back on assistant messages. */
+  readonly tokenIds?: boolean;
+  readonly developerAsSystem?: boolean;
+}
+
+const REASONING_KEYS = ['reasoning_content', 'reasoning', 'thinking'];
+const MESSAGE_KEYS = new Set([
+  ...['role', 'content', 'refusal', 'tool_calls', 'annotations', 'audio', 'function_call', 'name'],
+  ...REASONING_KEYS,
+  ...TOKEN_KEYS,
+]);
+const CALL_KEYS = new Set(['id', 'type', 'function', 'index']);
+
+function partForChat(part: ContentPart): ContentPart {
+  if (part.type === 'input_text' || part.type === 'output_text') return { type: 'text', text: part.text };
+  if (part.type === 'input_image') {
+    return { type: 'image_url', image_url: present({ url: part.image_url, detail: part.detail }) };
+  }
+  const { type, ...file } = part;
+  return type === 'input_file' ? { type: 'file', file: present(file) } : part;
+}
+
+function partForResponses(part: ContentPart): ContentPart {
+  if (part.type === 'text') return { type: 'input_text', text: part.text };
+  if (part.type === 'image_url' && isObject(part.image_url)) {
+    return { type: 'input_image', image_url: part.image_url.url, detail: part.image_url.detail ?? 'auto' };
+  }
+  return part.type === 'file' && isObject(part.file) ? { type: 'input_file', ...part.file } : part;
+}
+
+/** One assistant turn, from its adjacent reasoning, message and call items. */
+export function foldTurn(items: readonly Item[], { thinking, tokenIds }: MessageStyle): ChatMessage {
+  let [text, thought] = ['', ''];
+  const calls: ChatToolCall[] = [];
+  const extra: Record<string, unknown> = {};
+  for (const item of items) {
+    if (item.type === 'reasoning') thought += reasoningOf(item);
+    else if (item.type === 'function_call') {
+      const call = { name: item.name, arguments: item.arguments };
+      calls.push({ id: item.call_id, type: 'function', function: call, ...(item.chat_call_fields as Fields) });
+    } else if (isMessage(item)) text += textOf(item.content);
+    Object.assign(extra, item.chat_message_fields, tokenIds && tokenInfoOf(item));
+  }
+  if (thinking === 'tags') text = (thought && `<think>${thought}</think>`) + text;
+  else if (thinking.length > 0) {
+    const inline = splitThinking(text);
+    text = inline.answer;
+    thought ||= inline.thinking;
+    if (thought) for (const key of thinking) extra[key] = thought;
+  }
+  if (calls.length === 0) return { role: 'assistant', content: text, ...extra };
+  return { role: 'assistant', content: text || null, tool_calls: calls, ...extra };
+}
+
+/** Responses items as Chat messages. The instructions and leading system messages become one message. */
+export function toMessages(
+  items: readonly Item[],
+  instructions: string | null | undefined,
+  style: MessageStyle,
+): ChatMessage[] {
+  const messages: ChatMessage[] = instructions ? [{ role: 'system', content: instructions }] : [];
+  let turn: Item[] = [];
+  const endTurn = (): void => {
+    if (turn.length > 0) messages.push(foldTurn(turn, style));
+    turn = [];
+  };
+  for (const item of items) {
+    if (item.type === 'reasoning' || item.type === 'function_call' || item.role === 'assistant') {
+      turn.push(item);
+      if (item.generation_token_ids) endTurn();
+      continue;
+    }
+    endTurn();
+    if (item.type === 'function_call_output') {
+      messages.push({ role: 'tool', tool_call_id: item.call_id, content: textOf(item.output) });
+      continue;
+    }
+    if (!isMessage(item)) {
+      const message = `an input item of type ${(item as Fields).type} needs the Responses API, and this endpoint speaks Chat`;
+      throw new Failure('provider_refused', message, { status: 400 });
+    }
+    const role = item.role === 'developer' && style.developerAsSystem ? 'system' : item.role;
+    const [first] = messages;
+    if (role === 'user') {
+      messages.push({ role, content: typeof item.content === 'string' ? item.content : item.content.map(partForChat) });
+    } else if (messages.length === 1 && (first?.role === 'system' || first?.role === 'developer')) {
+      messages[0] = { role: 'system', content: `${textOf(first.content)}\n\n${textOf(item.content)}` };
+    } else messages.push({ role, content: textOf(item.content) });
+  }
+  endTurn();
+  return messages;
+}
+
+function thinkingIn(message: ChatMessage): string {
+  const plain = REASONING_KEYS.map((key) => message[key]).find((value) => typeof value === 'string' && value);
+  if (plain) return plain as string;
+  const details = Array.isArray(message.reasoning_details) ? (message.reasoning_details as Fields[]) : [];
+  const parts = Array.isArray(message.content) ? message.content.filter(({ type }) => type === 'thinking') : [];
+  const texts = [...details, ...parts].map((part) => textOf((part.text ?? part.summary ?? part.thinking) as string));
+  return texts.filter(Boolean).join('\n');
+}
+
+/**
+ * An assistant message as items: reasoning, message, then calls. Fields that we do not know stay on the items, since
+ * some providers demand them back on the next turn.
+ */
+export function unfoldTurn(message: ChatMessage, parseTags: boolean): Item[] {
+  const { content } = message;
+  const raw = textOf(Array.isArray(content) ? content.filter(({ type }) => type !== 'thinking') : content);
+  const inline = parseTags ? splitThinking(raw) : { thinking: '', answer: raw };
+  const thought = [thinkingIn(message), inline.thinking].filter(Boolean).join('\n');
+  const items: Item[] = thought ? [reasoningItem(thought)] : [];
+  if (inline.answer) items.push(assistantMessage(inline.answer));
+  else if (message.refusal) {
+    items.push({ ...assistantMessage(''), content: [{ type: 'refusal', refusal: message.refusal }] });
+  }
+  for (const call of message.tool_calls ?? []) {
+    const id = call.id || newId('call');
+    const { name = '', arguments: args = '' } = call.function ?? {};
+    const others = otherFields(call, CALL_KEYS);
+    const text = typeof args === 'string' ? args : JSON.stringify(args);
+    const item = { type: 'function_call', id, call_id: id, name, arguments: text, status: 'completed' } as const;
+    items.push(others ? { ...item, chat_call_fields: others } : item);
+  }
+  const others = otherFields(message, MESSAGE_KEYS);
+  const last = items.pop() ?? assistantMessage('');
+  return [...items, { ...last, ...(others && { chat_message_fields: others }), ...tokenInfoOf(message) }];
+}
+
+/** Chat messages as Responses items. */
+export function toItems(messages: readonly ChatMessage[]): Item[] {
+  return messages.flatMap((message): Item[] => {
+    const { role, content } = message;
+    if (role === 'assistant') return unfoldTurn(message, false);
+    if (role === 'tool') {
+      return [{ type: 'function_call_output', call_id: message.tool_call_id ?? '', output: textOf(content) }];
+    }
+    return [{ role, content: typeof content === 'string' ? content : (content ?? []).map(partForResponses) }];
+  });
+}

@@ -1,0 +1,48 @@
+import { Failure } from '../contract/failure.ts';
+import type { ChatChoice, ChatCompletion, Fields, TokenInfo } from '../contract/wire.ts';
+
+/** The request fields that make vLLM name each sampled token by its id. */
+export const ASK_FOR_TOKENS = { logprobs: true, top_logprobs: 0, return_tokens_as_token_ids: true } as const;
+
+/** What vLLM writes where it has no logprob. */
+const NO_LOGPROB = -9999;
+
+const isIds = (value: unknown): value is number[] => Array.isArray(value) && value.every(Number.isInteger);
+
+function fail(server: string, what: string): never {
+  const fix = 'return_token_id_information needs an endpoint that returns them, such as vLLM or SGLang';
+  throw new Failure('token_ids_missing', `${server} was asked for token ids, and ${what}; ${fix}`, { status: 502 });
+}
+
+/** Throws unless there are prompt ids, sampled ids, and one real logprob for each sampled id. */
+export function checkTokenInfo(server: string, info: { readonly [K in keyof TokenInfo]: unknown }): TokenInfo {
+  const { prompt_token_ids: prompt, generation_token_ids: sampled, generation_log_probs: logprobs } = info;
+  if (!isIds(sampled)) fail(server, 'gave no sampled ids');
+  if (!isIds(prompt) || prompt.length === 0) fail(server, 'gave no prompt ids');
+  const real = Array.isArray(logprobs) ? logprobs.filter((value) => Number.isFinite(value) && value > NO_LOGPROB) : [];
+  if (real.length !== sampled.length || real.length !== (logprobs as unknown[] | undefined)?.length) {
+    fail(server, `gave ${real.length} usable logprobs for ${sampled.length} ids`);
+  }
+  return info as TokenInfo;
+}
+
+/** The engine's own ids for a Chat reply, from the best source that it offers. They are never made up. */
+export async function tokenInfoIn(
+  server: string,
+  completion: ChatCompletion,
+  askPromptIds: () => Promise<unknown>,
+): Promise<TokenInfo> {
+  const choice = completion.choices[0] as ChatChoice;
+  if (choice.message.generation_token_ids) return checkTokenInfo(server, choice.message);
+  const entries = (choice.logprobs as { content?: Fields[] } | null | undefined)?.content ?? undefined;
+  const named = entries?.map(({ token }) => Number(/^token_id:(\d+)$/.exec(String(token))?.[1]));
+  const sampled = choice.token_ids ?? choice.response_token_ids ?? named;
+  if (!isIds(sampled)) fail(server, 'gave no sampled ids');
+  if (isIds(named) && String(named) !== String(sampled)) fail(server, 'gave logprobs for other ids than it sampled');
+  return checkTokenInfo(server, {
+    prompt_token_ids: completion.prompt_token_ids ?? choice.prompt_token_ids ?? (await askPromptIds()),
+    generation_token_ids: sampled,
+    generation_log_probs: entries?.map(({ logprob }) => logprob),
+    ...(choice.routed_experts ? { routed_experts: choice.routed_experts } : {}),
+  });
+}

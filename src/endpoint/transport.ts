@@ -1,0 +1,128 @@
+import { Client, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { Failure } from '../contract/failure.ts';
+import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
+import { LIMITS } from '../support/limits.ts';
+import { isLoopback } from './url.ts';
+
+export type Headers = Readonly<Record<string, string | string[] | undefined>>;
+
+export interface HttpRequest {
+  readonly method: 'GET' | 'POST';
+  readonly path: string;
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body?: string | Buffer;
+  readonly signal: AbortSignal;
+  readonly timeoutMs?: number;
+}
+
+export interface HttpReply {
+  readonly status: number;
+  readonly headers: Headers;
+  readonly text: string;
+}
+
+/** An unstreamed generation sends nothing until it is done, so undici's own five-minute limits are off. */
+const OPTIONS = { headersTimeout: 0, bodyTimeout: 0, connect: { timeout: 10_000 } };
+const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
+
+/** One request in flight, as the handler that undici calls. */
+class Exchange implements Dispatcher.DispatchHandler {
+  #controller: Dispatcher.DispatchController | undefined;
+  #abandoned: Error | undefined;
+  #status = 0;
+  #headers: Headers = {};
+  #chunks: Buffer[] = [];
+  #size = 0;
+  readonly #timer: NodeJS.Timeout | undefined;
+  readonly #unwatch: () => void;
+
+  constructor(
+    { signal, timeoutMs }: HttpRequest,
+    private readonly resolve: (reply: HttpReply) => void,
+    private readonly reject: (error: Error) => void,
+    private readonly release: () => void,
+  ) {
+    if (timeoutMs) {
+      const expire = (): void => this.#abandon(new Failure('transport_timeout', `no reply in ${timeoutMs / 1000} s`));
+      this.#timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
+    }
+    this.#unwatch = onAbort(signal, (reason) => this.#abandon(reason));
+  }
+
+  #abandon(reason: Error): void {
+    this.#abandoned = reason;
+    this.reject(reason);
+    this.#controller?.abort(reason);
+  }
+
+  #finish(): void {
+    clearTimeout(this.#timer);
+    this.#unwatch();
+    this.release();
+  }
+
+  onRequestStart(controller: Dispatcher.DispatchController): void {
+    this.#controller = controller;
+    if (this.#abandoned) controller.abort(this.#abandoned);
+  }
+
+  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
+    this.#status = status;
+    this.#headers = headers;
+  }
+
+  onResponseData(_controller: Dispatcher.DispatchController, chunk: Buffer): void {
+    this.#chunks.push(chunk);
+    this.#size += chunk.length;
+    if (this.#size > LIMITS.bodyBytes) this.#abandon(new Error(`the reply passed ${LIMITS.bodyBytes} bytes`));
+  }
+
+  onResponseEnd(): void {
+    this.#finish();
+    const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
+    this.resolve({ status: this.#status, headers: this.#headers, text: body.toString() });
+  }
+
+  onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
+    this.#finish();
+    this.reject(error);
+  }
+}
+
+/** Keep-alive connections to one origin. */
+export class Transport {
+  readonly #proxy: Dispatcher | undefined;
+  readonly #clients: Dispatcher[] = [];
+  /** A stack, where undici's Pool would scan all its connections on each request. */
+  readonly #idle: Dispatcher[] = [];
+
+  /** With `direct`, as for our own servers, no proxy is used. Nor is one ever for loopback. */
+  constructor(
+    readonly origin: string,
+    direct = false,
+  ) {
+    const proxied = !direct && !isLoopback(new URL(origin).hostname) && PROXY_VARIABLES.some((key) => process.env[key]);
+    this.#proxy = proxied ? new EnvHttpProxyAgent({ ...OPTIONS, proxyTunnel: origin.startsWith('https:') }) : undefined;
+  }
+
+  #connect(): Dispatcher {
+    const client = this.#proxy ?? new Client(this.origin, OPTIONS);
+    if (this.#clients.at(-1) !== client) this.#clients.push(client);
+    return client;
+  }
+
+  /** Resolves on any HTTP status. Rejects on a network error, the timeout, or with the signal's reason. */
+  send(request: HttpRequest): Promise<HttpReply> {
+    return new Promise((resolve, reject) => {
+      const client = this.#idle.pop() ?? this.#connect();
+      const { method, path, headers, body } = request;
+      const exchange = new Exchange(request, resolve, reject, () => this.#idle.push(client));
+      client.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#idle.length = 0;
+    await Promise.all(this.#clients.splice(0).map((client) => client.destroy()));
+  }
+}

@@ -1,0 +1,40 @@
+export function isLoopback(hostname: string): boolean {
+  return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
+}
+
+/** What is wrong with a base URL, if anything. */
+export function urlProblem(text: string): string | undefined {
+  if (/^https?:\/\//i.test(text.trim()) && URL.canParse(text)) return undefined;
+  return `"${text}" is no http or https URL; write it like http://127.0.0.1:8000/v1`;
+}
+
+/** An endpoint's base URL. Routes are appended to its path, and its query is kept. */
+export class BaseUrl {
+  readonly origin: string;
+  readonly hostname: string;
+  readonly prefix: string;
+  /** From a `user:password@` in the URL. */
+  readonly basicAuth: string | undefined;
+  readonly #query: string;
+
+  constructor(text: string, query: Readonly<Record<string, unknown>> = {}) {
+    const url = new URL(text);
+    for (const [key, value] of Object.entries(query)) url.searchParams.set(key, String(value));
+    this.origin = url.origin;
+    this.hostname = url.hostname;
+    this.prefix = url.pathname.replace(/\/+$/, '').replace(/\/(?:chat\/completions|completions|responses|models)$/, '');
+    this.#query = url.search;
+    const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+    this.basicAuth = url.password ? `Basic ${Buffer.from(login).toString('base64')}` : undefined;
+  }
+
+  /** `tokenize` is vLLM's one route outside `/v1`. */
+  path(route: string): string {
+    return `${route === 'tokenize' ? this.prefix.replace(/\/v1$/, '') : this.prefix}/${route}${this.#query}`;
+  }
+
+  /** For messages: with no query and no credentials. */
+  show(route?: string): string {
+    return this.origin + this.prefix + (route ? `/${route}` : '');
+  }
+}
