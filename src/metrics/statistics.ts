@@ -1,0 +1,60 @@
+import { t95 } from './student-t.ts';
+
+type Numbers = Iterable<number> & { readonly length: number };
+
+export function mean(values: Numbers): number {
+  let sum = 0;
+  for (const value of values) sum += value;
+  return sum / values.length;
+}
+
+/** The sample standard deviation; 0 for one value. */
+export function deviation(values: Numbers): number {
+  if (values.length < 2) return 0;
+  const centre = mean(values);
+  let squares = 0;
+  for (const value of values) squares += (value - centre) ** 2;
+  return Math.sqrt(squares / (values.length - 1));
+}
+
+/** A quantile of sorted values, by linear interpolation. */
+export function quantile(sorted: ArrayLike<number>, share: number): number {
+  const place = (sorted.length - 1) * share;
+  const [below, above] = [sorted[Math.floor(place)] as number, sorted[Math.ceil(place)] as number];
+  return below + (above - below) * (place % 1);
+}
+
+export interface Estimate {
+  readonly mean: number;
+  /** Null for a single value, which says nothing of the spread. */
+  readonly stderr: number | null;
+  readonly ci95: readonly [number, number] | null;
+}
+
+/** The mean of independent values, with Student's interval. Give it one value a task: repeats are not independent. */
+export function estimate(values: Numbers): Estimate {
+  const centre = mean(values);
+  if (values.length < 2) return { mean: centre, stderr: null, ci95: null };
+  const stderr = deviation(values) / Math.sqrt(values.length);
+  const reach = t95(values.length - 1) * stderr;
+  return { mean: centre, stderr, ci95: [centre - reach, centre + reach] };
+}
+
+/** The chance that k of a task's samples hold a pass: the unbiased estimate, 1 − C(n − c, k) / C(n, k). */
+export function passAtK(samples: number, passes: number, k: number): number {
+  let allFail = 1;
+  for (let drawn = 0; drawn < k && allFail > 0; drawn++) allFail *= (samples - passes - drawn) / (samples - drawn);
+  return 1 - Math.max(allFail, 0);
+}
+
+/** Groups values by a key, keeping their order. */
+export function groupBy<T, K>(values: Iterable<T>, keyOf: (value: T) => K): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const value of values) {
+    const key = keyOf(value);
+    const group = groups.get(key);
+    if (group) group.push(value);
+    else groups.set(key, [value]);
+  }
+  return groups;
+}

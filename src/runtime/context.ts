@@ -1,0 +1,59 @@
+import { resolve } from 'node:path';
+import type { ServerNode } from '../config/graph.ts';
+import type { Settings } from '../config/settings.ts';
+import type { CallContext, Definition, SetupContext, StaticContext } from '../contract/define.ts';
+import { Failure, messageOf, UsageError } from '../contract/failure.ts';
+import type { Call, Linker } from '../contract/links.ts';
+import { log } from '../support/log.ts';
+import { findFile } from '../support/paths.ts';
+import type { RowPreparer } from './rows.ts';
+
+/** What all the servers and links of one runtime share. */
+export interface Wiring {
+  readonly settings: Settings;
+  readonly rows: RowPreparer;
+  readonly link: Linker;
+}
+
+/** The config is typed `never` here, because only the definition knows its real type. */
+export function staticContext({ name, config, folders }: ServerNode): StaticContext<never> {
+  return { name, config: config as never, log, resolvePath: (path) => findFile(path, folders) ?? resolve(path) };
+}
+
+/** A definition running in this process, with its config and the state that its `setup` made. */
+export class Instance<D extends Definition> {
+  readonly name: string;
+  readonly definition: D;
+  readonly #context: SetupContext<never>;
+  #state: unknown;
+  #started = false;
+
+  constructor(
+    readonly node: ServerNode,
+    readonly wiring: Wiring,
+  ) {
+    this.name = node.name;
+    this.definition = node.definition as D;
+    this.#context = { ...staticContext(node), link: wiring.link };
+  }
+
+  async start(): Promise<void> {
+    try {
+      this.#state = await this.definition.setup?.(this.#context);
+      this.#started = true;
+    } catch (error) {
+      if (error instanceof UsageError) throw error;
+      throw new Failure('agent_run_error', `${this.name} could not start: ${messageOf(error)}`, { fatal: true });
+    }
+  }
+
+  async stop(): Promise<void> {
+    if (this.#started) await this.definition.teardown?.(this.#state);
+    this.#started = false;
+  }
+
+  context(call: Call): CallContext<never, unknown> {
+    const { name, config, log, resolvePath, link } = this.#context;
+    return { name, config, log, resolvePath, link, state: this.#state, call };
+  }
+}

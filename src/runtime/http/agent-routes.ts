@@ -1,0 +1,49 @@
+import type { Router } from 'express';
+import { type Episode, failureOf } from '../../contract/episode.ts';
+import type { AgentLink } from '../../contract/links.ts';
+import { episodeRow } from '../../contract/rollout.ts';
+import { AGGREGATE_SCHEMA, RESPONSE_PARAMS_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
+import type { Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
+import { LocalAgent } from '../local/agent.ts';
+import { demand, Misshapen, type RowPreparer } from '../rows.ts';
+import { type Exchange, handle } from './exchange.ts';
+import { masked } from './masking.ts';
+import { streamResponse } from './streaming.ts';
+
+/** The routes of an agent, and of the environment server that relays to one. */
+export function agentRoutes(router: Router, name: string, agent: AgentLink, rows: RowPreparer): void {
+  const post = (route: string, run: (exchange: Exchange) => unknown): unknown => router.post(route, handle(name, run));
+  /** A body that is no row at all is refused. A row that cannot be scored goes on, to fail as an episode. */
+  const rowIn = (body: Fields): Row => {
+    try {
+      return rows.prepare(agent.name, body);
+    } catch (error) {
+      if (error instanceof Misshapen && error.problems[0]?.loc[0] === 'responses_create_params') throw error;
+      if (error instanceof Misshapen && !body.responses_create_params) throw error;
+      return body as Row;
+    }
+  };
+
+  post('/run', async ({ body, call }) => {
+    const row = rowIn(body);
+    const episode: Episode = await agent.episode(row, call);
+    return episode.ok ? episodeRow(row, episode) : masked(row, failureOf(episode), episode.traces[0]?.response);
+  });
+  post('/episode', ({ body, call }) => agent.episode(rowIn(body), call));
+  post('/rescore', async ({ body, call }) => {
+    demand(VERIFY_SCHEMA, body);
+    const { response, ...row } = body;
+    return (await agent.rescore(rowIn(row), response as ModelResponse, call)) ?? null;
+  });
+  post('/aggregate_metrics', ({ body, call }) => {
+    demand(AGGREGATE_SCHEMA, body);
+    return agent.aggregate(body.verify_responses as Fields[], call);
+  });
+  if (!(agent instanceof LocalAgent)) return;
+  post('/v1/responses', async ({ body, call, response }) => {
+    demand(RESPONSE_PARAMS_SCHEMA, body);
+    const { stream, ...params } = body;
+    const whole = await agent.respond(params as unknown as ResponseParams, call);
+    return stream ? streamResponse(response, whole) : whole;
+  });
+}

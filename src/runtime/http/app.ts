@@ -1,0 +1,44 @@
+import express, { type ErrorRequestHandler, type Express, type Router } from 'express';
+import type { Settings } from '../../config/settings.ts';
+import { LIMITS } from '../../support/limits.ts';
+import { sendJson } from './exchange.ts';
+import { guard, HEALTH_ROUTES } from './guard.ts';
+
+export interface AppOptions {
+  readonly host: string;
+  readonly settings: Settings;
+  /** Adds the server's own routes. */
+  routes(router: Router): void;
+  isReady?(): boolean;
+}
+
+const badBody: ErrorRequestHandler = (error: Error & { status?: number }, _request, response, _next) => {
+  const message = error.status === 413 ? `the body is over the limit of ${LIMITS.bodyBytes} bytes` : error.message;
+  sendJson(response, error.status ?? 500, { error: { message }, detail: message });
+};
+
+/** An Express app with what every server has: the guard, health checks, metrics and a limit on bodies. */
+export function createApp({ host, settings, routes, isReady = () => true }: AppOptions): Express {
+  const app = express().disable('x-powered-by').disable('etag');
+  app.use(guard(host, settings));
+  app.get(HEALTH_ROUTES, (request, response) => {
+    const waiting = !isReady() && request.path !== '/' && request.path !== '/livez';
+    sendJson(response, waiting ? 503 : 200, { status: waiting ? 'starting' : 'ok' });
+  });
+  app.get('/metrics', async (_request, response) => {
+    const { registry } = await import('./prometheus.ts');
+    response.type(registry.contentType).send(await registry.metrics());
+  });
+  app.use((request, response, next) => {
+    // Refused from its header alone, before any of it is read.
+    if (Number(request.headers['content-length']) <= LIMITS.bodyBytes || !request.headers['content-length'])
+      return next();
+    response.setHeader('connection', 'close');
+    next(Object.assign(new Error(), { status: 413 }));
+  });
+  app.use(express.raw({ type: () => true, limit: LIMITS.bodyBytes }));
+  routes(app);
+  app.use((_request, response) => sendJson(response, 404, { detail: 'Not Found' }));
+  app.use(badBody);
+  return app;
+}

@@ -1,0 +1,26 @@
+import type { ConfigSource, Graph, ServerNode } from '../config/graph.ts';
+import { UsageError } from '../contract/failure.ts';
+import { builtFile } from '../support/paths.ts';
+import type { Launch } from './child.ts';
+import type { Address } from './http/listen.ts';
+
+export const CHILD_VARIABLE = 'NG_CHILD';
+
+/** What a Node child is told: the config to load, which server it is, and where the others are. */
+export interface ChildOrders {
+  readonly source: ConfigSource;
+  readonly name: string;
+  readonly addresses: readonly (readonly [string, Address])[];
+}
+
+/** How to start a server that has a process of its own. */
+export async function launchOf(
+  node: ServerNode,
+  graph: Graph,
+  addresses: ReadonlyMap<string, Address>,
+): Promise<Launch> {
+  if (node.placement.kind === 'python') throw new UsageError(`${node.name}: Python servers cannot be run`);
+  const orders: ChildOrders = { source: graph.source, name: node.name, addresses: [...addresses] };
+  const args = [builtFile('src/runtime/server.worker.ts')];
+  return { command: process.execPath, args, env: { [CHILD_VARIABLE]: JSON.stringify(orders) } };
+}

@@ -1,0 +1,159 @@
+import { randomUUID } from 'node:crypto';
+import { type EpisodeError, episodeError, type Trace } from '../../contract/episode.ts';
+import { Failure } from '../../contract/failure.ts';
+import { addUsage, inputItems } from '../../contract/items.ts';
+import type { Call, ModelLink } from '../../contract/links.ts';
+import type { Conversation, SeatConfig } from '../../contract/seats.ts';
+import type { Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
+import { Scope } from '../../support/abort.ts';
+import { log } from '../../support/log.ts';
+
+export interface SeatInPlay {
+  readonly name: string;
+  readonly config: SeatConfig;
+  readonly model: ModelLink;
+  readonly call: Call;
+  /** Fails the whole episode, which cancels the other seats' calls. */
+  fail(failure: Failure): void;
+}
+
+/** Stop conditions that leave the Response incomplete, under NeMo Gym's `ng_termination_reason`. */
+const INCOMPLETE = new Set(['context_overflow', 'incomplete_reasoning', 'empty_output']);
+
+function extendsPrevious(next: TokenInfo, { prompt_token_ids = [], generation_token_ids = [] }: TokenInfo): boolean {
+  const ids = next.prompt_token_ids ?? [];
+  return (
+    prompt_token_ids.every((id, index) => ids[index] === id) &&
+    generation_token_ids.every((id, index) => ids[prompt_token_ids.length + index] === id)
+  );
+}
+
+export class LocalConversation implements Conversation {
+  turns = 0;
+  stopCondition: string | null = null;
+  /** The whole answer, once the agent has said that only its scoring is left. */
+  finished: ModelResponse | undefined;
+  readonly #params: ResponseParams;
+  readonly #items: Item[] = [];
+  readonly #errors: EpisodeError[] = [];
+  readonly #began = performance.now();
+  #last: ModelResponse | undefined;
+  #usage: Usage | null = null;
+  #verdict: Verdict | undefined;
+  /** The first turn whose prompt ids do not extend the turn before. It is flagged, never patched. */
+  #brokenAt: number | undefined;
+
+  constructor(
+    private readonly seat: SeatInPlay,
+    prompt: ResponseParams | string,
+  ) {
+    const params: ResponseParams = typeof prompt === 'string' ? { input: [{ role: 'user', content: prompt }] } : prompt;
+    this.#params = seat.config.sampling ? { ...params, ...seat.config.sampling } : params;
+  }
+
+  get response(): ModelResponse {
+    if (!this.#last) throw new Failure('empty_trajectory', `a trace of ${this.seat.name} has no model reply`);
+    const response = { ...this.#last, output: [...this.#items], usage: this.#usage };
+    if (this.#brokenAt) response.metadata = { ...response.metadata, ng_token_prefix_broken: `turn ${this.#brokenAt}` };
+    if (this.stopCondition && INCOMPLETE.has(this.stopCondition)) {
+      response.status = 'incomplete';
+      response.metadata = { ...response.metadata, ng_termination_reason: this.stopCondition };
+    }
+    return response;
+  }
+
+  async reply(): Promise<ModelResponse | undefined> {
+    this.stopCondition ??= this.#reachedCap();
+    if (this.stopCondition) return undefined;
+    const { model, call } = this.seat;
+    const scope = this.#timeLeft();
+    try {
+      const input = this.#items.length > 0 && [...inputItems(this.#params), ...this.#items];
+      const params = input ? { ...this.#params, input } : this.#params;
+      const turn = await model.respond(params, scope ? { ...call, signal: scope.signal } : call);
+      if (turn.incomplete_details?.reason === 'content_filter') {
+        throw new Failure('content_filter', `the content filter of ${model.name} blocked the reply`);
+      }
+      this.#append(turn);
+      return turn;
+    } catch (error) {
+      const failure = Failure.from(error, 'agent_run_error');
+      // Earlier turns are kept and scored. A prompt that is too long from the start is no fault of the policy.
+      if (failure.kind === 'context_overflow' && this.turns > 0) return void this.stop('context_overflow');
+      this.#errors.push(episodeError(failure));
+      this.seat.fail(failure);
+      throw failure;
+    } finally {
+      scope?.end();
+    }
+  }
+
+  add(...items: readonly (Item | string)[]): void {
+    for (const item of items) {
+      this.#items.push(typeof item === 'string' ? { type: 'message', role: 'user', content: item } : item);
+    }
+  }
+
+  stop(condition: string): void {
+    this.stopCondition ??= condition;
+  }
+
+  finish(): ModelResponse {
+    this.finished = this.response;
+    return this.finished;
+  }
+
+  score(verdict: Verdict | number): void {
+    this.#verdict = typeof verdict === 'number' ? { reward: verdict } : verdict;
+  }
+
+  /** The trace as it stands. Sealing the episode decides whether it is ok. */
+  draft(episodeId: string): Trace {
+    const { reward = null, ...result } = this.#verdict ?? {};
+    return {
+      id: randomUUID(),
+      ok: false,
+      errors: this.#errors,
+      reward,
+      agent: { name: this.seat.name, trainable: this.seat.config.trainable },
+      info: { episode_id: episodeId },
+      num_turns: this.turns,
+      stop_condition: this.stopCondition,
+      responses_create_params: this.#params,
+      response: this.#last ? this.response : null,
+      result: this.#brokenAt ? { ...result, token_prefix_broken: true } : result,
+    };
+  }
+
+  #append(turn: ModelResponse): void {
+    const ids = turn.output.at(-1);
+    const previous = ids?.prompt_token_ids && this.#items.findLast((item) => item.generation_token_ids);
+    this.turns++;
+    if (ids && previous && !extendsPrevious(ids, previous)) {
+      this.#brokenAt ??= this.turns;
+      log.warnOnce(
+        `${this.seat.model.name} gave prompt ids that do not extend the turn before; see token_prefix_broken`,
+      );
+    }
+    this.#last = turn;
+    this.#usage = addUsage(this.#usage, turn.usage);
+    this.#items.push(...turn.output);
+  }
+
+  /** Caps are checked before a turn, so the turn that crosses one completes. */
+  #reachedCap(): string | null {
+    const { max_turns, max_input_tokens, max_output_tokens, max_total_tokens } = this.seat.config;
+    if (max_turns && this.turns >= max_turns) return 'max_turns';
+    if (!this.#usage) return null;
+    if (max_input_tokens && this.#usage.input_tokens >= max_input_tokens) return 'max_input_tokens';
+    if (max_output_tokens && this.#usage.output_tokens >= max_output_tokens) return 'max_output_tokens';
+    return max_total_tokens && this.#usage.total_tokens >= max_total_tokens ? 'max_total_tokens' : null;
+  }
+
+  #timeLeft(): Scope | undefined {
+    const { name, config, call } = this.seat;
+    if (!config.timeout_s) return undefined;
+    const failure = (): Failure => new Failure('agent_timeout', `${name} passed its timeout_s of ${config.timeout_s}`);
+    return new Scope(call.signal, { ms: config.timeout_s * 1000 - (performance.now() - this.#began), failure });
+  }
+}

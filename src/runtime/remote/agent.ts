@@ -1,0 +1,76 @@
+import { randomUUID } from 'node:crypto';
+import type { ServerNode } from '../../config/graph.ts';
+import { type Episode, sealEpisode } from '../../contract/episode.ts';
+import { Failure } from '../../contract/failure.ts';
+import type { AgentLink, Call } from '../../contract/links.ts';
+import { RESPONSE_SCHEMA } from '../../contract/schemas.ts';
+import type { AggregateMetrics, Fields, ModelResponse, Row } from '../../contract/wire.ts';
+import { checkSchema } from '../../support/schema.ts';
+import type { Wiring } from '../context.ts';
+import { RolloutScope } from '../rollout-scope.ts';
+import { singleTraceEpisode } from '../single-trace.ts';
+import type { Peer } from './peer.ts';
+import { rowToSend, verdictIn } from './verdict.ts';
+
+/** An agent in another process: one of ours through `/episode`, or upstream's through `/run`. */
+export class RemoteAgent implements AgentLink {
+  readonly name: string;
+  #hasEpisodes: boolean;
+
+  constructor(
+    node: ServerNode,
+    private readonly wiring: Wiring,
+    private readonly peer: Peer,
+  ) {
+    this.name = node.name;
+    this.#hasEpisodes = node.placement.kind !== 'python';
+  }
+
+  async episode(row: Row, call: Call): Promise<Episode> {
+    const play = async (bounded: Call): Promise<Episode> =>
+      (await this.#ask('episode', rowToSend(row, call), bounded)) ?? this.#run(row, bounded);
+    return (await this.#bounded(call, play)) as Episode;
+  }
+
+  rescore(row: Row, response: ModelResponse, call: Call): Promise<Episode | undefined> {
+    return this.#bounded(call, (bounded) => this.#ask('rescore', { ...row, response }, bounded), response);
+  }
+
+  aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics> {
+    return this.peer.aggregate(rollouts, call);
+  }
+
+  async #ask(route: string, body: Fields, call: Call): Promise<Episode | undefined> {
+    if (!this.#hasEpisodes) return undefined;
+    const reply = await this.peer.send(route, body, call);
+    if (reply.status !== 404) return (this.peer.read(route, reply, 'agent_run_error') as Episode | null) ?? undefined;
+    this.#hasEpisodes = false;
+    return undefined;
+  }
+
+  async #run(row: Row, call: Call): Promise<Episode> {
+    const sent = rowToSend(row, call);
+    const reply = (await this.peer.json('run', sent, call, 'agent_run_error')) as Fields | null;
+    const verdict = verdictIn(this.name, reply, sent);
+    if (checkSchema(RESPONSE_SCHEMA, reply?.response).length > 0) {
+      throw new Failure('agent_run_error', `${this.name} gave a reward without a response`);
+    }
+    return singleTraceEpisode(this.name, row, reply?.response as ModelResponse, verdict);
+  }
+
+  /** Runs under the rollout's deadline, and gives any failure as an episode. */
+  async #bounded(
+    call: Call,
+    work: (call: Call) => Promise<Episode | undefined>,
+    response?: ModelResponse,
+  ): Promise<Episode | undefined> {
+    const scope = new RolloutScope(call, this.wiring.settings);
+    try {
+      return await work(scope.call);
+    } catch (error) {
+      return sealEpisode(randomUUID(), this.name, [], Failure.from(error, 'agent_run_error').with({ response }));
+    } finally {
+      scope.end();
+    }
+  }
+}

@@ -1,0 +1,105 @@
+import type { Graph, ServerNode } from '../config/graph.ts';
+import type { Settings } from '../config/settings.ts';
+import type { Definition } from '../contract/define.ts';
+import { messageOf, UsageError } from '../contract/failure.ts';
+import type { AgentLink, Linker, LinkTypes } from '../contract/links.ts';
+import type { ServerType } from '../contract/refs.ts';
+import { log } from '../support/log.ts';
+import { suggest } from '../support/nearest.ts';
+import type { Instance, Wiring } from './context.ts';
+import type { Hosting } from './hosting.ts';
+import { LocalAgent } from './local/agent.ts';
+import { LocalModel } from './local/model.ts';
+import { LocalResources } from './local/resources.ts';
+import { reachableFrom } from './reach.ts';
+import { nextInLine, RowPreparer } from './rows.ts';
+
+export interface RuntimeOptions {
+  /** The servers that are wanted. Those that they refer to start too. The default is every server. */
+  readonly use?: readonly string[];
+  /** `all` gives each server a URL and starts the head server; `used` gives one to those in `use` alone. */
+  readonly serve?: 'all' | 'used';
+  /** Shared with whatever has already prepared rows for this graph. */
+  readonly rows?: RowPreparer;
+}
+
+const LOCAL_CLASSES = {
+  resources_servers: LocalResources,
+  responses_api_agents: LocalAgent,
+  responses_api_models: LocalModel,
+};
+
+/** A graph's servers, running and linked. */
+export class Runtime implements Wiring {
+  readonly settings: Settings;
+  readonly rows: RowPreparer;
+  /** The servers that run in this process. */
+  readonly instances = new Map<string, Instance<Definition>>();
+  #hosting: Hosting | undefined;
+
+  private constructor(
+    readonly graph: Graph,
+    rows: RowPreparer = new RowPreparer(graph),
+  ) {
+    this.settings = graph.settings;
+    this.rows = rows;
+  }
+
+  /** Resolves once every server answers. If one cannot start, the others are stopped again. */
+  static async start(graph: Graph, options: RuntimeOptions = {}): Promise<Runtime> {
+    const runtime = new Runtime(graph, options.rows);
+    const nodes = reachableFrom(graph, options.use ?? graph.servers.keys());
+    try {
+      for (const node of nodes) {
+        if (node.placement.kind !== 'local' || !node.definition) continue;
+        runtime.instances.set(node.name, new LOCAL_CLASSES[node.definition.type](node, runtime));
+      }
+      // A run within one process needs no HTTP server, and does not load one.
+      if (options.serve || nodes.some(({ placement }) => placement.kind !== 'local')) {
+        const { Hosting } = await import('./hosting.ts');
+        runtime.#hosting = new Hosting(runtime, nodes, options);
+        await runtime.#hosting.prepare();
+      }
+      for (const instance of runtime.instances.values()) await instance.start();
+      await runtime.#hosting?.open();
+      return runtime;
+    } catch (error) {
+      await runtime.close();
+      throw error;
+    }
+  }
+
+  readonly link: Linker = <T extends ServerType>({ name }: { readonly name: string }): LinkTypes[T] => {
+    const found = this.instances.get(name) ?? this.#hosting?.remotes.get(name);
+    if (found) return found as unknown as LinkTypes[T];
+    const node = this.graph.servers.get(name);
+    const relayed = node?.type === 'environment_servers' && nextInLine(node);
+    if (relayed) return this.link(relayed) as LinkTypes[T];
+    throw new UsageError(`no server "${name}" is running; ${suggest(name, this.instances.keys())}`);
+  };
+
+  agent(name: string): AgentLink {
+    return this.link({ type: 'responses_api_agents', name });
+  }
+
+  /** The head server's URL, when serving. */
+  get head(): string | undefined {
+    return this.#hosting?.headUrl;
+  }
+
+  /** The URL of each server that has one. */
+  get urls(): Record<string, string> {
+    return this.#hosting?.urls() ?? {};
+  }
+
+  node(name: string): ServerNode {
+    return this.graph.servers.get(name) as ServerNode;
+  }
+
+  async close(): Promise<void> {
+    await this.#hosting?.close();
+    for (const instance of this.instances.values()) {
+      await instance.stop().catch((error) => log.warn(`${instance.name} did not stop cleanly: ${messageOf(error)}`));
+    }
+  }
+}
