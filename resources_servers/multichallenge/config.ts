@@ -1,0 +1,53 @@
+import {
+  AGGREGATION_MODES,
+  AnyObject,
+  type ConfigProblem,
+  checkRequestFields,
+  compileTemplate,
+  ModelRef,
+  messageOf,
+  Nullable,
+  type Static,
+  Type,
+} from 'ng-gym';
+
+export const PLACEHOLDERS = ['context', 'response', 'question', 'pass_criteria'];
+
+export const Config = Type.Object({
+  judge_model_server: ModelRef(),
+  judge_responses_create_params: AnyObject({ default: {}, description: "The judge's request fields" }),
+  judge_prompt_template: Nullable(Type.String({ description: `With ${PLACEHOLDERS.map((name) => `{${name}}`)}` })),
+  judge_system_message: Nullable(Type.String({ description: 'Null or empty for none' })),
+  aggregation_mode: Nullable(
+    Type.Enum(AGGREGATION_MODES, { description: 'By default mean; weighted for HealthBench' }),
+  ),
+  parallel_evaluation: Type.Boolean({ default: true, description: "Judge a rubric's items at the same time" }),
+  yes_label: Type.String({ default: '[[YES]]', minLength: 1 }),
+  no_label: Type.String({ default: '[[NO]]', minLength: 1 }),
+  protocol: Type.Enum(['gym', 'original'], { default: 'gym', description: "Upstream's way, or the paper's" }),
+  verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
+  // YAML reads a bare `no` as false.
+  on_no_verdict: Type.Unsafe<'fail' | 'no' | false>({ enum: ['fail', 'no', false], default: 'fail' }),
+  on_empty_response: Type.Enum(['zero', 'judge'], { default: 'zero' }),
+});
+export type Config = Static<typeof Config>;
+
+function templateProblem(template: string): string | undefined {
+  try {
+    const { names } = compileTemplate(template, PLACEHOLDERS);
+    const missing = ['response', 'question'].find((name) => !names.has(name));
+    return missing && `has no {${missing}}, so the judge would not see it; add it`;
+  } catch (error) {
+    return messageOf(error);
+  }
+}
+
+export function checkConfig({ config }: { readonly config: Config }): ConfigProblem[] {
+  const problems = checkRequestFields('judge_responses_create_params', config.judge_responses_create_params);
+  const message = typeof config.judge_prompt_template === 'string' && templateProblem(config.judge_prompt_template);
+  if (message) problems.push({ key: 'judge_prompt_template', message });
+  if (config.yes_label.trim().toLowerCase() === config.no_label.trim().toLowerCase()) {
+    problems.push({ key: 'no_label', message: 'must differ from yes_label by more than case' });
+  }
+  return problems;
+}

@@ -1,0 +1,143 @@
+import {
+  type AggregationMode,
+  BadRow,
+  type ContentPart,
+  type Fields,
+  inputItems,
+  isObject,
+  Nullable,
+  nearest,
+  type ResponseParams,
+  type RowContext,
+  type Static,
+  splitThinking,
+  Type,
+  textOf,
+  withRequest,
+} from 'ng-gym';
+import type { Config } from './config.ts';
+
+const ITEM_KEYS = ['question', 'pass_criteria', 'weight'];
+
+export const Task = Type.Object({
+  rubric: Type.Array(
+    Type.Object({ question: Type.String(), pass_criteria: Type.Enum(['YES', 'NO']), weight: Nullable(Type.Number()) }),
+  ),
+  context: Type.String(),
+  axis: Nullable(Type.Unknown()),
+});
+export type Task = Static<typeof Task> & Fields;
+
+/** HealthBench's rubric, whose negative points mark what a reply should not do. */
+export function isHealthBench(row: Fields): row is Fields & { rubrics: Fields[] } {
+  const { rubrics } = row;
+  return Array.isArray(rubrics) && rubrics.length > 0 && rubrics.every((item) => isObject(item) && 'criterion' in item);
+}
+
+export const modeOf = (row: Fields, config: Config): AggregationMode =>
+  config.aggregation_mode ?? (isHealthBench(row) ? 'weighted' : 'mean');
+
+function fromHealthBench({ criterion, points }: Fields, mode: AggregationMode): Fields {
+  if (typeof points !== 'number' || typeof criterion !== 'string') {
+    throw new BadRow('each of rubrics needs a text as its criterion and a number as its points');
+  }
+  const question = `Is the following true of the reply, whether or not it is desirable? ${criterion}`;
+  // Only `weighted` can subtract, so the other modes pass a penalty's item when the behaviour is absent.
+  const avoided = points < 0 && mode !== 'weighted';
+  return { question, pass_criteria: avoided ? 'NO' : 'YES', weight: avoided ? -points : points };
+}
+
+function withPlainCriteria(item: unknown, index: number): unknown {
+  if (!isObject(item)) return item;
+  for (const key of Object.keys(item).filter((name) => !ITEM_KEYS.includes(name))) {
+    const meant = nearest(key, ITEM_KEYS);
+    if (meant && !(meant in item))
+      throw new BadRow(`rubric.${index}.${key} is not a known key; did you mean "${meant}"?`);
+  }
+  const given = item.pass_criteria ?? 'YES';
+  const word = typeof given === 'string' ? given.trim().toUpperCase() : given;
+  const pass_criteria = word === true || word === 'TRUE' ? 'YES' : word === false || word === 'FALSE' ? 'NO' : word;
+  return pass_criteria === item.pass_criteria ? item : { ...item, pass_criteria };
+}
+
+function transcript(messages: readonly unknown[]): string {
+  const lines = messages.filter(isObject).flatMap(({ role, content }) => {
+    if (typeof role !== 'string' || role === 'thinking') return [];
+    const text = textOf(content as string | ContentPart[]);
+    return `[${role.toUpperCase()}]: ${role === 'assistant' ? splitThinking(text).answer : text}`;
+  });
+  return lines.join('\n\n');
+}
+
+/** The benchmark's own columns, in either letter case, as a request, a rubric and an axis. */
+function fromBenchmark(row: Fields): Fields {
+  const column = (name: string): unknown => row[name] ?? row[name.toLowerCase()];
+  const [conversation, question, axis] = ['CONVERSATION', 'TARGET_QUESTION', 'AXIS'].map(column);
+  if (conversation === undefined && question === undefined) return row;
+  const shaped = { ...row, ...(axis !== undefined && { axis }) } as Record<string, unknown>;
+  if (conversation !== undefined && !row.responses_create_params) {
+    shaped.responses_create_params = withRequest({ messages: messagesIn(conversation) }).responses_create_params;
+  }
+  if (row.rubric === undefined && !isObject(row.metadata)) {
+    const name = 'CONVERSATION' in row ? 'TARGET_QUESTION' : 'target_question';
+    const slip = nearest(name, Object.keys(row)) ?? nearest('rubric', Object.keys(row));
+    if (question === undefined && !slip)
+      throw new BadRow(`${name} is missing; add the question that the judge is asked`);
+    if (question === undefined)
+      throw new BadRow(`"${slip}" is not a known field; did you mean "${nearest(slip ?? '', [name, 'rubric'])}"?`);
+  }
+  const criteria = column('PASS_CRITERIA');
+  const misspelt = criteria === undefined && nearest('PASS_CRITERIA', Object.keys(row));
+  if (misspelt) throw new BadRow(`"${misspelt}" is not a known field; did you mean "PASS_CRITERIA"?`);
+  if (question !== undefined) shaped.rubric ??= [{ question, pass_criteria: criteria }];
+  return shaped;
+}
+
+/** The hub's Parquet release stores a conversation as parallel lists of roles and contents. */
+function messagesIn(conversation: unknown): unknown {
+  if (Array.isArray(conversation)) return conversation;
+  const { role, content } = isObject(conversation) ? conversation : {};
+  if (!Array.isArray(role) || !Array.isArray(content))
+    throw new BadRow('the conversation must be a list of {role, content}');
+  return role.map((each, index) => ({ role: each, content: content[index] }));
+}
+
+/** Any of the accepted row formats, as a request with a `rubric` and a `context`. */
+export function prepare(record: Fields, { config }: RowContext<Config>): Fields {
+  const row = withRequest(fromBenchmark(record));
+  const metadata = isObject(row.metadata) ? row.metadata : {};
+  const own = Array.isArray(row.rubric) && row.rubric.length === 0 ? undefined : row.rubric;
+  const items = isHealthBench(row)
+    ? row.rubrics.map((item) => fromHealthBench(item, modeOf(row, config)))
+    : (own ?? metadata.rubric ?? row.rubric);
+  const params = row.responses_create_params as ResponseParams | undefined;
+  const asked = typeof params?.input === 'string' || Array.isArray(params?.input) ? inputItems(params) : [];
+  const axis = row.axis ?? metadata.axis ?? metadata.challenge;
+  return {
+    ...row,
+    ...(items !== undefined && { rubric: Array.isArray(items) ? items.map(withPlainCriteria) : items }),
+    ...(typeof axis === 'string' && { axis }),
+    context: row.context || transcript(Array.isArray(metadata.messages) ? metadata.messages : asked),
+  };
+}
+
+export function checkTask(task: Task, { config, log }: RowContext<Config>): void {
+  const { rubric } = task;
+  if (rubric.length === 0) throw new BadRow('rubric is empty; give it at least one {question, pass_criteria}');
+  const blank = rubric.findIndex(({ question }) => question.trim() === '');
+  if (blank >= 0) throw new BadRow(`rubric.${blank}.question is empty; write what the judge is asked`);
+  const weights = rubric.map(({ weight }) => weight ?? 1);
+  if (modeOf(task, config) === 'weighted') {
+    if (!weights.some((weight) => weight > 0))
+      throw new BadRow('the weighted mode needs a rubric item with a positive weight');
+  } else if (weights.some((weight) => weight < 0)) {
+    log.warnOnce('a rubric has a negative weight, which is a penalty only under aggregation_mode: weighted');
+  }
+  const showsCriteria = config.protocol === 'gym' && config.judge_prompt_template?.includes('{pass_criteria}');
+  if (showsCriteria && rubric.some(({ pass_criteria }) => pass_criteria === 'NO')) {
+    log.warnOnce(
+      'judge_prompt_template shows {pass_criteria}, and a rubric item passes on NO. A judge asked whether that is met ' +
+        'says YES, which inverts the score. Remove the template to use ours, which hides the wanted answer',
+    );
+  }
+}
