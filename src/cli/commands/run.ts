@@ -1,0 +1,107 @@
+import { type Command, Option } from 'commander';
+import type { Graph } from '../../config/graph.ts';
+import { UsageError } from '../../contract/failure.ts';
+import { table } from '../format.ts';
+import { ProgressBar } from '../progress.ts';
+import { reportRun } from '../run-report.ts';
+import {
+  addConfigCommand,
+  type ConfigFlags,
+  catchInterrupts,
+  graphFrom,
+  type InputFlags,
+  numberFlag,
+  print,
+  withInputFlags,
+} from '../shared.ts';
+
+export interface RunFlags extends ConfigFlags, InputFlags {
+  readonly output?: string;
+  readonly numRepeats?: number;
+  readonly resume?: boolean;
+  readonly overwrite?: boolean;
+  readonly temperature?: number;
+  readonly topP?: number;
+  readonly maxOutputTokens?: number;
+  readonly promptConfig?: string;
+  readonly host?: string;
+  readonly port?: number;
+  readonly authToken?: string;
+  /** False under `--no-auth`. */
+  readonly auth: boolean;
+}
+
+export function withRunFlags(command: Command): Command {
+  return withInputFlags(command)
+    .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)')
+    .option('--num-repeats <n>', 'rollouts per task', numberFlag(1))
+    .addOption(
+      new Option('--resume', 'go on with an output that exists, and retry its failures').conflicts('overwrite'),
+    )
+    .option('--overwrite', 'replace an output that exists')
+    .option('--temperature <t>', "laid over each row's request", numberFlag(0, 100, false))
+    .option('--top-p <p>', "laid over each row's request", numberFlag(0, 1, false))
+    .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1))
+    .option('--prompt-config <file>', 'a YAML file with the templates that make a prompt from a row')
+    .option('--host <host>', 'the address to serve on (default: 127.0.0.1)')
+    .option('--port <port>', "the head server's port; 0 picks a free one (default: 11000)", numberFlag(0, 65_535))
+    .option('--auth-token <token>', 'the bearer token that callers must send (or set NG_AUTH_TOKEN)')
+    .option('--no-auth', 'serve beyond loopback without a token');
+}
+
+export function runGraph(args: readonly string[], flags: RunFlags): Promise<Graph> {
+  const sampling = { temperature: flags.temperature, top_p: flags.topP, max_output_tokens: flags.maxOutputTokens };
+  const head = { host: flags.host, port: flags.port };
+  const ifAny = (fields: object): object | undefined =>
+    Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
+  return graphFrom(args, flags, {
+    output_jsonl_fpath: flags.output,
+    num_repeats: flags.numRepeats,
+    prompt_config: flags.promptConfig,
+    responses_create_params: ifAny(sampling),
+    head_server: ifAny(head),
+    default_host: flags.host,
+    auth_token: flags.authToken,
+    no_auth: flags.auth ? undefined : true,
+  });
+}
+
+export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
+  const { Runtime } = await import('../../runtime/runtime.ts');
+  const runtime = await Runtime.start(graph, { serve: 'all' });
+  const interruption = catchInterrupts();
+  const { head = '', urls } = runtime;
+  const rows = [['head server', head], ...Object.entries(urls)];
+  print(flags, { event: 'ready', head, servers: urls }, () => `Ready. Press Ctrl+C to stop.\n${table(rows, '  ')}`);
+  await interruption.happened;
+  await runtime.close();
+  return interruption.exitCode;
+}
+
+export async function collectRollouts(graph: Graph, input: string, flags: RunFlags): Promise<number> {
+  const resume = flags.resume || (graph.settings.resume_from_cache && !flags.overwrite);
+  if (resume && !graph.settings.output_jsonl_fpath)
+    throw new UsageError('--resume needs --output, to name the run to go on with');
+  const { collect } = await import('../../rollouts/collect.ts');
+  const [interruption, bar] = [catchInterrupts(), new ProgressBar()];
+  const collecting = collect(graph, {
+    input,
+    mode: resume ? 'resume' : flags.overwrite ? 'overwrite' : 'new',
+    skipBadRows: flags.skipBadRows,
+    signal: interruption.signal,
+    onProgress: (progress) => bar.update(progress),
+  });
+  return reportRun(await collecting.finally(() => bar.end()), flags, interruption);
+}
+
+export function register(program: Command): void {
+  const description = 'serve a config; or, given tasks, collect rollouts and report on them';
+  withRunFlags(addConfigCommand(program, 'run', description)).action(async (args: string[], flags: RunFlags) => {
+    const graph = await runGraph(args, flags);
+    const input = graph.settings.input_jsonl_fpath;
+    const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats'] as const).some((flag) => flags[flag]);
+    if (!input && needsInput)
+      throw new UsageError('there are no tasks to collect on; add --input FILE, or --input dataset:example');
+    process.exitCode = await (input ? collectRollouts(graph, input, flags) : serve(graph, flags));
+  });
+}

@@ -1,0 +1,40 @@
+import type { Command } from 'commander';
+import { plural, table } from '../format.ts';
+import { addConfigCommand, type ConfigFlags, graphFrom, type InputFlags, print, withInputFlags } from '../shared.ts';
+
+async function validate(args: string[], flags: ConfigFlags & InputFlags): Promise<void> {
+  const graph = await graphFrom(args, flags);
+  const servers = [...graph.servers.values()].map(({ name, type, impl, placement }) => ({
+    name,
+    type,
+    impl,
+    runs: placement.kind,
+  }));
+  const input = graph.settings.input_jsonl_fpath;
+  let data: { rows: number; tasks: number; bad_rows: number } | undefined;
+  if (input) {
+    const [{ RowPreparer }, { TaskSource }, { planRun }] = await Promise.all([
+      import('../../runtime/rows.ts'),
+      import('../../rollouts/tasks.ts'),
+      import('../../rollouts/plan.ts'),
+    ]);
+    const plan = await planRun(await TaskSource.open(graph, new RowPreparer(graph), input), flags.skipBadRows ?? false);
+    data = { rows: plan.rows, tasks: plan.tasks.size, bad_rows: plan.badRows };
+  }
+  print(flags, { ok: true, servers, ...data, warnings: graph.warnings }, () =>
+    [
+      'The config is valid.',
+      table(
+        servers.map(({ name, type, impl, runs }) => [name, `${type}/${impl}`, runs]),
+        '  ',
+      ),
+      ...(data ? [`${input} has ${plural(data.rows, 'row')}, ${data.bad_rows || 'none'} of them bad.`] : []),
+    ].join('\n'),
+  );
+}
+
+export function register(program: Command): void {
+  withInputFlags(addConfigCommand(program, 'validate', 'check a config and its data, and call nothing')).action(
+    validate,
+  );
+}

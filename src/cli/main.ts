@@ -1,0 +1,49 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { messageOf, UsageError } from '../contract/failure.ts';
+import { log } from '../support/log.ts';
+import { PACKAGE_VERSION } from '../support/paths.ts';
+import { redact } from '../support/secrets.ts';
+import * as list from './commands/list.ts';
+import * as mock from './commands/mock.ts';
+import * as run from './commands/run.ts';
+import * as validate from './commands/validate.ts';
+import { EXIT } from './shared.ts';
+
+const program = new Command('ng')
+  .description('Runs the environments in which language models are trained and evaluated')
+  .version(PACKAGE_VERSION)
+  .exitOverride()
+  .showHelpAfterError('Add --help for the usage.');
+
+// Each command loads its own code only when it runs.
+run.register(program);
+validate.register(program);
+list.register(program);
+mock.register(program);
+
+const wantsJson = process.argv.includes('--json');
+// Under --json, standard output holds our JSON lines alone, whatever a user's server prints.
+if (wantsJson) Object.assign(console, { log: console.error, info: console.error, debug: console.error });
+// A reader that has had enough, such as `head`, is no reason to stop a run.
+for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// One stray promise in a user's server must not end a night's run.
+process.on('unhandledRejection', (reason) =>
+  log.warnOnce(`a promise was rejected with no handler: ${messageOf(reason)}`),
+);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.ok : EXIT.usage;
+  else {
+    const problems = (error instanceof UsageError ? error.problems : [messageOf(error)]).map(redact);
+    for (const problem of problems) log.error(problem);
+    if (!(error instanceof UsageError)) log.debug(String((error as Error).stack));
+    if (wantsJson) process.stdout.write(`${JSON.stringify({ event: 'error', ok: false, problems })}\n`);
+    process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.stopped;
+  }
+}
+// A tool that never returned may still hold a timer or a socket.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
+process.exit();

@@ -1,0 +1,98 @@
+import { type Episode, failureOf } from '../contract/episode.ts';
+import { BadRow, type Failure } from '../contract/failure.ts';
+import { stringifyJson } from '../contract/json.ts';
+import type { Call, UsageByModel } from '../contract/links.ts';
+import { episodeRow } from '../contract/rollout.ts';
+import type { Fields, ModelResponse } from '../contract/wire.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { redact } from '../support/secrets.ts';
+import { digestOf } from './digest.ts';
+import type { Task } from './tasks.ts';
+
+/** One rollout to make. Plain data, so that it can go to another process. */
+export interface Job {
+  readonly task: Task;
+  readonly rolloutIndex: number;
+  /** An answer from an earlier attempt whose scoring failed, and the model calls that it took. */
+  readonly stored?: { readonly response: ModelResponse; readonly usage?: UsageByModel };
+}
+
+/** What came of a job. Plain data too. */
+export interface Outcome {
+  /** Ready for the rollouts file, or for the failures file. */
+  readonly line: string | Buffer;
+  readonly digest: Fields;
+  readonly failure?: {
+    readonly kind: string;
+    readonly reason: string;
+    readonly fatal: boolean;
+    readonly hasAnswer: boolean;
+  };
+}
+
+/** Whatever turns jobs into outcomes. */
+export interface Runner {
+  /** Never rejects for a rollout's own failure. When the signal aborts, it settles soon. */
+  run(job: Job, signal: AbortSignal): Promise<Outcome>;
+}
+
+function bookkeeping({ task, rolloutIndex }: Job, usage: UsageByModel): Fields {
+  const agent_ref = task.agent && { type: 'responses_api_agents', name: task.agent };
+  return {
+    _ng_task_index: task.index,
+    _ng_rollout_index: rolloutIndex,
+    _ng_task_hash: task.hash,
+    _ng_usage: usage,
+    agent_ref,
+  };
+}
+
+/** A failure's row has no `reward`, so that nothing can take it for a score. */
+export function failedOutcome(job: Job, failure: Failure, usage: UsageByModel = {}, episode?: Episode): Outcome {
+  const { reward, response, traces, ...fields } = job.task.row;
+  const { kind, fatal } = failure;
+  const reason = redact(failure.message);
+  const answer = failure.response ?? (episode ? undefined : job.stored?.response);
+  const row = {
+    ...fields,
+    ...bookkeeping(job, usage),
+    failure_kind: kind,
+    failure_reason: reason,
+    _ng_failure_class: kind,
+    response: answer ?? episode?.traces[0]?.response ?? undefined,
+    _ng_failure_answer_complete: answer !== undefined,
+    ...(episode && episode.traces.length > 1 && { traces: episode.traces }),
+  };
+  const line = `${stringifyJson(row)}\n`;
+  return { line, digest: failureDigest(row), failure: { kind, reason, fatal, hasAnswer: answer !== undefined } };
+}
+
+/** All that is kept in memory of a failure. */
+export function failureDigest({
+  _ng_task_index,
+  _ng_rollout_index,
+  _ng_usage,
+  agent_ref,
+  failure_kind,
+  failure_reason,
+}: Fields): Fields {
+  return { _ng_task_index, _ng_rollout_index, _ng_usage, agent_ref, failure_kind, failure_reason, mask_sample: true };
+}
+
+/** Runs jobs on the servers of this process. */
+export function localRunner(runtime: Runtime): Runner {
+  return {
+    async run(job, signal) {
+      const { task, rolloutIndex, stored } = job;
+      if (task.problem !== undefined) return failedOutcome(job, new BadRow(`${task.place}: ${task.problem}`));
+      const usage = stored?.usage ?? {};
+      const call: Call = { id: `${task.index}:${rolloutIndex}`, signal, usage, taskIndex: task.index, rolloutIndex };
+      const agent = runtime.agent(task.agent);
+      const episode =
+        (stored && (await agent.rescore(task.row, stored.response, call))) ?? (await agent.episode(task.row, call));
+      if (!episode.ok) return failedOutcome(job, failureOf(episode), usage, episode);
+      const row = Object.assign(episodeRow(task.row, episode), bookkeeping(job, usage));
+      return { line: `${stringifyJson(row)}\n`, digest: digestOf(row) };
+    },
+  };
+}

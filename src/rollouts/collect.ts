@@ -1,0 +1,98 @@
+import type { Graph } from '../config/graph.ts';
+import { messageOf } from '../contract/failure.ts';
+import type { Fields } from '../contract/wire.ts';
+import { RowPreparer } from '../runtime/rows.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { localRunner } from './attempt.ts';
+import { type RunFiles, timestampedOutput } from './files.ts';
+import type { RunStatus } from './manifest.ts';
+import { writeMetrics } from './metrics-file.ts';
+import { planRun } from './plan.ts';
+import { pump } from './pump.ts';
+import { type OutputMode, RunStore } from './store.ts';
+import { type Summary, summarise } from './summary.ts';
+import { TaskSource } from './tasks.ts';
+
+export const DEFAULT_CONCURRENCY = 256;
+
+export interface Progress {
+  readonly planned: number;
+  /** Scored by earlier runs on this output. */
+  readonly resumed: number;
+  readonly scored: number;
+  readonly failed: number;
+  readonly rewardSum: number;
+}
+
+export interface CollectOptions {
+  readonly input: string;
+  readonly mode: OutputMode;
+  readonly skipBadRows?: boolean;
+  /** Interrupts the run. What was scored is kept. */
+  readonly signal: AbortSignal;
+  /** Called at the start, and after each rollout. */
+  onProgress?(progress: Progress): void;
+}
+
+export interface RunResult extends Summary {
+  readonly status: Exclude<RunStatus, 'running'>;
+  /** Why a stopped run could not go on. */
+  readonly reason?: string;
+  readonly key_metrics: Readonly<Record<string, Fields>>;
+  readonly files: RunFiles;
+  readonly seconds: number;
+}
+
+/** Collects rollouts into a run's files. Bad config or data throws `UsageError` before any model is called. */
+export async function collect(graph: Graph, options: CollectOptions): Promise<RunResult> {
+  const { settings } = graph;
+  const rows = new RowPreparer(graph);
+  const source = await TaskSource.open(graph, rows, options.input);
+  const plan = await planRun(source, options.skipBadRows ?? false);
+  const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
+  const store = await RunStore.open(output, options.mode, graph, plan);
+  let runtime: Runtime | undefined;
+  try {
+    runtime = await Runtime.start(graph, { use: plan.agents, rows });
+    store.begin();
+    const began = performance.now();
+    const progress = {
+      planned: plan.rollouts,
+      resumed: store.scored.size,
+      scored: store.scored.size,
+      failed: 0,
+      rewardSum: 0,
+    };
+    for (const { reward } of store.scored.values()) progress.rewardSum += Number(reward);
+    options.onProgress?.(progress);
+    let reason = await pump(source, store, localRunner(runtime), {
+      concurrency: settings.num_samples_in_parallel ?? DEFAULT_CONCURRENCY,
+      signal: options.signal,
+      onOutcome({ failure, digest }) {
+        progress[failure ? 'failed' : 'scored']++;
+        if (!failure) progress.rewardSum += Number(digest.reward);
+        options.onProgress?.(progress);
+      },
+    });
+    const seconds = (performance.now() - began) / 1000;
+
+    const statusNow = (): RunResult['status'] =>
+      reason ? 'stopped' : options.signal.aborted ? 'interrupted' : 'complete';
+    let key_metrics = {};
+    try {
+      store.finish(statusNow());
+      key_metrics = await writeMetrics(runtime, store, statusNow() !== 'complete');
+    } catch (error) {
+      reason ??= `cannot finish the files of ${output}: ${messageOf(error)}. Free some disk space`;
+    }
+    const summary = summarise(
+      [...store.scored.values()],
+      [...store.failed.values()].map(({ digest }) => digest),
+      plan.rollouts,
+    );
+    return { status: statusNow(), reason, ...summary, key_metrics, files: store.files, seconds };
+  } finally {
+    await runtime?.close();
+    store.release();
+  }
+}

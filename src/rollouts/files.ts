@@ -1,0 +1,54 @@
+import { closeSync, fsyncSync, openSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+
+/** The files of one run. */
+export interface RunFiles {
+  readonly rollouts: string;
+  readonly failures: string;
+  readonly metrics: string;
+  readonly manifest: string;
+  readonly lock: string;
+}
+
+export function runFiles(output: string): RunFiles {
+  const rollouts = resolve(output);
+  const stem = rollouts.replace(/\.(?:jsonl|ndjson|json)$/i, '');
+  return {
+    rollouts,
+    failures: `${stem}_failures.jsonl`,
+    metrics: `${stem}_aggregate_metrics.json`,
+    manifest: `${stem}_manifest.json`,
+    lock: `${stem}.lock`,
+  };
+}
+
+/** A new file name that sorts by time. */
+export function timestampedOutput(folder: string, name: string): string {
+  const stamp = new Date().toISOString().replace(/[-:]/g, '').replace('T', '-').replace('.', '-').slice(0, -1);
+  return join(folder, `${basename(name).replace(/\.ya?ml$/, '')}_${stamp}.jsonl`);
+}
+
+/** The path with every link resolved, as far as it exists. */
+export function realPath(path: string): string {
+  try {
+    return realpathSync(path);
+  } catch {
+    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+  }
+}
+
+/** Replaces a file in one step, so that a crash or a full disk leaves the old one whole. */
+export function replaceFile(path: string, pieces: Iterable<string | Buffer>): void {
+  const draft = `${path}.tmp`;
+  const fd = openSync(draft, 'w');
+  try {
+    for (const piece of pieces) writeFileSync(fd, piece);
+    fsyncSync(fd);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw error;
+  } finally {
+    closeSync(fd);
+  }
+  renameSync(draft, path);
+}

@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { UsageError } from '../contract/failure.ts';
+import type { TaskSource } from './tasks.ts';
+
+/** What a run is going to do, from one pass over its input. */
+export interface Plan {
+  readonly path: string;
+  /** Of the file's bytes. */
+  readonly sha256: string;
+  /** Of the rows taken, whatever the file's format. */
+  readonly tasks_sha256: string;
+  readonly rows: number;
+  readonly badRows: number;
+  readonly rollouts: number;
+  readonly agents: readonly string[];
+  /** By task index. */
+  readonly tasks: ReadonlyMap<number, { readonly hash: string; readonly rollouts: number }>;
+}
+
+const MOST_SHOWN = 20;
+
+async function fileHash(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+/** Checks every row before anything is paid for. Throws with all the bad ones, unless they are to become failures. */
+export async function planRun(source: TaskSource, skipBadRows: boolean): Promise<Plan> {
+  const digest = createHash('sha256');
+  const tasks = new Map<number, { hash: string; rollouts: number }>();
+  const agents = new Set<string>();
+  const problems: string[] = [];
+  let [rows, badRows, rollouts] = [0, 0, 0];
+  for await (const { place, index, hash, firstRollout, repeats, agent, problem } of source) {
+    rows++;
+    rollouts += repeats;
+    digest.update(`${index}:${hash}\n`);
+    tasks.set(index, { hash: tasks.get(index)?.hash ?? hash, rollouts: firstRollout + repeats });
+    if (agent) agents.add(agent);
+    if (problem && badRows++ < MOST_SHOWN) problems.push(`${place}: ${problem}`);
+  }
+  if (badRows > 0 && !skipBadRows) {
+    const rest = badRows > MOST_SHOWN ? ` (the first ${MOST_SHOWN} are shown)` : '';
+    const fix = 'mend them, or pass --skip-bad-rows to count them as failures';
+    throw new UsageError([...problems, `${badRows} of ${rows} rows cannot be run${rest}; ${fix}`]);
+  }
+  const { path } = source.input;
+  return {
+    path,
+    sha256: await fileHash(path),
+    tasks_sha256: digest.digest('hex'),
+    rows,
+    badRows,
+    rollouts,
+    agents: [...agents],
+    tasks,
+  };
+}

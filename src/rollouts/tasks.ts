@@ -1,0 +1,137 @@
+import { createHash } from 'node:crypto';
+import type { Graph, ServerNode } from '../config/graph.ts';
+import { BadRow, UsageError } from '../contract/failure.ts';
+import { isObject, stringifyJson } from '../contract/json.ts';
+import type { Fields, Row } from '../contract/wire.ts';
+import { type LocatedInput, locateInput } from '../datasets/locate.ts';
+import { readRecords } from '../datasets/read.ts';
+import { rowShaper } from '../datasets/shape.ts';
+import { nextInLine, type RowPreparer } from '../runtime/rows.ts';
+import { suggest } from '../support/nearest.ts';
+
+/** One row of the input, with the rollouts that it asks for. */
+export type Task = {
+  /** Such as `tasks.jsonl:12`. */
+  readonly place: string;
+  readonly index: number;
+  /** Of the row's content, whatever the file's format. */
+  readonly hash: string;
+  /** Its rollouts have the indexes from here on. Not 0 when an earlier row is the same task. */
+  readonly firstRollout: number;
+  readonly repeats: number;
+} & (
+  | { readonly agent: string; readonly row: Row; readonly problem?: undefined }
+  | { readonly problem: string; readonly row: Fields; readonly agent?: string }
+);
+
+const agentsOf = (graph: Graph): ServerNode[] =>
+  [...graph.servers.values()].filter(({ type }) => type === 'responses_api_agents');
+
+/** Where a row goes and how it was numbered is not part of what it asks. */
+const isBookkeeping = (key: string): boolean => key.startsWith('_ng_') || key === 'agent_ref';
+
+/** Identifies a task by its content. */
+export function taskHash(record: Fields): string {
+  const content = Object.entries(record).filter(([key]) => !isBookkeeping(key));
+  return createHash('sha1').update(stringifyJson(content)).digest('hex').slice(0, 16);
+}
+
+/** The tasks of one input, for one graph. They are streamed, and can be read any number of times. */
+export class TaskSource {
+  readonly #shape: (record: Fields) => Fields;
+  readonly #agents: readonly ServerNode[];
+
+  private constructor(
+    private readonly graph: Graph,
+    private readonly rows: RowPreparer,
+    readonly input: LocatedInput,
+  ) {
+    const { settings, folders } = graph;
+    this.#shape = rowShaper(
+      { ...settings, prompt_config: settings.prompt_config ?? input.dataset?.prompt_config },
+      folders,
+    );
+    this.#agents = agentsOf(graph);
+  }
+
+  static async open(graph: Graph, rows: RowPreparer, input: string): Promise<TaskSource> {
+    const names = agentsOf(graph).map(({ name }) => name);
+    const { agent_name: chosen, agent_map } = graph.settings;
+    if (names.length === 0)
+      throw new UsageError('the config has no agent to run the tasks; add one under responses_api_agents');
+    for (const name of [chosen, ...Object.values(agent_map ?? {})]) {
+      if (name && !names.includes(name)) throw new UsageError(`there is no agent "${name}"; ${suggest(name, names)}`);
+    }
+    const owners = agentsOf(graph)
+      .filter(({ name }) => !chosen || name === chosen)
+      .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
+    const datasets = [...new Set(owners.flatMap((node) => node.datasets))];
+    const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
+    return new TaskSource(graph, rows, await locateInput(input, { datasets, folders }));
+  }
+
+  /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */
+  async *[Symbol.asyncIterator](): AsyncIterator<Task> {
+    const { limit, num_repeats } = this.graph.settings;
+    const repeats = num_repeats ?? this.input.dataset?.num_repeats ?? 1;
+    const numbered = new Map<string, number>();
+    const rolloutsOf = new Map<number, number>();
+    let [taken, nextIndex] = [0, 0];
+    for await (const entry of readRecords(this.input.path)) {
+      const record = 'record' in entry ? entry.record : {};
+      const hash = taskHash('record' in entry ? record : { unreadable: taken });
+      const outcome = 'record' in entry ? this.#prepare(record) : { problem: entry.problem, row: record };
+      const given = record._ng_task_index ?? undefined;
+      const key = `${outcome.agent}/${hash}`;
+      let index = given === undefined || given === '' ? numbered.get(key) : Number(given);
+      if (index === undefined || !Number.isSafeInteger(index) || index < 0) {
+        while (rolloutsOf.has(nextIndex)) nextIndex++;
+        index = nextIndex;
+        numbered.set(key, index);
+      }
+      const firstRollout = rolloutsOf.get(index) ?? 0;
+      rolloutsOf.set(index, firstRollout + repeats);
+      yield { place: entry.place, index, hash, firstRollout, repeats, ...outcome };
+      if (++taken === limit) return;
+    }
+  }
+
+  #prepare(record: Fields): { agent: string; row: Row } | { agent?: string; problem: string; row: Fields } {
+    let agent: string | undefined;
+    try {
+      agent = this.#agentFor(record);
+      const row = this.rows.prepare(agent, this.#shape(record));
+      const overlay = this.graph.settings.responses_create_params;
+      if (!overlay) return { agent, row };
+      const responses_create_params = { ...row.responses_create_params, ...overlay };
+      return { agent, row: this.rows.prepare(agent, { ...row, responses_create_params }) };
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      return { agent, problem: error.message, row: record };
+    }
+  }
+
+  #agentFor({ agent_ref, task_source }: Fields): string {
+    const { agent_map, agent_name } = this.graph.settings;
+    const named = isObject(agent_ref) ? agent_ref.name : undefined;
+    const mapped = agent_map?.[String(named ?? task_source)];
+    const wanted = mapped ?? agent_name ?? named;
+    const names = this.#agents.map(({ name }) => name);
+    if (wanted) {
+      if (names.includes(String(wanted))) return String(wanted);
+      throw new BadRow(
+        `agent_ref names "${wanted}", which the config lacks; pass --agent, or ${suggest(String(wanted), names)}`,
+      );
+    }
+    const { dataset } = this.input;
+    const serves = (agent: ServerNode): boolean =>
+      task_source
+        ? [agent.name, nextInLine(agent)?.name].includes(String(task_source))
+        : agent.datasets.includes(dataset as never);
+    const [only, ...others] = names.length === 1 ? this.#agents : this.#agents.filter(serves);
+    if (only && others.length === 0) return only.name;
+    throw new UsageError(
+      `the config has several agents, and the rows have no agent_ref; pass --agent with one of ${names.join(', ')}`,
+    );
+  }
+}
