@@ -131,7 +131,7 @@ function refuseUnknown(search: Search, script: string | undefined): undefined {
   }
   const slip = nearest('entrypoint', search.node.entries.keys());
   if (slip) return refuse(search, [slip], 'is not a known key; did you mean "entrypoint"?');
-  const advice = `choose from ${ours.join(', ')}; or write ${join(folder, 'app.ts')}; or add "entrypoint: app.py" for one of NeMo Gym's`;
+  const advice = `${ours.length > 0 ? `choose from ${ours.join(', ')}; or ` : ''}write ${join(folder, 'app.ts')}; or add "entrypoint: app.py" for one of NeMo Gym's`;
   return refuse(search, [], `is not a known implementation; ${hint(impl, ours, advice)}`);
 }
 

@@ -27,6 +27,14 @@ const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
   RESOURCE_EXHAUSTION: `it nests more than ${LIMITS.depth} levels deep`,
 };
 
+const NO_BREAK_ADVICE = 'a no-break space stands where a plain one is needed; retype it';
+
+/** What copying from a page leaves behind. The parser stumbles elsewhere, or blames something else. */
+const PASTED: readonly (readonly [RegExp, string])[] = [
+  [/^```/m, 'this line is a Markdown fence; remove it'],
+  [/^ *(?:-|[\w.-]+:)?\u00A0/m, NO_BREAK_ADVICE],
+];
+
 function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder('utf-16le').decode(bytes);
@@ -104,7 +112,8 @@ class Builder {
           if (each.kind === 'map') inherited.push(each);
           else this.#findings.problem(at, [...path, name], 'must be a mapping, or a list of mappings');
         }
-      } else if (name === '__proto__') this.#findings.problem(at, [...path, name], 'cannot be a key; rename it');
+      } else if (/^\u00A0|\u00A0$/.test(name)) this.#findings.problem(at, [], NO_BREAK_ADVICE);
+      else if (name === '__proto__') this.#findings.problem(at, [...path, name], 'cannot be a key; rename it');
       else if (earlier?.kind === 'file') {
         this.#findings.problem(at, [...path, name], `is a duplicate of the key on line ${earlier.line}; remove one`);
       } else own.set(name, child);
@@ -135,6 +144,11 @@ export function parseYaml(source: string, file: string, findings: Findings): Map
   // One slip makes the parser misread what follows, so only the first complaint is worth hearing.
   const [error] = errors;
   if (error) {
+    const pasted = PASTED.find(([pattern]) => pattern.test(text));
+    if (pasted) {
+      findings.problem(placeOf(text.search(pasted[0])), [], `not valid YAML: ${pasted[1]}`);
+      return empty;
+    }
     const advice = SYNTAX_ADVICE[error.code] ?? error.message.replace(/: .*/s, '');
     findings.problem(placeOf(error.pos[0]), [], `not valid YAML: ${advice}`);
     return empty;
