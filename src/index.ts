@@ -6,6 +6,7 @@ export * from './contract/failure.ts';
 export * from './contract/items.ts';
 export * from './contract/json.ts';
 export type * from './contract/links.ts';
+export { Misshapen, type SchemaProblem } from './contract/misshapen.ts';
 export * from './contract/refs.ts';
 export * from './contract/seats.ts';
 export * from './contract/thinking.ts';

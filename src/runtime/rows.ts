@@ -2,23 +2,16 @@ import type { Graph, ServerNode } from '../config/graph.ts';
 import type { AgentDefinition, ResourcesDefinition, RowContext } from '../contract/define.ts';
 import { BadRow, messageOf } from '../contract/failure.ts';
 import { deepFreeze, isObject } from '../contract/json.ts';
+import { Misshapen } from '../contract/misshapen.ts';
 import type { Ref } from '../contract/refs.ts';
 import { unmarked } from '../contract/rollout.ts';
 import { ROW_SCHEMA } from '../contract/schemas.ts';
 import type { Fields, Row, ToolSpec } from '../contract/wire.ts';
 import { coerceToSchema, withRequest } from '../datasets/shape.ts';
-import { checkSchema, formatProblems, type SchemaProblem } from '../support/schema.ts';
+import { checkSchema } from '../support/schema.ts';
 import { staticContext } from './context.ts';
 
-/** A row, or a request, that breaks a schema. Over HTTP it is a 422. */
-export class Misshapen extends BadRow {
-  constructor(
-    readonly problems: readonly SchemaProblem[],
-    hint = '',
-  ) {
-    super(formatProblems(problems, 'the row') + hint);
-  }
-}
+export { Misshapen };
 
 /** Throws `Misshapen` unless the value fits. */
 export function demand(schema: object, value: unknown): void {

@@ -1,13 +1,9 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { isObject } from '../contract/json.ts';
+import { formatProblems, type SchemaProblem } from '../contract/misshapen.ts';
 import { nearest, suggest } from './nearest.ts';
 
-/** One way in which a value breaks its schema, in the shape of FastAPI's 422 details. */
-export interface SchemaProblem {
-  readonly type: string;
-  readonly loc: readonly (string | number)[];
-  readonly msg: string;
-}
+export { formatProblems, type SchemaProblem };
 
 const ajv = new Ajv({
   allErrors: true,
@@ -86,10 +82,4 @@ export function checkSchema(schema: object, value: unknown): readonly SchemaProb
     compiled.set(schema, validate);
   }
   return validate(value) ? NONE : problemsOf((validate.errors ?? []).slice(0, 100));
-}
-
-/** Problems as one line, such as `rubric.0.question is missing; add it`. */
-export function formatProblems(problems: readonly SchemaProblem[], whole = 'the value'): string {
-  const lines = problems.slice(0, 5).map(({ loc, msg }) => `${loc.join('.') || whole} ${msg}`);
-  return lines.join('. ') + (problems.length > 5 ? `. And ${problems.length - 5} more` : '');
 }

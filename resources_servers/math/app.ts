@@ -1,0 +1,31 @@
+import { type CallContext, defineResourcesServer, Type, tool } from 'ng-gym';
+import { Batch, batchMetrics, Step, step } from './batch.ts';
+import { Config, isChoice } from './config.ts';
+import { demandReadable, goldOf } from './gold.ts';
+import { Graders } from './graders.ts';
+
+const Gold = Type.Optional(Type.Unsafe<string | number | null>({ type: ['string', 'number', 'null'] }));
+
+export default defineResourcesServer({
+  description: 'Math and multiple-choice answers, checked against a gold answer',
+  config: Config,
+  task: Type.Object({ ground_truth: Gold, expected_answer: Gold }),
+  // A JSON schema has no type for an integer past 2^53, so such a gold becomes text.
+  prepare(row) {
+    const huge = ['ground_truth', 'expected_answer'].filter((key) => typeof row[key] === 'bigint');
+    return huge.length === 0 ? row : { ...row, ...Object.fromEntries(huge.map((key) => [key, String(row[key])])) };
+  },
+  checkTask: (task, { config }) => demandReadable(goldOf(task), config),
+  goldAnswer: (task, config) => (isChoice(config) ? `Answer: ${goldOf(task)}` : `\\boxed{${goldOf(task)}}`),
+
+  setup: ({ config: { verifier_type, require_evaluated, require_boxed, num_workers } }) =>
+    Graders.start({ verifier_type, require_evaluated, require_boxed }, num_workers ?? 0),
+  teardown: (graders) => graders.close(),
+
+  verify: async ({ task, answer, state }) => ({ ...(await state.grade({ response: answer, gold: goldOf(task) })) }),
+
+  routes: {
+    step: tool(Step, (body, _session, { state, config }: CallContext<Config, Graders>) => step(body, state, config)),
+    batch_metrics: tool(Batch, batchMetrics),
+  },
+});
