@@ -18,7 +18,16 @@ export { type HubFile, hubFile, hubListing } from './hub/download.ts';
 export * from './judge/ask.ts';
 export * from './judge/labels.ts';
 export * from './judge/rubric.ts';
+export * from './metrics/pass-rates.ts';
 export { groupBy, mean, passAtK } from './metrics/statistics.ts';
+export {
+  compilePattern,
+  type Pattern,
+  PatternError,
+  type PatternMatch,
+  patternProblem,
+  schemaPatterns,
+} from './regex/pattern.ts';
 export { runToolCall } from './runtime/tools.ts';
 export { nearest, suggest } from './support/nearest.ts';
 export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';

@@ -1,6 +1,7 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { isObject } from '../contract/json.ts';
 import { formatProblems, type SchemaProblem } from '../contract/misshapen.ts';
+import { schemaPatterns } from '../regex/pattern.ts';
 import { nearest, suggest } from './nearest.ts';
 
 export { formatProblems, type SchemaProblem };
@@ -12,7 +13,7 @@ const ajv = new Ajv({
   meta: false,
   validateSchema: false,
   validateFormats: false,
-  code: { optimize: false },
+  code: { optimize: false, regExp: schemaPatterns },
 });
 const compiled = new WeakMap<object, ValidateFunction>();
 const NONE: readonly SchemaProblem[] = [];
