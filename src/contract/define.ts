@@ -84,11 +84,11 @@ export type Tool<Session, Context> = {
  * @example tool(Type.Object({ count: Type.Integer() }), ({ count }, session) => ({ total: session.total += count }))
  */
 // biome-ignore lint/suspicious/noExplicitAny: TypeScript cannot infer it from a sibling `session: (task) => …`.
-export function tool<A extends TSchema, Context, Session = any>(
+export function tool<A extends TSchema, Context = unknown, Session = any>(
   parameters: A,
   run: (args: Static<A>, session: Session, context: Context) => unknown,
   description?: string,
-): Tool<Session, Context> {
+): Tool<Session, NoInfer<Context>> {
   const call = (args: Static<A>, session: Session, context: Context): unknown => run(args, session, context);
   return Object.assign(call, { parameters, description });
 }
