@@ -78,7 +78,7 @@ function fromBenchmark(row: Fields): Fields {
   if (conversation !== undefined && !row.responses_create_params) {
     shaped.responses_create_params = withRequest({ messages: messagesIn(conversation) }).responses_create_params;
   }
-  if (row.rubric === undefined && !isObject(row.metadata)) {
+  if (row.rubric === undefined && !(isObject(row.metadata) && row.metadata.rubric)) {
     const name = 'CONVERSATION' in row ? 'TARGET_QUESTION' : 'target_question';
     const slip = nearest(name, Object.keys(row)) ?? nearest('rubric', Object.keys(row));
     if (question === undefined && !slip)

@@ -1,7 +1,7 @@
 import { splitThinking } from '../contract/thinking.ts';
 
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
-const ESCAPED_MARK = /\\(?=[[\]<>*_])/g;
+const ESCAPED_MARK = /(?<!\\)\\+(?=[[\]<>*_])/g;
 const WORD = /[\p{L}\p{N}]/u;
 const REMOVED = '(verdict label removed)';
 /** A line that is only yes or no, with any markup, and perhaps a few words and a colon, or "verdict is", before it. */

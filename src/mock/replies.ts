@@ -1,7 +1,7 @@
 import { type Static, Type } from 'typebox';
 import { assistantMessage, CUT_OFF, newId, reasoningItem, responseOf, usageOf } from '../contract/items.ts';
 import { AnyObject } from '../contract/refs.ts';
-import type { Fields, Item, ModelResponse } from '../contract/wire.ts';
+import type { ChatCompletion, Fields, Item, ModelResponse } from '../contract/wire.ts';
 
 /** Faults by name. Any HTTP status from 400 on is one too. */
 export const FAULTS = [
@@ -99,22 +99,22 @@ export function generation(
   return responseOf(String(request.body.model ?? 'mock'), output, { usage, ...(truncated && CUT_OFF) });
 }
 
-/** As vLLM answers a request for token ids. Each character is a token, so a later turn's ids extend an earlier one's. */
-export function withTokenIds(
-  completion: Fields & { readonly choices: readonly Fields[] },
-  request: MockRequest,
-): Fields {
-  const ids = (text: string): number[] => Array.from(text, (character) => character.codePointAt(0) as number);
-  const said = ({ content, tool_calls }: Fields): string =>
-    `${content ?? ''}${((tool_calls ?? []) as Fields[]).map((call) => JSON.stringify(call.function)).join('')}\n`;
-  const prompt = (request.body.messages as Fields[]).map((message) => `${message.role}:${said(message)}`).join('');
+/** Each character is a token, so that a later turn's ids extend an earlier one's. */
+const idsOf = (text: string): number[] => Array.from(text, (character) => character.codePointAt(0) as number);
+
+const said = ({ content, tool_calls }: Fields): string =>
+  `${content ?? ''}${((tool_calls ?? []) as Fields[]).map((call) => JSON.stringify(call.function)).join('')}\n`;
+
+export function promptIds({ messages }: Fields): number[] {
+  return idsOf(`${(messages as Fields[]).map((message) => `${message.role}:${said(message)}`).join('')}assistant:`);
+}
+
+/** As vLLM answers a request for token ids. */
+export function withTokenIds(completion: ChatCompletion, request: MockRequest): Fields {
   const choices = completion.choices.map((choice) => {
-    const token_ids = ids(said(choice.message as Fields));
-    return {
-      ...choice,
-      token_ids,
-      logprobs: { content: token_ids.map((id) => ({ token: `token_id:${id}`, logprob: -(id % 7) / 4 - 0.25 })) },
-    };
+    const token_ids = idsOf(said(choice.message));
+    const content = token_ids.map((id) => ({ token: `token_id:${id}`, logprob: -(id % 7) / 4 - 0.25 }));
+    return { ...choice, token_ids, logprobs: { content } };
   });
-  return { ...completion, choices, prompt_token_ids: ids(`${prompt}assistant:`) };
+  return { ...completion, choices, prompt_token_ids: promptIds(request.body) };
 }

@@ -9,7 +9,7 @@ import { listen } from '../runtime/http/listen.ts';
 import { streamChat, streamResponse } from '../runtime/http/streaming.ts';
 import { countTurns } from '../runtime/single-trace.ts';
 import { sleep } from '../support/abort.ts';
-import { faultReply, generation, type MockReply, type MockRequest, withTokenIds } from './replies.ts';
+import { faultReply, generation, type MockReply, type MockRequest, promptIds, withTokenIds } from './replies.ts';
 
 export interface MockOptions {
   readonly port?: number;
@@ -86,6 +86,8 @@ export async function startMock({ port = 0, api: speaks = 'both', apiKey, reply 
     if (apiKey && authorization !== `Bearer ${apiKey}` && azureKey !== apiKey) return send(response, faultReply(401));
     if (path.endsWith('/models'))
       return send(response, { body: { object: 'list', data: [{ id: 'mock', object: 'model' }] } });
+    if (path === '/tokenize')
+      return send(response, { body: { tokens: promptIds(JSON.parse(await readText(incoming))) } });
     if (!api || (speaks !== 'both' && speaks !== api))
       return send(response, { status: 404, body: { detail: 'Not Found' } });
     const gone = new AbortController();
