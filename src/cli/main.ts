@@ -4,8 +4,10 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
+import * as compare from './commands/compare.ts';
 import * as list from './commands/list.ts';
 import * as mock from './commands/mock.ts';
+import * as report from './commands/report.ts';
 import * as run from './commands/run.ts';
 import * as validate from './commands/validate.ts';
 import { EXIT } from './shared.ts';
@@ -19,6 +21,8 @@ const program = new Command('ng')
 // Each command loads its own code only when it runs.
 run.register(program);
 validate.register(program);
+report.register(program);
+compare.register(program);
 list.register(program);
 mock.register(program);
 

@@ -1,67 +1,22 @@
-import type { Estimate } from '../metrics/statistics.ts';
 import type { RunResult } from '../rollouts/collect.ts';
 import { log } from '../support/log.ts';
-import { count, duration, plural, shortPath, table } from './format.ts';
+import { accountSections, breakdownSection, fixed, headline } from './figures.ts';
+import { duration, shortPath } from './format.ts';
+import { asText } from './sections.ts';
 import { type CommonFlags, EXIT, type Interruption, print } from './shared.ts';
 
-const interval = (ci95: Estimate['ci95']): string =>
-  ci95 ? `95% interval ${ci95[0].toFixed(3)} to ${ci95[1].toFixed(3)}` : '';
-
-const section = (title: string, rows: readonly (readonly string[])[]): string[] =>
-  rows.length > 0 ? ['', title, table(rows, '  ')] : [];
-
 function reportText(result: RunResult): string {
-  const { rollouts, tasks, failures, not_run, mean_reward, files } = result;
+  const { failures, files } = result;
   const ownMetrics = Object.values(result.key_metrics)
     .flatMap((metrics) => Object.entries(metrics))
     .filter(([key, value]) => typeof value === 'number' && !/^(?:mean|coverage)\//.test(key));
-  const rest = not_run > 0 ? `, ${count(not_run)} not run` : '';
-  return [
-    `${plural(rollouts, 'rollout')} of ${plural(tasks, 'task')} scored in ${duration(result.seconds)}; ${count(failures)} failed${rest}`,
-    mean_reward === null
-      ? 'No mean reward: nothing was scored'
-      : `Mean reward ${mean_reward.toFixed(3)}  ${interval(result.ci95)}`.trimEnd(),
-    ...section(
-      'By axis',
-      Object.entries(result.by_axis).map(([axis, own]) => [
-        axis,
-        own.mean.toFixed(3),
-        plural(own.tasks, 'task'),
-        interval(own.ci95),
-      ]),
-    ),
-    ...section(
-      "The environment's metrics",
-      ownMetrics.map(([key, value]) => [key, Number(value).toFixed(3)]),
-    ),
-    ...section(
-      'Ended early, and scored',
-      Object.entries(result.stop_conditions).map(([why, times]) => [why, count(times)]),
-    ),
-    ...section(
-      'Tokens',
-      Object.entries(result.tokens).map(([model, used]) => [
-        model,
-        `${count(used.input_tokens)} in`,
-        `${count(used.output_tokens)} out`,
-        plural(used.calls, 'call'),
-      ]),
-    ),
-    ...section(
-      'Failures, which enter no score',
-      Object.entries(result.failures_by_kind).map(([kind, own]) => [
-        kind,
-        count(own.count),
-        result.reason === own.example ? '' : own.example.slice(0, 400),
-      ]),
-    ),
-    ...section(
-      'Files',
-      [files.rollouts, ...(failures > 0 ? [files.failures] : []), files.metrics, files.manifest].map((path) => [
-        shortPath(path),
-      ]),
-    ),
-  ].join('\n');
+  const written = [files.rollouts, ...(failures > 0 ? [files.failures] : []), files.metrics, files.manifest];
+  return asText(headline(result, ` in ${duration(result.seconds)}`), [
+    breakdownSection('By axis', result.by_axis, result),
+    { title: "The environment's metrics", rows: ownMetrics.map(([key, value]) => [key, fixed(Number(value))]) },
+    ...accountSections(result, { alreadySaid: result.reason }),
+    { title: 'Files', rows: written.map((path) => [shortPath(path)]) },
+  ]);
 }
 
 /** Prints a run's closing report and what to do next, and gives the exit code. */

@@ -1,4 +1,4 @@
-import { t95 } from './student-t.ts';
+import { t95, twoSidedP } from './student-t.ts';
 
 type Numbers = Iterable<number> & { readonly length: number };
 
@@ -50,11 +50,34 @@ export function passAtK(samples: number, passes: number, k: number): number {
 /** Groups values by a key, keeping their order. */
 export function groupBy<T, K>(values: Iterable<T>, keyOf: (value: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
-  for (const value of values) {
-    const key = keyOf(value);
-    const group = groups.get(key);
-    if (group) group.push(value);
-    else groups.set(key, [value]);
-  }
+  for (const value of values) listAt(groups, keyOf(value)).push(value);
   return groups;
+}
+
+/** The two-sided p-value for a true mean of 0. Null for a single value. */
+export function pValue({ mean: centre, stderr }: Estimate, values: number): number | null {
+  if (stderr === null) return null;
+  return stderr === 0 ? Number(centre === 0) : twoSidedP(centre / stderr, values - 1);
+}
+
+/** Pearson's correlation. Null if either side never varies. */
+export function correlation(xs: readonly number[], ys: readonly number[]): number | null {
+  const [xCentre, yCentre] = [mean(xs), mean(ys)];
+  let [xx, yy, xy] = [0, 0, 0];
+  for (const [index, value] of xs.entries()) {
+    const [x, y] = [value - xCentre, (ys[index] as number) - yCentre];
+    [xx, yy, xy] = [xx + x * x, yy + y * y, xy + x * y];
+  }
+  // Equal values can differ from their own mean by a rounding error.
+  return xx > 1e-18 && yy > 1e-18 ? xy / Math.sqrt(xx * yy) : null;
+}
+
+/** The list under a key, made on first use. */
+export function listAt<K, T>(lists: Map<K, T[]>, key: K): T[] {
+  let list = lists.get(key);
+  if (!list) {
+    list = [];
+    lists.set(key, list);
+  }
+  return list;
 }

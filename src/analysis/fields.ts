@@ -1,0 +1,94 @@
+/** What a stored row holds. Rows come from any program, so nothing here takes their shape on trust. */
+import { createHash } from 'node:crypto';
+import { answerOf, textOf } from '../contract/items.ts';
+import { isObject, stringifyJson } from '../contract/json.ts';
+import type { ContentPart, Fields, ModelResponse } from '../contract/wire.ts';
+
+/** Fields that name a task, the likeliest first. */
+export const ID_FIELDS = [
+  ...['id', 'task_id', 'QUESTION_ID', 'question_id', 'uuid', 'uid', 'prompt_id', 'problem_id', 'instance_id'],
+  ...['example_id', 'unique_id', 'ID', 'metadata.taskId', 'metadata.task_id', 'metadata.id'],
+];
+
+export const hashOf = (value: unknown): string =>
+  createHash('sha1').update(stringifyJson(value)).digest('hex').slice(0, 16);
+
+/** The objects in a list. Anything else has none. */
+export const objectsIn = (value: unknown): Fields[] => (Array.isArray(value) ? value.filter(isObject) : []);
+
+/** The value at a dotted path. A field whose own name has dots comes first. */
+export function fieldAt(row: Fields, path: string): unknown {
+  if (Object.hasOwn(row, path)) return row[path];
+  let value: unknown = row;
+  for (const key of path.split('.')) {
+    value = typeof value === 'object' && value && Object.hasOwn(value, key) ? (value as Fields)[key] : undefined;
+  }
+  return value;
+}
+
+/** A value as text, so that 7 in one file equals "7" in another. Undefined for null, absent and empty. */
+export function asName(value: unknown): string | undefined {
+  if (value === undefined || value === null || value === '') return undefined;
+  return typeof value === 'object' ? stringifyJson(value) : String(value);
+}
+
+/** A finite number, which a table may hold as text. */
+export function asNumber(value: unknown): number | undefined {
+  const readable = typeof value === 'string' ? value.trim() !== '' : typeof value !== 'object';
+  return readable && Number.isFinite(Number(value)) ? Number(value) : undefined;
+}
+
+/** The task's own id, if the row has one. */
+export function idOf(row: Fields): string | undefined {
+  for (const field of ID_FIELDS) {
+    const id = asName(fieldAt(row, field));
+    if (id !== undefined) return id;
+  }
+  return undefined;
+}
+
+/** The row's Response, if it has a well-formed one. */
+export function responseIn({ response }: Fields): ModelResponse | undefined {
+  const sound = (item: unknown): boolean =>
+    isObject(item) && (Array.isArray(item.content) ? item.content.every(isObject) : !isObject(item.content));
+  const wellFormed = isObject(response) && Array.isArray(response.output) && response.output.every(sound);
+  return wellFormed ? (response as ModelResponse) : undefined;
+}
+
+/** The policy's last message, without its thinking. */
+export function answerIn(row: Fields): string | undefined {
+  const response = responseIn(row);
+  return response ? answerOf(response) : typeof row.response === 'string' ? row.response : undefined;
+}
+
+/** The messages of the row's prompt, as roles and plain text, however each was spelt. */
+export function promptIn(row: Fields): { readonly role: string; readonly text: string }[] {
+  const input = fieldAt(row, 'responses_create_params.input') ?? row.messages ?? row.prompt ?? row.question;
+  return objectsIn(typeof input === 'string' ? [{ role: 'user', content: input }] : input)
+    .filter(({ role }) => typeof role === 'string')
+    .map(({ role, content }) => ({
+      role: String(role),
+      text: textOf(typeof content === 'string' ? content : (objectsIn(content) as ContentPart[])).trim(),
+    }));
+}
+
+/** Identifies a prompt. Undefined if the row has none. */
+export function promptHash(row: Fields): string | undefined {
+  const messages = promptIn(row);
+  return messages.length > 0 ? hashOf(messages) : undefined;
+}
+
+/** A short name for a task: its id, or else how its last question begins. */
+export function titleOf(row: Fields): string | undefined {
+  const title = idOf(row) ?? promptIn(row).findLast(({ role }) => role === 'user')?.text;
+  // A copy, because a slice would keep the whole prompt in memory.
+  return title && Buffer.from(title.slice(0, 80)).toString();
+}
+
+/** The traces of a multi-agent episode. A single-agent rollout has none. */
+export function tracesIn({ traces }: Fields): Fields[] {
+  const all = objectsIn(traces);
+  return all.length > 1 || (all.length === 1 && seatOf(all[0] as Fields) !== 'policy') ? all : [];
+}
+
+export const seatOf = (trace: Fields): string => asName(fieldAt(trace, 'agent.name')) ?? 'policy';

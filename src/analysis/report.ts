@@ -1,0 +1,178 @@
+import { UsageError } from '../contract/failure.ts';
+import { isObject } from '../contract/json.ts';
+import type { UsageByModel } from '../contract/links.ts';
+import type { Fields } from '../contract/wire.ts';
+import { Breakdown, ByTask, type TaskEstimate, tabulate } from '../metrics/breakdown.ts';
+import type { Ballot } from '../metrics/majority.ts';
+import { listAt } from '../metrics/statistics.ts';
+import { type Summary, Tally } from '../rollouts/summary.ts';
+import { suggest } from '../support/nearest.ts';
+import { answerIn, asName, asNumber, fieldAt, objectsIn, seatOf, tracesIn } from './fields.ts';
+import { type LengthFigures, LengthTally } from './length.ts';
+import type { Rollout, Run } from './run.ts';
+import { majorityAtKs, passAtKs, type Uniformity, uniformity, usualKs } from './sampling.ts';
+
+/** Of a million tokens. */
+export interface Prices {
+  readonly input: number;
+  readonly output: number;
+}
+
+export interface ReportOptions {
+  /** Dotted fields to break the mean down by. */
+  readonly by?: readonly string[];
+  readonly k?: readonly number[];
+  /** The least reward that passes. The default is 1. */
+  readonly passThreshold?: number;
+  /** What rollouts vote with in majority@k. The default is `extracted_answer`. */
+  readonly answerField?: string;
+  /** By model server, laid over the manifest's. */
+  readonly prices?: Readonly<Record<string, Prices>>;
+}
+
+export interface RubricItemRate {
+  readonly question: string;
+  readonly passed: number;
+  readonly judged: number;
+  readonly pass_rate: number;
+}
+
+export interface Report extends Summary {
+  readonly pass_threshold: number;
+  readonly pass_at_k: Readonly<Record<string, number>>;
+  /** How many tasks had the k scored rollouts that each figure needs. */
+  readonly tasks_at_k: Readonly<Record<string, number>>;
+  /** Empty unless the rows hold the answer that was extracted. */
+  readonly majority_at_k: Readonly<Record<string, number>>;
+  /** By field, then by its value. */
+  readonly by: Readonly<Record<string, Readonly<Record<string, TaskEstimate>>>>;
+  /** In multi-agent episodes. `rollouts` counts the seat's traces. */
+  readonly by_seat: Readonly<Record<string, TaskEstimate>>;
+  readonly reward_components: Readonly<Record<string, TaskEstimate>>;
+  /** The hardest first. */
+  readonly rubric_items: readonly RubricItemRate[];
+  /** The mean share of a panel's votes that went against its verdict. */
+  readonly judge_disagreement: number | null;
+  readonly equal_rewards: Uniformity | null;
+  readonly length: LengthFigures | null;
+  /** Null when no model that was called has prices. */
+  readonly cost: {
+    readonly total: number;
+    readonly by_model: Readonly<Record<string, number>>;
+    readonly unpriced: readonly string[];
+  } | null;
+  readonly notices: readonly string[];
+}
+
+const NO_VALUE = '(none)';
+
+function costOf(tokens: UsageByModel, pricesOf: (model: string) => unknown): Report['cost'] {
+  const costs = new Map<string, number>();
+  for (const [model, used] of Object.entries(tokens)) {
+    const prices = pricesOf(model) as Prices | undefined;
+    if (prices) costs.set(model, (used.input_tokens * prices.input + used.output_tokens * prices.output) / 1e6);
+  }
+  if (costs.size === 0) return null;
+  const total = [...costs.values()].reduce((sum, cost) => sum + cost, 0);
+  return { total, by_model: Object.fromEntries(costs), unpriced: Object.keys(tokens).filter((m) => !costs.has(m)) };
+}
+
+/** Builds a report from rollouts given one at a time. It keeps a few numbers of each, and none of its text. */
+export class Reporter {
+  readonly #tally = new Tally();
+  readonly #by: ReadonlyMap<string, Breakdown>;
+  readonly #seats = new Breakdown();
+  readonly #components = new Breakdown();
+  readonly #disagreement = new ByTask();
+  readonly #items = new Map<string, { passed: number; judged: number }>();
+  readonly #ballots = new Map<string, Ballot[]>();
+  readonly #characters = new LengthTally('characters');
+  readonly #tokens = new LengthTally('tokens');
+  readonly #threshold: number;
+  #fields: string[] | undefined;
+  #hasAnswers = false;
+
+  constructor(private readonly options: ReportOptions = {}) {
+    this.#by = new Map(options.by?.map((field) => [field, new Breakdown()]));
+    this.#threshold = options.passThreshold ?? 1;
+  }
+
+  add({ row, task, reward, failure }: Rollout): void {
+    if (failure) {
+      this.#tally.fail(row, failure.kind, failure.reason);
+      return;
+    }
+    this.#fields ??= Object.keys(row).filter((key) => key[0] !== '_');
+    this.#tally.score(row, task, reward);
+    for (const [field, groups] of this.#by) groups.add(asName(fieldAt(row, field)) ?? NO_VALUE, task, reward);
+    const answer = asName(fieldAt(row, this.options.answerField ?? 'extracted_answer'));
+    this.#hasAnswers ||= answer !== undefined;
+    listAt(this.#ballots, task).push({ answer, passed: reward >= this.#threshold });
+    this.#characters.add(task, answerIn(row)?.length, reward);
+    this.#tokens.add(task, asNumber(fieldAt(row, 'response.usage.output_tokens')), reward);
+    this.#addParts(row, task);
+  }
+
+  /** Throws `UsageError` for a field or a model in the options that the run lacks. */
+  report({ manifest, notices }: Pick<Run, 'manifest' | 'notices'>): Report {
+    const { options } = this;
+    const summary = this.#tally.summary(manifest?.counts?.planned ?? 0);
+    this.#checkOptions(summary);
+    const tasks = [...this.#tally.rewards.tasks.values()];
+    const ks = options.k ?? usualKs(tasks.reduce((most, { length }) => Math.max(most, length), 0));
+    const items = [...this.#items].map(([question, own]) => ({ question, ...own, pass_rate: own.passed / own.judged }));
+    const characters = this.#characters.figures();
+    return {
+      ...summary,
+      pass_threshold: this.#threshold,
+      pass_at_k: passAtKs(tasks, ks, this.#threshold),
+      tasks_at_k: Object.fromEntries(ks.map((k) => [k, tasks.filter(({ length }) => length >= k).length])),
+      majority_at_k: this.#hasAnswers ? majorityAtKs([...this.#ballots.values()], ks) : {},
+      by: tabulate(this.#by, (groups) => groups.estimates()),
+      by_seat: this.#seats.estimates(),
+      reward_components: this.#components.estimates(),
+      rubric_items: items.sort((a, b) => a.pass_rate - b.pass_rate || b.judged - a.judged),
+      judge_disagreement: this.#disagreement.count > 0 ? this.#disagreement.estimate().mean : null,
+      equal_rewards: uniformity(tasks, this.#threshold),
+      length: characters?.mean ? characters : (this.#tokens.figures() ?? characters),
+      cost: costOf(summary.tokens, (model) => options.prices?.[model] ?? manifest?.models?.[model]?.prices),
+      notices: [...notices],
+    };
+  }
+
+  #addParts(row: Fields, task: string): void {
+    for (const trace of tracesIn(row)) {
+      if (typeof trace.reward === 'number') this.#seats.add(seatOf(trace), task, trace.reward);
+    }
+    for (const [name, value] of Object.entries(isObject(row.reward_components) ? row.reward_components : {})) {
+      if (typeof value === 'number') this.#components.add(name, task, value);
+    }
+    for (const { question, score } of objectsIn(row.rubric_evaluations)) {
+      if (typeof question !== 'string' || typeof score !== 'number') continue;
+      const { passed, judged } = this.#items.get(question) ?? { passed: 0, judged: 0 };
+      this.#items.set(question, { passed: passed + Number(score >= 1), judged: judged + 1 });
+    }
+    if (typeof row.judge_disagreement === 'number') this.#disagreement.add(task, row.judge_disagreement);
+  }
+
+  #checkOptions({ tokens }: Summary): void {
+    const fields = this.#fields;
+    if (!fields) return;
+    const lacking = (flag: string, field: string): UsageError =>
+      new UsageError(`${flag} ${field}: no scored rollout has that field; ${suggest(field, fields)}`);
+    for (const [field, { groups }] of this.#by)
+      if (groups.size === 1 && groups.has(NO_VALUE)) throw lacking('--by', field);
+    const { answerField, prices = {} } = this.options;
+    if (answerField && !this.#hasAnswers) throw lacking('--answer-field', answerField);
+    const stray = Object.keys(prices).find((model) => !tokens[model]);
+    if (stray)
+      throw new UsageError(`--price ${stray}: the run has no such model; ${suggest(stray, Object.keys(tokens))}`);
+  }
+}
+
+/** Reads a run once, and gives its report. */
+export async function reportOn(run: Run, options?: ReportOptions): Promise<Report> {
+  const reporter = new Reporter(options);
+  for await (const rollout of run) reporter.add(rollout);
+  return reporter.report(run);
+}

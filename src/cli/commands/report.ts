@@ -1,0 +1,107 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import type { Prices, Report, ReportOptions } from '../../analysis/report.ts';
+import { type PageFlags, printPage, rewardFlag, withPageFlags } from '../analysis-shared.ts';
+import { accountSections, breakdownSection, fixed, headline, percent } from '../figures.ts';
+import { count, plural } from '../format.ts';
+import { clipped, type Section } from '../sections.ts';
+import { addCommand, numberFlag } from '../shared.ts';
+
+interface ReportFlags extends PageFlags, Omit<ReportOptions, 'prices'> {
+  readonly price?: ReportOptions['prices'];
+}
+
+const HARDEST_SHOWN = 15;
+
+function priceFlag(text: string, earlier: Readonly<Record<string, Prices>> = {}): Record<string, Prices> {
+  const [, model, input, output] = /^(.+)=(\d*\.?\d+),(\d*\.?\d+)$/.exec(text) ?? [];
+  if (!model) throw new InvalidArgumentError('Write MODEL=INPUT,OUTPUT, such as policy_model=2.5,10.');
+  return { ...earlier, [model]: { input: Number(input), output: Number(output) } };
+}
+
+function samplingSection({ pass_at_k, majority_at_k, tasks_at_k, pass_threshold }: Report, all: boolean): Section {
+  const rows = Object.entries(pass_at_k)
+    .filter(([k], at, { length }) => all || at === length - 1 || Number.isInteger(Math.log2(Number(k))))
+    .map(([k, rate]) => {
+      const majority = majority_at_k[k];
+      const voted = majority === undefined ? '' : `majority@${k} ${fixed(majority)}`;
+      return [`pass@${k}`, fixed(rate), plural(tasks_at_k[k] ?? 0, 'task'), voted];
+    });
+  return { title: `Passing, with a reward of ${pass_threshold} or more`, head: ['', 'rate', 'tasks', 'by vote'], rows };
+}
+
+function lengthSections({ length }: Report): Section[] {
+  if (!length || length.correlation === null) return [];
+  const { correlation, within_task_correlation: within, unit } = length;
+  const rows = length.quartiles.map(({ up_to, mean_reward, rollouts }) => [
+    `up to ${count(up_to)} ${unit}`,
+    fixed(mean_reward),
+    plural(rollouts, 'rollout'),
+  ]);
+  const title = `Reward by length: correlation ${fixed(correlation)}${within === null ? '' : `, and ${fixed(within)} within a task`}`;
+  return [{ title, head: ['length', 'mean', 'rollouts'], rows }];
+}
+
+function rubricSection({ rubric_items: items }: Report): Section {
+  const rest = items.length > HARDEST_SHOWN ? ` (${HARDEST_SHOWN} of ${count(items.length)}; --json has all)` : '';
+  const rows = items
+    .slice(0, HARDEST_SHOWN)
+    .map(({ question, passed, judged, pass_rate }) => [
+      percent(pass_rate),
+      `${passed}/${judged}`,
+      clipped(question, 100),
+    ]);
+  return { title: `Rubric items, the hardest first${rest}`, head: ['pass rate', 'passed', 'question'], rows };
+}
+
+function remarks({ equal_rewards: equal, judge_disagreement, cost }: Report): string[] {
+  const money = (amount: number): string => amount.toFixed(amount < 1 ? 4 : 2);
+  const parts = Object.entries(cost?.by_model ?? {}).map(([model, amount]) => `${model} ${money(amount)}`);
+  return [
+    equal &&
+      `${count(equal.tasks)} of ${plural(equal.of_tasks, 'task')} (${percent(equal.share)}) earned equal rewards throughout, ` +
+        `and teach nothing: ${count(equal.always_pass)} always passed, ${count(equal.never_pass)} never did`,
+    judge_disagreement !== null && `${percent(judge_disagreement)} of the judges' votes went against their verdict`,
+    cost &&
+      `Cost ${money(cost.total)} (${[...parts, ...cost.unpriced.map((model) => `${model} has no prices`)].join(', ')})`,
+  ].filter((line) => typeof line === 'string');
+}
+
+async function report(file: string, flags: ReportFlags): Promise<void> {
+  const [{ Run }, { reportOn }] = await Promise.all([
+    import('../../analysis/run.ts'),
+    import('../../analysis/report.ts'),
+  ]);
+  const result = await reportOn(await Run.open(file), { ...flags, prices: flags.price });
+  const unbounded = { reward_range: null };
+  printPage(
+    flags,
+    result,
+    file,
+    [...headline(result), ...remarks(result)],
+    [
+      samplingSection(result, flags.k !== undefined),
+      ...Object.entries({ axis: result.by_axis, ...result.by }).map(([field, groups]) =>
+        breakdownSection(`By ${field}`, groups, result),
+      ),
+      breakdownSection('By seat', result.by_seat, result),
+      breakdownSection('Parts of the reward', result.reward_components, unbounded),
+      rubricSection(result),
+      ...lengthSections(result),
+      ...accountSections(result),
+    ],
+  );
+}
+
+export function register(program: Command): void {
+  const listOf =
+    <T>(parse: (text: string) => T) =>
+    (text: string, earlier: readonly T[] = []): T[] => [...earlier, ...text.split(',').map(parse)];
+  withPageFlags(addCommand(program, 'report', "give a run's mean with its interval, pass@k, failures and cost"))
+    .argument('<file>', "a run's rollouts, ours or NeMo Gym's")
+    .option('--by <field>', 'break the mean down by a dotted field; may be repeated', listOf(String))
+    .option('-k, --k <list>', 'the k of pass@k and majority@k, such as 1,4,8', listOf(numberFlag(1)))
+    .option('--pass-threshold <reward>', 'the least reward that passes (default: 1)', rewardFlag)
+    .option('--answer-field <field>', 'what majority@k votes on (default: extracted_answer)')
+    .option('--price <model=input,output>', 'of a million tokens, where the config had none', priceFlag)
+    .action(report);
+}

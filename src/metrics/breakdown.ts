@@ -1,0 +1,43 @@
+import { type Estimate, estimate, listAt, mean } from './statistics.ts';
+
+export interface TaskEstimate extends Estimate {
+  readonly tasks: number;
+  readonly rollouts: number;
+}
+
+/** Values gathered by task. Repeats of a task are not independent, so each task counts once, by its mean. */
+export class ByTask {
+  readonly tasks = new Map<unknown, number[]>();
+  count = 0;
+
+  add(task: unknown, value: number): void {
+    listAt(this.tasks, task).push(value);
+    this.count++;
+  }
+
+  estimate(): TaskEstimate {
+    const means = Array.from(this.tasks.values(), (values) => mean(values));
+    return { ...estimate(means), tasks: this.tasks.size, rollouts: this.count };
+  }
+}
+
+/** A record of figures, sorted by name. */
+export function tabulate<T, F>(groups: ReadonlyMap<string, T>, figure: (group: T) => F): Record<string, F> {
+  const sorted = [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+  return Object.fromEntries(sorted.map(([name, group]) => [name, figure(group)]));
+}
+
+/** One `ByTask` for each value of a field. */
+export class Breakdown {
+  readonly groups = new Map<string, ByTask>();
+
+  add(name: string, task: unknown, value: number): void {
+    const group = this.groups.get(name) ?? new ByTask();
+    this.groups.set(name, group);
+    group.add(task, value);
+  }
+
+  estimates(): Record<string, TaskEstimate> {
+    return tabulate(this.groups, (group) => group.estimate());
+  }
+}

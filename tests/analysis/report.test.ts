@@ -1,0 +1,113 @@
+import { writeFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { reportOn } from '../../src/analysis/report.ts';
+import { Run, readRow } from '../../src/analysis/run.ts';
+import { takeLock } from '../../src/rollouts/lock.ts';
+import { answering, folder, mock, ng } from '../support/harness.ts';
+import { judged, ngJson, replyIn, rowsOf, rubricTask } from './support.ts';
+
+const report = async (files, options) => reportOn(await Run.open(folder(files).path('a.jsonl')), options);
+
+test('the mean is over tasks, and each k uses the tasks that have k samples', async () => {
+  const result = await report({ 'a.jsonl': rowsOf([[1, 1, 1, 1], [0, 1], [0]]) });
+  expect(result).toMatchObject({ rollouts: 7, tasks: 3, failures: 0, mean_reward: 0.5 });
+  expect(result.stderr).toBeCloseTo(0.5 / Math.sqrt(3), 12);
+  expect(result.pass_at_k).toEqual({ 1: 0.5, 2: 1, 3: 1, 4: 1 });
+  expect(result.tasks_at_k).toEqual({ 1: 3, 2: 2, 3: 1, 4: 1 });
+  expect(result.equal_rewards).toEqual({ of_tasks: 2, tasks: 1, share: 0.5, always_pass: 1, never_pass: 0 });
+});
+
+test("NeMo Gym's masked rows and failures file are failures, unless since scored", async () => {
+  const failure = (task, kind) => ({ _ng_task_index: task, _ng_rollout_index: 0, reward: 0, _ng_failure_class: kind });
+  const usage = { response: { output: [], usage: { input_tokens: 10, output_tokens: 5 } } };
+  const result = await report({
+    'a.jsonl': [...rowsOf([[1, null], [1]], () => usage), { _ng_task_index: 3, reward: null }],
+    'a_failures.jsonl': [failure(1, 'agent_run_error'), failure(2, 'agent_run_error'), failure(2, 'judge_failed')],
+  });
+  expect(result).toMatchObject({ rollouts: 2, mean_reward: 1, failures: 3 });
+  expect(result.failures_by_kind).toMatchObject({ judge_failed: { count: 2 }, no_reward: { count: 1 } });
+  expect(result.tokens).toEqual({ policy_model: { calls: 3, input_tokens: 30, output_tokens: 15 } });
+});
+
+test('rows without an index are grouped by id, or else stand alone', async () => {
+  expect((await report({ 'a.jsonl': [{ reward: 1 }, { reward: 1 }, { reward: 0 }] })).tasks).toBe(3);
+  const rows = [1, 1, 2].map((id) => ({ id, reward: id - 1 }));
+  expect(await report({ 'a.jsonl': rows })).toMatchObject({ tasks: 2, mean_reward: 0.5 });
+});
+
+test('a damaged line, a torn one and a live run are read as far as they go, with notices', async () => {
+  const dir = folder({ 'a.jsonl': '{"reward": 1}\nnonsense\n{"reward": 0}\n{"rewa' });
+  const release = takeLock(dir.path('a.lock'), 'a.jsonl');
+  const { code, json, stderr } = await ngJson(dir, 'report', 'a.jsonl');
+  release();
+  expect([code, json.rollouts, json.failures]).toEqual([0, 2, 0]);
+  for (const notice of ['still being written', 'a.jsonl:2 is no JSON', 'a.jsonl:4 is cut short'])
+    expect(stderr).toContain(notice);
+});
+
+test('each rollout can be read again from its place, in a gzipped run too', async () => {
+  const dir = folder({ 'a.jsonl': rowsOf([[1, 0], [null]], (task) => ({ text: `é${task}😀` })) });
+  writeFileSync(dir.path('b.jsonl.gz'), gzipSync(dir.text('a.jsonl')));
+  for (const name of ['a.jsonl', 'b.jsonl.gz']) {
+    const again = [];
+    for await (const { place } of await Run.open(dir.path(name))) again.push(readRow(place));
+    expect(again).toEqual(dir.rows('a.jsonl'));
+  }
+});
+
+test('breakdowns, rubric items, seats, majority and length', async () => {
+  const seat = (name, reward) => ({ agent: { name }, reward });
+  const rows = [
+    judged(0, 'YY', { meta: { level: 'easy' }, extracted_answer: '4', response: answering('x'.repeat(30)) }),
+    judged(0, 'YY', { meta: { level: 'easy' }, extracted_answer: '4', response: answering('x'.repeat(30)) }),
+    judged(0, 'YN', { meta: { level: 'easy' }, extracted_answer: '5', response: answering('x'.repeat(20)) }),
+    judged(1, 'NN', { response: answering('x'.repeat(10)), traces: [seat('p', 0), seat('s', 1), seat('s', 0)] }),
+  ].map((row, at) => ({ ...row, _ng_rollout_index: at }));
+  const result = await report({ 'a.jsonl': rows }, { by: ['meta.level'] });
+  expect(result.by['meta.level']).toMatchObject({ easy: { mean: 2.5 / 3, tasks: 1 }, '(none)': { mean: 0 } });
+  expect(result.rubric_items.map(({ question, pass_rate }) => [question, pass_rate])).toEqual([
+    ['question 1', 0.5],
+    ['question 0', 0.75],
+  ]);
+  expect(result.by_seat).toMatchObject({ p: { mean: 0, rollouts: 1 }, s: { mean: 0.5, rollouts: 2 } });
+  expect(result.majority_at_k[3]).toBe(1);
+  expect(result.length.correlation).toBeCloseTo(1, 10);
+  expect(result.length.within_task_correlation).toBeCloseTo(1, 10);
+  await expect(report({ 'a.jsonl': rows }, { by: ['rewrd'] })).rejects.toThrow('did you mean "reward"');
+});
+
+test("it agrees with the run's closing report, and prices its tokens", async () => {
+  const endpoint = await mock((request) => {
+    if (replyIn(request) === undefined) return { text: 'An answer.' };
+    return {
+      text: request.text.includes('about c') ? 'unsure' : `[[${request.text.includes('about a') ? 'YES' : 'NO'}]]`,
+    };
+  });
+  const dir = folder({ 'tasks.jsonl': [...'abc'].map((name) => rubricTask(name, { axis: 'x' })) });
+  const prices = 'policy_model.responses_api_models.openai_model.prices={input: 2, output: 10}';
+  const args = ['configs/multichallenge.yaml', prices, '-i', 'tasks.jsonl', '-o', 'a.jsonl', '--num-repeats', '2'];
+  const { json: run } = await ngJson(dir, 'run', ...args, ...endpoint.flags);
+  const { json } = await ngJson(dir, 'report', 'a.jsonl');
+  expect(json).toMatchObject({ rollouts: 4, failures: 2, mean_reward: 0.5 });
+  for (const key of ['rollouts', 'tasks', 'failures', 'mean_reward', 'stderr', 'ci95', 'by_axis', 'tokens'])
+    expect(json[key]).toEqual(run[key]);
+  const { input_tokens, output_tokens } = json.tokens.policy_model;
+  expect(json.cost.total).toBeCloseTo((2 * input_tokens + 10 * output_tokens) / 1e6, 12);
+  expect(json.ci95[1]).toBeGreaterThan(1);
+  expect((await ng(['report', dir.path('a.jsonl')])).stdout).toContain('0.500  95% interval 0.000 to 1.000');
+});
+
+test("users' text cannot break Markdown or steer a terminal", async () => {
+  const dir = folder({ 'a.jsonl': [{ reward: 1, axis: 'a|b\n<script>\x1b[2J' }] });
+  expect((await ng(['report', dir.path('a.jsonl'), '--markdown'])).stdout).toContain('| a\\|b \\<script\\> \\[2J |');
+  expect((await ng(['report', dir.path('a.jsonl')])).stdout).not.toContain('\x1b');
+});
+
+test('what is no run is refused', async () => {
+  const dir = folder({ 'tasks.jsonl': [rubricTask('a')], 'empty.jsonl': '' });
+  for (const name of ['tasks.jsonl', 'empty.jsonl', 'absent.jsonl', '.']) {
+    const { code, stderr } = await ng(['report', name], { cwd: dir.path() });
+    expect([code, stderr.startsWith(`error: ${name} `)]).toEqual([2, true]);
+  }
+});
