@@ -1,0 +1,169 @@
+/** Runs one job, from one of NeMo Gym's own config files, on NeMo Gym and on ng. */
+import { join } from 'node:path';
+import type { Fields } from '../src/contract/wire.ts';
+import { Transport } from '../src/endpoint/transport.ts';
+import { gymPackageFolder } from '../src/python/environment.ts';
+import { listen } from '../src/runtime/http/listen.ts';
+import { sharedController } from '../src/support/abort.ts';
+import { type GymFolder, gymFolder } from './gym.ts';
+import { expectRewards, IN_FLIGHT, policyFlags, writeTasks } from './jobs.ts';
+import { measure, NG, Watched } from './measure.ts';
+
+export interface Job {
+  /** The resources server, and the name of its config file in NeMo Gym's package. */
+  readonly server: string;
+  readonly config: string;
+  readonly agent: string;
+  readonly tasks: readonly Fields[];
+  readonly repeats: number;
+  /** What every rollout must earn. */
+  readonly reward: number;
+}
+
+export interface Served {
+  readonly process: Watched;
+  /** From launch until the head server is ready and every server has answered. */
+  readonly readyMs: number;
+  /** Where a trainer posts `/run`. */
+  readonly url: string;
+}
+
+export interface Collected {
+  readonly cpuMsPerRollout: number;
+  readonly peakMb: number;
+}
+
+async function freePort(): Promise<number> {
+  const listener = await listen(() => {}, '127.0.0.1', [0], '');
+  await listener.close();
+  return listener.port;
+}
+
+export class Versus {
+  readonly rollouts: number;
+  readonly tasksFile: string;
+  readonly #output: string;
+
+  private constructor(
+    private readonly job: Job,
+    private readonly standIn: string,
+    private readonly gym: GymFolder,
+    private readonly gymPort: number,
+  ) {
+    this.rollouts = job.tasks.length * job.repeats;
+    this.tasksFile = writeTasks(join(gym.cwd, 'tasks.jsonl'), job.tasks);
+    this.#output = join(gym.cwd, 'out.jsonl');
+  }
+
+  static async prepare(job: Job, standIn: string, scratch: string): Promise<Versus> {
+    const port = await freePort();
+    const servers = [
+      `resources_servers/${job.server}`,
+      'responses_api_agents/simple_agent',
+      'responses_api_models/openai_model',
+    ];
+    const policy = { policy_base_url: standIn, policy_api_key: 'dummy', policy_model_name: 'stand-in' };
+    const gym = await gymFolder(join(scratch, 'gym'), servers, { ...policy, head_server: { host: '127.0.0.1', port } });
+    return new Versus(job, standIn, gym, port);
+  }
+
+  get #config(): string {
+    return join(
+      gymPackageFolder(this.gym.python) ?? '',
+      'resources_servers',
+      this.job.server,
+      'configs',
+      this.job.config,
+    );
+  }
+
+  get #collectFlags(): string[] {
+    return [
+      '--agent',
+      this.job.agent,
+      '-i',
+      this.tasksFile,
+      '-o',
+      this.#output,
+      '--num-repeats',
+      `${this.job.repeats}`,
+      '--concurrency',
+      `${IN_FLIGHT}`,
+    ];
+  }
+
+  /** One process does it all, so its start-up is counted too. */
+  async collectWithNg(...flags: string[]): Promise<Collected> {
+    const { cpuMs, peakMb } = await measure([
+      ...NG,
+      'run',
+      this.#config,
+      ...this.#collectFlags,
+      '--overwrite',
+      ...policyFlags(this.standIn),
+      ...flags,
+    ]);
+    await expectRewards(this.#output, this.rollouts, this.job.reward);
+    return { cpuMsPerRollout: cpuMs / this.rollouts, peakMb };
+  }
+
+  /** The collector's whole life, and what the servers spend meanwhile. Their start-up is not counted. */
+  async collectWithGym({ process }: Served): Promise<Collected> {
+    const before = process.cpuMs();
+    const collector = await measure([this.gym.gym, 'eval', 'run', '--no-serve', ...this.#collectFlags], this.gym);
+    const cpuMs = collector.cpuMs + process.cpuMs() - before;
+    await expectRewards(this.#output, this.rollouts, this.job.reward);
+    return { cpuMsPerRollout: cpuMs / this.rollouts, peakMb: collector.peakMb + process.peakMb };
+  }
+
+  async serveWithNg(): Promise<Served> {
+    const port = await freePort();
+    return this.#whenReady(
+      new Watched([...NG, 'run', this.#config, '--port', `${port}`, ...policyFlags(this.standIn)]),
+      port,
+    );
+  }
+
+  serveWithGym(): Promise<Served> {
+    const command = [this.gym.gym, 'env', 'start', '--model-type', 'openai_model', '--config', this.#config];
+    return this.#whenReady(new Watched(command, this.gym), this.gymPort);
+  }
+
+  /** Posts each rollout to `/run` as a trainer does, and gives the servers' CPU ms for one. The caller's is not counted. */
+  async drive({ process, url }: Served): Promise<number> {
+    const { tasks, repeats, reward } = this.job;
+    const transport = new Transport(url);
+    const { signal } = sharedController();
+    const queue = tasks.flatMap((task) => Array<string>(repeats).fill(JSON.stringify(task))).values();
+    const before = process.cpuMs();
+    const caller = async (): Promise<void> => {
+      for (const body of queue) {
+        const { text } = await transport.send({
+          method: 'POST',
+          path: '/run',
+          headers: { 'content-type': 'application/json' },
+          body,
+          signal,
+        });
+        if (!(Math.abs(JSON.parse(text).reward - reward) < 1e-9))
+          throw new Error(`${url}/run gave ${text.slice(0, 500)}`);
+      }
+    };
+    await Promise.all(Array.from({ length: IN_FLIGHT }, caller));
+    const spent = process.cpuMs() - before;
+    await transport.close();
+    return spent / this.rollouts;
+  }
+
+  async #whenReady(process: Watched, port: number): Promise<Served> {
+    const head = `http://127.0.0.1:${port}`;
+    await process.untilOk(`${head}/readyz`);
+    const instances = (await (await fetch(`${head}/server_instances`)).json()) as {
+      process_name: string;
+      url: string;
+    }[];
+    const readyMs = Math.max(...(await Promise.all(instances.map(({ url }) => process.untilOk(`${url}/health`)))));
+    // The agent itself, which spares NeMo Gym the hop through its environment server.
+    return { process, readyMs, url: instances.find(({ process_name }) => process_name === this.job.agent)?.url ?? '' };
+  }
+}
