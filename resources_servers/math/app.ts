@@ -1,4 +1,13 @@
-import { type CallContext, defineResourcesServer, Type, tool } from 'ng-gym';
+import {
+  type CallContext,
+  defineResourcesServer,
+  lastMessage,
+  passRateKeys,
+  passRates,
+  Type,
+  textOf,
+  tool,
+} from 'ng-gym';
 import { Batch, batchMetrics, Step, step } from './batch.ts';
 import { Config, isChoice } from './config.ts';
 import { demandReadable, goldOf } from './gold.ts';
@@ -22,7 +31,15 @@ export default defineResourcesServer({
     Graders.start({ verifier_type, require_evaluated, require_boxed }, num_workers ?? 0),
   teardown: (graders) => graders.close(),
 
-  verify: async ({ task, answer, state }) => ({ ...(await state.grade({ response: answer, gold: goldOf(task) })) }),
+  // The grader takes the text with its thinking, so that this route and /step drop the same part of it.
+  async verify({ task, response, state }) {
+    return { ...(await state.grade({ response: textOf(lastMessage(response)?.content), gold: goldOf(task) })) };
+  },
+
+  metrics(tasks) {
+    const metrics = passRates(tasks, { answerKey: 'extracted_answer' });
+    return { metrics, key: passRateKeys(metrics) };
+  },
 
   routes: {
     step: tool(Step, (body, _session, { state, config }: CallContext<Config, Graders>) => step(body, state, config)),

@@ -4,7 +4,9 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
+import * as check from './commands/check.ts';
 import * as compare from './commands/compare.ts';
+import * as init from './commands/init.ts';
 import * as list from './commands/list.ts';
 import * as mock from './commands/mock.ts';
 import * as report from './commands/report.ts';
@@ -24,6 +26,8 @@ validate.register(program);
 report.register(program);
 compare.register(program);
 list.register(program);
+init.register(program);
+check.register(program);
 mock.register(program);
 
 const wantsJson = process.argv.includes('--json');

@@ -1,3 +1,5 @@
+import type { Neighbour } from '../contract/define.ts';
+import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import { addRelays } from './agents.ts';
 import { type BuiltIn, listBuiltIns } from './catalog.ts';
@@ -10,7 +12,7 @@ import { CommonKeys, checkServer } from './servers.ts';
 import { Settings } from './settings.ts';
 import { checkOverriddenKeys, withoutStrayOverrides } from './slips.ts';
 import { checkPorts, checkSettings } from './top-level.ts';
-import { toPlain } from './tree.ts';
+import { placeAt, toPlain } from './tree.ts';
 
 export { resolveConfig } from './resolve.ts';
 
@@ -38,6 +40,15 @@ export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn
   for (const [key, node] of tree.entries) {
     if (outline.blocks.some(({ name }) => name === key)) continue;
     checkOverriddenKeys(resolved, node, [key], [propertiesOf(Settings as Schema)[key] ?? {}], findings);
+  }
+  for (const block of findings.count === 0 ? outline.blocks : []) {
+    const { definition, config, placement } = servers.get(block.name) ?? {};
+    if (!config || placement?.kind === 'url') continue;
+    const lookUp = ({ name }: Ref): Neighbour => servers.get(name) ?? { refs: [] };
+    for (const { key, message } of definition?.checkRefs?.(config, lookUp, block.name) ?? []) {
+      const path = key ? key.split('.') : [];
+      findings.problem(placeAt(block.node, path), [...block.path, ...path], message);
+    }
   }
   checkPorts(resolved, servers.values(), findings);
   if (outline.blocks.length === 0 && findings.count === 0) {

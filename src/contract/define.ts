@@ -39,6 +39,14 @@ export interface ConfigProblem {
   readonly message: string;
 }
 
+/** Another server of the config, before anything starts. */
+export interface Neighbour {
+  /** Absent for Python code, and for a server at a URL whose code we lack. */
+  readonly definition?: Definition;
+  /** The servers that it names in its turn. */
+  readonly refs: readonly Ref[];
+}
+
 /** Figures over a run beyond the general ones. Those named in `key` lead the report. */
 export interface ExtraMetrics {
   readonly metrics: Readonly<Record<string, number>>;
@@ -53,6 +61,8 @@ interface Common<C extends TSchema, State> {
   /** Keys that are refused, each with a message that says where it goes now. */
   readonly misplacedKeys?: Readonly<Record<string, string>>;
   checkConfig?(context: StaticContext<Static<C>>): readonly ConfigProblem[];
+  /** Checks the servers that the config names, once every block has loaded. */
+  checkRefs?(config: Static<C>, lookUp: (ref: Ref) => Neighbour, name: string): readonly ConfigProblem[];
   /** Runs once, before the first call. It may take links, but must not call them yet. */
   setup?(context: SetupContext<Static<C>>): Awaitable<State>;
   teardown?(state: State): Awaitable<void>;

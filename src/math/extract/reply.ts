@@ -3,7 +3,12 @@ const CHAT_TOKENS =
 
 /** What a response says after its thinking, without chat tokens; `undefined` if the thinking never ends. */
 export function visibleReply(response: string): string | undefined {
-  const closing = response.lastIndexOf('</think>');
-  const reply = closing < 0 ? response : response.slice(closing + '</think>'.length);
-  return reply.includes('<think>') ? undefined : reply.replace(CHAT_TOKENS, '\n');
+  if (!response.includes('<') && !response.includes('INST]')) return response;
+  let from = 0;
+  let isOpen = false;
+  for (const { 0: tag, 1: closes, index } of response.matchAll(/<(\/?)think(?:ing)?>/gi)) {
+    isOpen = !closes;
+    from = index + tag.length;
+  }
+  return isOpen ? undefined : response.slice(from).replace(CHAT_TOKENS, '\n');
 }

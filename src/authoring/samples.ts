@@ -1,0 +1,65 @@
+/** The rows that a server is checked with. */
+import type { Graph, ServerNode } from '../config/graph.ts';
+import { BadRow, UsageError } from '../contract/failure.ts';
+import { isObject } from '../contract/json.ts';
+import type { Row } from '../contract/wire.ts';
+import { locateInput } from '../datasets/locate.ts';
+import { readRecords } from '../datasets/read.ts';
+import { rowShaper } from '../datasets/shape.ts';
+import type { RowPreparer } from '../runtime/rows.ts';
+
+const DEFAULT_LIMIT = 20;
+
+export interface Sample {
+  /** Such as `example.jsonl:3`. */
+  readonly place: string;
+  readonly row: Row;
+}
+
+export interface Samples {
+  readonly good: readonly Sample[];
+  /** What is wrong with each of the others. */
+  readonly bad: readonly string[];
+}
+
+/** The agents that hand their rows to a server. */
+export const agentsUsing = (graph: Graph, server: string): ServerNode[] =>
+  [...graph.servers.values()].filter(
+    ({ type, refs }) => type === 'responses_api_agents' && refs.some(({ name }) => name === server),
+  );
+
+/** Reads the input, or else the server's `example` dataset. Undefined if there is neither. */
+export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPreparer): Promise<Samples | undefined> {
+  const { settings } = graph;
+  const agents = agentsUsing(graph, server.name).filter(({ name }) => name === (settings.agent_name ?? name));
+  const owners = [...agents, server];
+  const all = owners.flatMap(({ datasets }) => datasets);
+  const example = all.find(({ name }) => name === 'example') ?? all.find(({ type }) => type === 'example');
+  const given = settings.input_jsonl_fpath;
+  const input = given ?? (example && `dataset:${example.name}`);
+  if (!input) return undefined;
+  const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
+  const { path, dataset } = await locateInput(input, { datasets: given || !example ? all : [example], folders });
+  const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);
+  const agent = agents.find(({ datasets }) => dataset && datasets.includes(dataset)) ?? agents[0];
+
+  const good: Sample[] = [];
+  const bad: string[] = [];
+  for await (const entry of readRecords(path)) {
+    try {
+      if (!('record' in entry)) throw new BadRow(entry.problem);
+      const { agent_ref } = entry.record;
+      const meant = isObject(agent_ref) && !settings.agent_name ? graph.servers.get(String(agent_ref.name)) : undefined;
+      if (meant && !agents.includes(meant)) continue;
+      const record = shape(entry.record);
+      const row = rows.prepare(server.name, agent ? rows.prepare((meant ?? agent).name, record) : record);
+      good.push({ place: entry.place, row });
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      bad.push(`${entry.place}: ${error.message}`);
+    }
+    if (good.length + bad.length >= (settings.limit ?? DEFAULT_LIMIT)) break;
+  }
+  if (good.length + bad.length > 0) return { good, bad };
+  throw new UsageError(`${input} has no rows for ${server.name}; add some, or choose another with --server`);
+}
