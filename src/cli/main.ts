@@ -7,6 +7,8 @@ import { redact } from '../support/secrets.ts';
 import * as check from './commands/check.ts';
 import * as compare from './commands/compare.ts';
 import * as init from './commands/init.ts';
+import * as doctor from './commands/doctor.ts';
+import * as gym from './commands/gym.ts';
 import * as list from './commands/list.ts';
 import * as mock from './commands/mock.ts';
 import * as report from './commands/report.ts';
@@ -25,10 +27,12 @@ run.register(program);
 validate.register(program);
 report.register(program);
 compare.register(program);
+doctor.register(program);
 list.register(program);
 init.register(program);
 check.register(program);
 mock.register(program);
+gym.register(program);
 
 const wantsJson = process.argv.includes('--json');
 // Under --json, standard output holds our JSON lines alone, whatever a user's server prints.

@@ -86,6 +86,10 @@ export function withInputFlags(command: Command): Command {
 
 const isOverride = (argument: string): boolean => /^~[\w]|^\+|^[^=/\\]+=/.test(argument);
 
+/** Whether a command's arguments name any config file. */
+export const namesConfig = (args: readonly string[], flags: ConfigFlags): boolean =>
+  Boolean(flags.config) || args.some((argument) => !isOverride(argument) || /^\+*config_paths=/.test(argument));
+
 /** Loads the config that a command's arguments and flags describe, and logs its warnings. */
 export async function graphFrom(
   args: readonly string[],

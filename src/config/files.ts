@@ -87,7 +87,7 @@ function locate({ path, place }: Wanted, python: string | undefined, findings: F
   let advice = isAbsolute(path) ? 'check the path' : `looked in ${roots.map(shownPath).join(', ')}`;
   if (close) advice = `did you mean "${close}"?`;
   else if (!upstream && UPSTREAM_FOLDER.test(path)) {
-    advice += `. For one of NeMo Gym's own, install nemo-gym and name its interpreter with python=PATH or NG_PYTHON, or name a checkout in NEMO_GYM_EXTRA_ROOTS`;
+    advice += `. For one of NeMo Gym's own, let ng run install nemo-gym, or name its interpreter with python=PATH or NG_PYTHON, or name a checkout in NEMO_GYM_EXTRA_ROOTS`;
   }
   const subject = place ? `lists ${path}, which` : `the config ${path}`;
   findings.problem(place, place ? ['config_paths'] : [], `${subject} was not found; ${advice}`);

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
+import { UPSTREAM_SERVERS } from '../python/catalog.ts';
 import { gymPackageFolder } from '../python/environment.ts';
 import { nearest } from '../support/nearest.ts';
 import type { Block } from './blocks.ts';
@@ -99,13 +100,15 @@ function placePython(search: Search, script: string, insisted: boolean): Code | 
   const typescript = insisted ? undefined : findIn(named, DEFAULT_FILES);
   if (typescript) return absent(`did you mean "${basename(typescript)}"?`);
   const home = homes.find((folder) => filesIn(folder).some((name) => name.endsWith('.py')));
-  const known = [...(insisted ? [] : search.ours), ...(upstream ? filesIn(join(upstream, type)) : [])];
-  const close = home || search.builtIn ? undefined : nearest(impl, known);
+  const shipped = upstream ? filesIn(join(upstream, type)) : UPSTREAM_SERVERS[type];
+  const known = [...(insisted ? [] : search.ours), ...shipped];
+  const close = home || search.builtIn || shipped.includes(impl) ? undefined : nearest(impl, known);
   if (close) return refuse(search, [], `is not a known implementation; did you mean "${close}"?`);
   const slip = nearest(script, home ? filesIn(home) : ['app.py']);
   if (slip) return absent(`did you mean "${slip}"?`);
+  if (!home && !shipped.includes(impl)) return absent(`NeMo Gym has no ${impl}, so put it in ${join(type, impl)}`);
   if (upstream || (search.builtIn && !insisted)) return absent(`put it in ${join(type, impl)}`);
-  // Only installing NeMo Gym can tell whether it has this server.
+  // NeMo Gym has this server, and is installed when the config is run.
   return { placement: { kind: 'python', entrypoint: script }, folders: declared };
 }
 
@@ -164,6 +167,10 @@ export async function placeServer(block: Block, hosting: Hosting, around: Surrou
     const placement = { kind: 'url', url: url.replace(/\/+$/, ''), token: hosting.auth_token ?? undefined } as const;
     const code = runtime === 'python' ? undefined : (userFile(search, script, false) ?? builtIn);
     return code ? load(search, code, placement) : { placement, folders: declared };
+  }
+  if (type === 'environment_servers' && impl !== RELAY && !nearest(impl, [RELAY])) {
+    const fix = `remove the block, so that rows go to the agent's /run, or use ${RELAY}`;
+    return refuse(search, [], `is a typed environment server, which ng cannot run; ${fix}`);
   }
   if (runtime === 'python') {
     if (script) return refuse(search, ['entrypoint'], 'must be a .py file, because of "runtime: python"');

@@ -15,6 +15,8 @@ export const Settings = Type.Object({
   agent_name: Nullable(text('The agent that runs every row')),
   agent_map: Nullable(Type.Record(Type.String(), Type.String(), { description: 'Agents by the name in a row' })),
   num_repeats: Nullable(count('Rollouts per task')),
+  num_repeats_add_seed: Type.Boolean({ default: false, description: "Send each rollout's index as its seed" }),
+  split: Nullable(text("With no input, the name or type of the agent's dataset to collect on")),
   limit: Nullable(count('Tasks taken')),
   num_samples_in_parallel: Nullable(count('Rollouts in flight')),
   resume_from_cache: Type.Boolean({ default: false, description: 'Go on with an output that exists' }),

@@ -9,9 +9,17 @@ export interface EndpointServerSpec<C extends TSchema>
   options(config: Static<C>): Omit<EndpointOptions, 'name'>;
 }
 
+export interface EndpointDefinition extends ModelDefinition {
+  /** The client's options for a config, so that `ng doctor` can reach the endpoint as a run would. */
+  endpoint(config: unknown): Omit<EndpointOptions, 'name'>;
+}
+
 /** A model server on an OpenAI-compatible endpoint, with the shared client's retries, limits and dialects. */
-export function defineEndpointServer<C extends TSchema>({ options, ...spec }: EndpointServerSpec<C>): ModelDefinition {
-  return defineModelServer<C, EndpointModel>({
+export function defineEndpointServer<C extends TSchema>({
+  options,
+  ...spec
+}: EndpointServerSpec<C>): EndpointDefinition {
+  const definition = defineModelServer<C, EndpointModel>({
     ...spec,
     identify(config) {
       const { model, urls } = options(config);
@@ -25,4 +33,5 @@ export function defineEndpointServer<C extends TSchema>({ options, ...spec }: En
     respond: (params, { state, call }) => state.respond(params, call),
     chat: (params, { state, call }) => state.chat(params, call),
   });
+  return { ...definition, endpoint: options };
 }

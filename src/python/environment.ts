@@ -11,7 +11,14 @@ export interface EnvironmentSpec {
   readonly name: string;
   /** The minor version, such as `3.13`. Give a patch (`3.13.14`) to ask for that one or a later patch. */
   readonly python: string;
+  /** Lines of a requirements file. */
   readonly requirements: readonly string[];
+  /** What messages call the requirements. */
+  readonly label?: string;
+  /** Further arguments of `uv pip install`. */
+  readonly flags?: readonly string[];
+  /** Where the relative paths in the requirements start. */
+  readonly folder?: string;
 }
 
 /** NeMo Gym, in the version that this package is compatible with. */
@@ -27,15 +34,16 @@ const interpreterIn = (folder: string): string => join(folder, WINDOWS ? 'Script
 const stampOf = ({ python, requirements }: EnvironmentSpec): string =>
   JSON.stringify([python, requirements.toSorted()]);
 
-function onPath(program: string): string | undefined {
+/** The path of a program on PATH. */
+export function onPath(program: string): string | undefined {
   const folders = (process.env.PATH ?? '').split(delimiter).filter(Boolean);
   return folders.map((folder) => join(folder, WINDOWS ? `${program}.exe` : program)).find(existsSync);
 }
 
 /** Runs a program to its end. Gives the last of its complaints if it failed. */
-function attempt(program: string, args: readonly string[]): Promise<string | undefined> {
+function attempt(program: string, args: readonly string[], cwd?: string): Promise<string | undefined> {
   return new Promise((done) => {
-    execFile(program, args, { maxBuffer: 1 << 26 }, (error, _stdout, stderr) =>
+    execFile(program, args, { cwd, maxBuffer: 1 << 26 }, (error, _stdout, stderr) =>
       done(error ? stderr.trim().split('\n').slice(-12).join('\n') || error.message : undefined),
     );
   });
@@ -111,7 +119,7 @@ export function existingEnvironment(spec: EnvironmentSpec): string | undefined {
 export async function pythonEnvironment(spec: EnvironmentSpec): Promise<string> {
   const ready = existingEnvironment(spec);
   if (ready) return ready;
-  const wanted = spec.requirements.join(', ') || 'Python';
+  const wanted = spec.label ?? (spec.requirements.join(', ') || 'Python');
   const uv = onPath('uv');
   if (!uv) throw new UsageError(`uv is needed to install ${wanted}, and is not on PATH; get it with "pip install uv"`);
   const folder = cachePath('python', spec.name);
@@ -120,8 +128,12 @@ export async function pythonEnvironment(spec: EnvironmentSpec): Promise<string> 
     if (existingEnvironment(spec)) return interpreter;
     log.info(`Installing ${wanted} in ${folder}. This happens once.`);
     await makeVenv(uv, folder, spec.python);
-    const install = ['pip', 'install', '--quiet', '--python', interpreter, ...spec.requirements];
-    const trouble = spec.requirements.length > 0 ? await attempt(uv, install) : undefined;
+    const list = join(folder, 'requirements.txt');
+    writeFileSync(list, spec.requirements.join('\n'));
+    // A folder's own list may hold options, which only a file can carry.
+    const wants = spec.folder ? ['-r', list] : spec.requirements;
+    const install = ['pip', 'install', '--quiet', '--python', interpreter, ...(spec.flags ?? []), ...wants];
+    const trouble = spec.requirements.length > 0 ? await attempt(uv, install, spec.folder) : undefined;
     if (trouble) throw new UsageError(`uv could not install ${wanted}:\n${trouble}`);
     // Last, so that an interrupted install is made again.
     writeFileSync(join(folder, STAMP), stampOf(spec));
@@ -132,13 +144,25 @@ export async function pythonEnvironment(spec: EnvironmentSpec): Promise<string> 
 /** The interpreter of the cached environment that holds NeMo Gym. */
 export const gymEnvironment = (): Promise<string> => pythonEnvironment(GYM);
 
+const locate = (program: string): string | undefined => (/[/\\]/.test(program) ? resolve(program) : onPath(program));
+
+/** The interpreter that the user named with the `python` key or `NG_PYTHON`, if any. Throws if there is no such file. */
+export function namedInterpreter(python?: string | null): string | undefined {
+  const named = python || process.env.NG_PYTHON;
+  if (!named) return undefined;
+  const path = locate(named);
+  if (path && statSync(path, { throwIfNoEntry: false })?.isFile()) return path;
+  const source = python ? 'the key python' : 'NG_PYTHON';
+  throw new UsageError(`${source} names ${named}, which is no program; give an interpreter, such as .venv/bin/python`);
+}
+
 /**
  * The folder that holds an installed NeMo Gym's servers and configs: that of the given interpreter, of `NG_PYTHON`, or
  * of the cached environment. It installs nothing and starts no Python, so it is quick enough for every launch.
  */
 export function gymPackageFolder(python?: string): string | undefined {
   const named = python || process.env.NG_PYTHON;
-  const interpreter = named ? (/[/\\]/.test(named) ? resolve(named) : onPath(named)) : existingEnvironment(GYM);
+  const interpreter = named ? locate(named) : existingEnvironment(GYM);
   if (!interpreter) return undefined;
   const prefix = dirname(dirname(interpreter));
   const versions = existsSync(join(prefix, 'lib')) ? readdirSync(join(prefix, 'lib')) : [];

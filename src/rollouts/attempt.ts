@@ -3,7 +3,7 @@ import { BadRow, type Failure } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Call, UsageByModel } from '../contract/links.ts';
 import { episodeRow } from '../contract/rollout.ts';
-import type { Fields, ModelResponse } from '../contract/wire.ts';
+import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { redact } from '../support/secrets.ts';
 import { digestOf } from './digest.ts';
@@ -79,6 +79,13 @@ export function failureDigest({
   return { _ng_task_index, _ng_rollout_index, _ng_usage, agent_ref, failure_kind, failure_reason, mask_sample: true };
 }
 
+/** The seed travels as in NeMo Gym: within the JSON of `metadata.extra_body`. */
+function withSeed(row: Row, seed: number): Row {
+  const params = row.responses_create_params;
+  const extra_body = JSON.stringify({ ...JSON.parse(params.metadata?.extra_body ?? '{}'), seed });
+  return { ...row, responses_create_params: { ...params, metadata: { ...params.metadata, extra_body } } };
+}
+
 /** Runs jobs on the servers of this process. */
 export function localRunner(runtime: Runtime): Runner {
   return {
@@ -88,8 +95,9 @@ export function localRunner(runtime: Runtime): Runner {
       const usage = stored?.usage ?? {};
       const call: Call = { id: `${task.index}:${rolloutIndex}`, signal, usage, taskIndex: task.index, rolloutIndex };
       const agent = runtime.agent(task.agent);
+      const sent = runtime.settings.num_repeats_add_seed ? withSeed(task.row, rolloutIndex) : task.row;
       const episode =
-        (stored && (await agent.rescore(task.row, stored.response, call))) ?? (await agent.episode(task.row, call));
+        (stored && (await agent.rescore(sent, stored.response, call))) ?? (await agent.episode(sent, call));
       if (!episode.ok) return failedOutcome(job, failureOf(episode), usage, episode);
       const row = Object.assign(episodeRow(task.row, episode), bookkeeping(job, usage));
       return { line: `${stringifyJson(row)}\n`, digest: digestOf(row) };

@@ -62,6 +62,7 @@ export function rewardConfig(graph: Graph, agents: readonly string[]): Fields {
     flatten(Object.fromEntries(Object.entries(config).filter(([key]) => !OPERATIONAL.has(key))), name, flat);
   }
   for (const key of ROW_SETTINGS) flatten(graph.settings[key], key, flat);
+  if (graph.settings.num_repeats_add_seed) flat.num_repeats_add_seed = true;
   return parseJson(stringifyJson(withoutSecrets(flat))) as Fields;
 }
 

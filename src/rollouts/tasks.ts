@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { extraRoots } from '../config/files.ts';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
@@ -6,8 +7,11 @@ import type { Fields, Row } from '../contract/wire.ts';
 import { type LocatedInput, locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
 import { rowShaper } from '../datasets/shape.ts';
+import { gymPackageFolder } from '../python/environment.ts';
+import { rootOf } from '../python/roots.ts';
 import { nextInLine, type RowPreparer } from '../runtime/rows.ts';
 import { suggest } from '../support/nearest.ts';
+import { PACKAGE_ROOT } from '../support/paths.ts';
 
 /** One row of the input, with the rollouts that it asks for. */
 export type Task = {
@@ -26,6 +30,12 @@ export type Task = {
 
 const agentsOf = (graph: Graph): ServerNode[] =>
   [...graph.servers.values()].filter(({ type }) => type === 'responses_api_agents');
+
+/** Adds the folders where NeMo Gym's relative paths start: the tree that a config lies in, and its installed package. */
+function withRoots(folders: readonly string[], { settings }: Graph): string[] {
+  const upstream = gymPackageFolder(settings.python ?? undefined) ?? [];
+  return [folders, folders.flatMap((folder) => rootOf(folder) ?? []), extraRoots(), PACKAGE_ROOT, upstream].flat();
+}
 
 /** Where a row goes and how it was numbered is not part of what it asks. */
 const isBookkeeping = (key: string): boolean => key.startsWith('_ng_') || key === 'agent_ref';
@@ -46,10 +56,10 @@ export class TaskSource {
     private readonly rows: RowPreparer,
     readonly input: LocatedInput,
   ) {
-    const { settings, folders } = graph;
+    const { settings } = graph;
     this.#shape = rowShaper(
       { ...settings, prompt_config: settings.prompt_config ?? input.dataset?.prompt_config },
-      folders,
+      withRoots(graph.folders, graph),
     );
     this.#agents = agentsOf(graph);
   }
@@ -66,7 +76,7 @@ export class TaskSource {
       .filter(({ name }) => !chosen || name === chosen)
       .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
     const datasets = [...new Set(owners.flatMap((node) => node.datasets))];
-    const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
+    const folders = withRoots([...graph.folders, ...owners.flatMap((node) => node.folders)], graph);
     return new TaskSource(graph, rows, await locateInput(input, { datasets, folders }));
   }
 
@@ -114,8 +124,8 @@ export class TaskSource {
   #agentFor({ agent_ref, task_source }: Fields): string {
     const { agent_map, agent_name } = this.graph.settings;
     const named = isObject(agent_ref) ? agent_ref.name : undefined;
-    const mapped = agent_map?.[String(named ?? task_source)];
-    const wanted = mapped ?? agent_name ?? named;
+    const mapped = agent_map?.[String(named)] ?? agent_map?.[String(task_source)];
+    const wanted = mapped ?? agent_name ?? agent_map?._default ?? named;
     const names = this.#agents.map(({ name }) => name);
     if (wanted) {
       if (names.includes(String(wanted))) return String(wanted);

@@ -14,9 +14,10 @@ import { resourcesRoutes } from './http/resources-routes.ts';
 import { launchOf } from './launch.ts';
 import { LocalModel } from './local/model.ts';
 import { LocalResources } from './local/resources.ts';
+import { reachableFrom } from './reach.ts';
 import { RemoteAgent } from './remote/agent.ts';
 import { RemoteModel } from './remote/model.ts';
-import { Peer } from './remote/peer.ts';
+import { Peer, type Supervised } from './remote/peer.ts';
 import { RemoteResources } from './remote/resources.ts';
 import type { Runtime, RuntimeOptions } from './runtime.ts';
 
@@ -156,12 +157,25 @@ export class Hosting {
     };
   }
 
+  /** NeMo Gym's agents call a restarted server again as if nothing were lost, so its exits count as theirs. */
+  #supervised(node: ServerNode): Supervised | undefined {
+    const own = this.#children.get(node.name);
+    if (node.placement.kind !== 'python' || node.type !== 'responses_api_agents') return own;
+    const behind = reachableFrom(this.runtime.graph, [node.name]).flatMap(({ name }) => this.#children.get(name) ?? []);
+    return {
+      get generation(): number {
+        return behind.reduce((sum, child) => sum + child.generation, 0);
+      },
+      ready: async () => void (await Promise.all(behind.map((child) => child.ready()))),
+    };
+  }
+
   #remote(node: ServerNode): LinkTypes[ServerType] {
     const { name, type, placement } = node;
     const given = placement.kind === 'url' ? placement : undefined;
     const url = given?.url ?? urlOf(this.#addresses.get(name) as Address);
     const token = given ? given.token : tokenOf(this.runtime.settings);
-    const peer = new Peer({ name, url, token, process: this.#children.get(name) });
+    const peer = new Peer({ name, url, token, process: this.#supervised(node) });
     this.#peers.push(peer);
     if (type === 'responses_api_models') return new RemoteModel(peer);
     return type === 'resources_servers'

@@ -1,5 +1,4 @@
 import type { ConfigSource, Graph, ServerNode } from '../config/graph.ts';
-import { UsageError } from '../contract/failure.ts';
 import { builtFile } from '../support/paths.ts';
 import type { Launch } from './child.ts';
 import type { Address } from './http/listen.ts';
@@ -19,7 +18,10 @@ export async function launchOf(
   graph: Graph,
   addresses: ReadonlyMap<string, Address>,
 ): Promise<Launch> {
-  if (node.placement.kind === 'python') throw new UsageError(`${node.name}: Python servers cannot be run`);
+  if (node.placement.kind === 'python') {
+    const { pythonLaunch } = await import('../python/server.ts');
+    return pythonLaunch(node, node.placement, graph, addresses);
+  }
   const orders: ChildOrders = { source: graph.source, name: node.name, addresses: [...addresses] };
   const args = [builtFile('src/runtime/server.worker.ts')];
   return { command: process.execPath, args, env: { [CHILD_VARIABLE]: JSON.stringify(orders) } };

@@ -67,13 +67,13 @@ describe('placement', () => {
 
   test('runtime picks a process, or Python', async () => {
     expect((await server(grader('runtime: process'))).placement).toEqual({ kind: 'process' });
-    const python = await server(grader('runtime: python', 'mode: theirs'));
+    const python = await server(block('env', 'resources_servers', 'wordle', 'runtime: python', 'mode: theirs'));
     expect([python.placement, python.definition]).toEqual([{ kind: 'python', entrypoint: 'app.py' }, undefined]);
   });
 
   test('an unrelated app.py is never run', async () => {
     write({ 'app.py': 'import flask' });
-    expect((await server(mine('entrypoint: app.py'))).placement).toEqual({ kind: 'python', entrypoint: 'app.py' });
+    expect(await problems(mine('entrypoint: app.py'))).toEqual([expect.stringContaining('NeMo Gym has no mine')]);
   });
 
   test("a user's app.py that is passed over is a warning", async () => {

@@ -49,12 +49,17 @@ export function withRunFlags(command: Command): Command {
     .option('--no-auth', 'serve beyond loopback without a token');
 }
 
-export function runGraph(args: readonly string[], flags: RunFlags): Promise<Graph> {
+/** The tasks that a config asks for, if any. */
+export const inputOf = ({ settings }: Graph): string | undefined =>
+  settings.input_jsonl_fpath ?? (settings.split ? `dataset:${settings.split}` : undefined);
+
+export async function runGraph(args: readonly string[], flags: RunFlags, servers: object = {}): Promise<Graph> {
   const sampling = { temperature: flags.temperature, top_p: flags.topP, max_output_tokens: flags.maxOutputTokens };
   const head = { host: flags.host, port: flags.port };
   const ifAny = (fields: object): object | undefined =>
     Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
-  return graphFrom(args, flags, {
+  const values = {
+    ...servers,
     output_jsonl_fpath: flags.output,
     num_repeats: flags.numRepeats,
     prompt_config: flags.promptConfig,
@@ -63,7 +68,9 @@ export function runGraph(args: readonly string[], flags: RunFlags): Promise<Grap
     default_host: flags.host,
     auth_token: flags.authToken,
     no_auth: flags.auth ? undefined : true,
-  });
+  };
+  const { loadWithUpstream } = await import('../../python/on-demand.ts');
+  return loadWithUpstream(() => graphFrom(args, flags, values));
 }
 
 export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
@@ -98,7 +105,7 @@ export function register(program: Command): void {
   const description = 'serve a config; or, given tasks, collect rollouts and report on them';
   withRunFlags(addConfigCommand(program, 'run', description)).action(async (args: string[], flags: RunFlags) => {
     const graph = await runGraph(args, flags);
-    const input = graph.settings.input_jsonl_fpath;
+    const input = inputOf(graph);
     const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats'] as const).some((flag) => flags[flag]);
     if (!input && needsInput)
       throw new UsageError('there are no tasks to collect on; add --input FILE, or --input dataset:example');

@@ -12,6 +12,9 @@ export interface AppOptions {
   isReady?(): boolean;
 }
 
+/** Under `observability_enabled`, NeMo Gym's servers put a rollout's id before each route that they call. */
+const ROLLOUT_PREFIX = /^\/ng-rollout\/[^/]+(?:\/training-token-capture)?(?=\/)/;
+
 const badBody: ErrorRequestHandler = (error: Error & { status?: number }, _request, response, _next) => {
   const message = error.status === 413 ? `the body is over the limit of ${LIMITS.bodyBytes} bytes` : error.message;
   sendJson(response, error.status ?? 500, { error: { message }, detail: message });
@@ -21,6 +24,10 @@ const badBody: ErrorRequestHandler = (error: Error & { status?: number }, _reque
 export function createApp({ host, settings, routes, isReady = () => true }: AppOptions): Express {
   const app = express().disable('x-powered-by').disable('etag');
   app.use(guard(host, settings));
+  app.use((request, _response, next) => {
+    request.url = request.url.replace(ROLLOUT_PREFIX, '');
+    next();
+  });
   app.get(HEALTH_ROUTES, (request, response) => {
     const waiting = !isReady() && request.path !== '/' && request.path !== '/livez';
     sendJson(response, waiting ? 503 : 200, { status: waiting ? 'starting' : 'ok' });

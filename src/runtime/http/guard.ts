@@ -50,7 +50,9 @@ export function guard(host: string, settings: Settings): RequestHandler {
     const sameOrigin = origin === undefined || origin === `http://${named}`;
     if (!sameOrigin && !listed.has(nameIn(origin)) && !listed.has('*')) return refuse('Origin', origin);
     if (!expected || (request.method === 'GET' && HEALTH_ROUTES.includes(request.path))) return next();
-    if (timingSafeEqual(digest(/^Bearer +(.*)$/i.exec(authorization)?.[1] ?? ''), expected)) return next();
+    // Anthropic's clients have a header of their own.
+    const given = /^Bearer +(.*)$/i.exec(authorization)?.[1] ?? request.headers['x-api-key'] ?? '';
+    if (timingSafeEqual(digest(String(given)), expected)) return next();
     const message = 'send the header "Authorization: Bearer TOKEN", with the auth_token that this server was given';
     response.status(401).set('www-authenticate', 'Bearer').json({ error: { message } });
   };

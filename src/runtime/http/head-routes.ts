@@ -1,8 +1,7 @@
 import type { Router } from 'express';
-import { stringify } from 'yaml';
 import type { Graph } from '../../config/graph.ts';
 import { withoutSecrets } from '../../support/secrets.ts';
-import { servedConfig } from '../served-config.ts';
+import { gymYaml, servedConfig } from '../served-config.ts';
 import { type Address, reachableHost, urlOf } from './listen.ts';
 
 export interface Directory {
@@ -15,11 +14,7 @@ export interface Directory {
 /** The head server: where NeMo Gym's clients look up the others. It shows placeholders for secrets. */
 export function headRoutes(router: Router, { graph, addresses, head, pidOf }: Directory): void {
   router.get('/global_config_dict_yaml', (_request, response) => {
-    const config = withoutSecrets(servedConfig(graph, addresses, head()));
-    // Its reader would take `${` in a value for an interpolation, and bare `no` or `1e3` for other types.
-    const escaped = (_key: unknown, value: unknown): unknown =>
-      typeof value === 'string' ? value.replace(/(\\*)\$\{/g, '$1$1\\$${') : value;
-    response.json(stringify(config, escaped, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }));
+    response.json(gymYaml(withoutSecrets(servedConfig(graph, addresses, { head: head() }))));
   });
   router.get('/server_instances', (_request, response) => {
     const instances = [...graph.servers.values()].map(({ name, type, impl, placement }) => {

@@ -7,6 +7,7 @@ import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '
 import { toChatCompletion } from '../../endpoint/dialects/over-responses.ts';
 import type { LocalModel } from '../local/model.ts';
 import { demand } from '../rows.ts';
+import { fromMessagesRequest, streamMessage, toAnthropicMessage } from './anthropic.ts';
 import { handle } from './exchange.ts';
 import { streamChat, streamResponse } from './streaming.ts';
 
@@ -58,6 +59,14 @@ export function modelRoutes(router: Router, server: LocalModel): void {
       const asking = n && n > 1 ? sampleMany(server, params, n, call) : server.chat(params, call);
       const whole = await asking.catch((error) => toChatCompletion(overflowReply(error)));
       return stream ? streamChat(response, whole, stream_options?.include_usage ?? false) : whole;
+    }),
+  );
+  router.post(
+    '/v1/messages',
+    handle(name, async ({ body, call, response }) => {
+      const reply = await server.respond(fromMessagesRequest(body), call).catch(overflowReply);
+      const whole = toAnthropicMessage(reply, body.model);
+      return body.stream ? streamMessage(response, whole) : whole;
     }),
   );
   router.get('/v1/models', (_request, response) => {

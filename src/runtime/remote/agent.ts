@@ -50,7 +50,11 @@ export class RemoteAgent implements AgentLink {
 
   async #run(row: Row, call: Call): Promise<Episode> {
     const sent = rowToSend(row, call);
+    const { generation } = this.peer;
     const reply = (await this.peer.json('run', sent, call, 'agent_run_error')) as Fields | null;
+    if (generation !== this.peer.generation) {
+      throw new Failure('session_lost', `a server behind ${this.name} restarted during the rollout`);
+    }
     const verdict = verdictIn(this.name, reply, sent);
     if (checkSchema(RESPONSE_SCHEMA, reply?.response).length > 0) {
       throw new Failure('agent_run_error', `${this.name} gave a reward without a response`);
