@@ -1,0 +1,1 @@
+"""Rewards and rollouts from ng for Python trainers."""
