@@ -4,6 +4,8 @@
 import { createServer } from 'node:http';
 
 const TOOL_TURNS = 5;
+// No two answers are alike, as with a real policy.
+let answers = 0;
 const latency = Number(process.argv[2] ?? 0);
 const ANSWER = 'Here is a plan that keeps to what you told me earlier, with a reason for each of its steps.\n'.repeat(
   20,
@@ -32,12 +34,7 @@ function saying(text) {
   return reply({ type: 'message', id: 'msg_1', role: 'assistant', status: 'completed', content });
 }
 
-const [answer, yes, no, done] = [
-  saying(ANSWER),
-  saying(`${REASONS}\n[[YES]]`),
-  saying(`${REASONS}\n[[NO]]`),
-  saying('Done.'),
-];
+const [yes, no, done] = [saying(`${REASONS}\n[[YES]]`), saying(`${REASONS}\n[[NO]]`), saying('Done.')];
 const calls = Array.from({ length: TOOL_TURNS }, (_, turn) =>
   reply({
     type: 'function_call',
@@ -55,7 +52,7 @@ const models = Buffer.from(JSON.stringify({ object: 'list', data: [{ id: 'stand-
  */
 function choose(body) {
   if (body.includes('EVALUATION QUESTION:')) return body.includes('under fifty words') ? no : yes;
-  if (!body.includes('increment_counter')) return answer;
+  if (!body.includes('increment_counter')) return saying(`Answer ${answers++}. ${ANSWER}`);
   return calls[body.toString().split('function_call_output').length - 1] ?? done;
 }
 

@@ -29,6 +29,7 @@ export {
   schemaPatterns,
 } from './regex/pattern.ts';
 export { runToolCall } from './runtime/tools.ts';
+export { withJoined } from './support/json-bytes.ts';
 export { nearest, suggest } from './support/nearest.ts';
 export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
 export { seededRandom } from './support/random.ts';

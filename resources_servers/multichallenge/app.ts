@@ -1,4 +1,4 @@
-import { aggregateRubric, askJudge, defineResourcesServer, type JudgeOptions, Labels } from 'ng-gym';
+import { aggregateRubric, askJudge, defineResourcesServer, type JudgeOptions, Labels, withJoined } from 'ng-gym';
 import { Config, checkConfig } from './config.ts';
 import { metrics } from './metrics.ts';
 import { systemMessageOf, templateOf } from './prompts.ts';
@@ -42,21 +42,19 @@ export default defineResourcesServer({
     const response = judge.labels.neutralise(answer);
 
     const evaluate = async ({ question, pass_criteria, weight }: Task['rubric'][number]): Promise<Evaluation> => {
-      const judge_prompt = unanswered
-        ? ''
-        : template.fill({ context: task.context, response, question, pass_criteria });
-      const judgement = unanswered ? undefined : await askJudge(judge, judge_prompt, call);
+      const prompt = unanswered ? [] : template.parts({ context: task.context, response, question, pass_criteria });
+      const judgement = unanswered ? undefined : await askJudge(judge, prompt, call);
       const verdict = judgement ? (judgement.label === 0 ? 'YES' : 'NO') : null;
       const score = Number(verdict === pass_criteria);
-      return {
+      const evaluation = {
         question,
         pass_criteria,
-        judge_prompt,
         judge_response: judgement?.text ?? '',
         verdict,
         score,
         weight: weight ?? 1,
       };
+      return withJoined(evaluation, 'judge_prompt', prompt);
     };
     const evaluations: Evaluation[] = [];
     if (config.parallel_evaluation) evaluations.push(...(await Promise.all(task.rubric.map(evaluate))));

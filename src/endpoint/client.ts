@@ -1,8 +1,8 @@
 import { Failure, messageOf } from '../contract/failure.ts';
-import { stringifyJson } from '../contract/json.ts';
 import type { Call } from '../contract/links.ts';
 import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
 import { counters } from '../support/counters.ts';
+import { jsonBytes } from '../support/json-bytes.ts';
 import { log } from '../support/log.ts';
 import { HIDDEN, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
 import { type Fault, faultIn, malformed } from './faults.ts';
@@ -81,7 +81,7 @@ export class EndpointClient {
           method: 'POST',
           path: replica.url.path(route),
           headers: this.#headers,
-          body: stringifyJson(request),
+          body: jsonBytes(request),
           signal,
           timeoutMs: timeout_s * 1000,
         });

@@ -2,6 +2,7 @@ import { Failure } from '../contract/failure.ts';
 import { answerOf, isTruncated, lastMessage } from '../contract/items.ts';
 import type { Call, ModelLink } from '../contract/links.ts';
 import type { Fields, Item, ModelResponse, ResponseParams } from '../contract/wire.ts';
+import { withJoined } from '../support/json-bytes.ts';
 import type { Labels } from './labels.ts';
 
 export interface JudgeOptions {
@@ -37,9 +38,13 @@ function isRefusal(response: ModelResponse): boolean {
  * Asks a judge for a verdict. Whatever keeps it from giving one throws `judge_failed`: it is never a score.
  * @example const { label } = await askJudge({ model, labels: new Labels(['[[YES]]', '[[NO]]']), retries: 2 }, prompt, call);
  */
-export async function askJudge(judge: JudgeOptions, prompt: string, call: Call): Promise<Judgement> {
+export async function askJudge(
+  judge: JudgeOptions,
+  prompt: string | readonly string[],
+  call: Call,
+): Promise<Judgement> {
   const { model, labels, system, retries, fallback } = judge;
-  const user: Item = { role: 'user', content: prompt };
+  const user: Item = withJoined({ role: 'user' as const }, 'content', typeof prompt === 'string' ? [prompt] : prompt);
   const request: ResponseParams = {
     ...judge.params,
     input: system ? [{ role: 'system', content: system }, user] : [user],

@@ -1,10 +1,10 @@
 import { type Episode, failureOf } from '../contract/episode.ts';
 import { BadRow, type Failure } from '../contract/failure.ts';
-import { stringifyJson } from '../contract/json.ts';
 import type { Call, UsageByModel } from '../contract/links.ts';
 import { episodeRow } from '../contract/rollout.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { jsonBytes } from '../support/json-bytes.ts';
 import { redact } from '../support/secrets.ts';
 import { digestOf } from './digest.ts';
 import type { Task } from './tasks.ts';
@@ -63,7 +63,7 @@ export function failedOutcome(job: Job, failure: Failure, usage: UsageByModel = 
     _ng_failure_answer_complete: answer !== undefined,
     ...(episode && episode.traces.length > 1 && { traces: episode.traces }),
   };
-  const line = `${stringifyJson(row)}\n`;
+  const line = jsonBytes(row, '\n');
   return { line, digest: failureDigest(row), failure: { kind, reason, fatal, hasAnswer: answer !== undefined } };
 }
 
@@ -100,7 +100,7 @@ export function localRunner(runtime: Runtime): Runner {
         (stored && (await agent.rescore(sent, stored.response, call))) ?? (await agent.episode(sent, call));
       if (!episode.ok) return failedOutcome(job, failureOf(episode), usage, episode);
       const row = Object.assign(episodeRow(task.row, episode), bookkeeping(job, usage));
-      return { line: `${stringifyJson(row)}\n`, digest: digestOf(row) };
+      return { line: jsonBytes(row, '\n'), digest: digestOf(row) };
     },
   };
 }

@@ -5,6 +5,8 @@ export interface Template {
   /** The placeholders that it uses. */
   readonly names: ReadonlySet<string>;
   fill(values: Readonly<Record<string, string>>): string;
+  /** The same text in pieces. `askJudge` and `withJoined` take these, and then encode a repeated piece only once. */
+  parts(values: Readonly<Record<string, string>>): readonly string[];
 }
 
 const PIECE = /\{\{|\}\}|\{([A-Za-z_][\w.]*)\}/g;
@@ -32,12 +34,15 @@ export function compileTemplate(text: string, allowed?: readonly string[]): Temp
     literal = '';
   }
   const tail = literal + text.slice(from);
+  const partsOf: Template['parts'] = (values) => {
+    const filled: string[] = [];
+    for (const { before, name } of parts) filled.push(before, values[name] ?? '');
+    filled.push(tail);
+    return filled;
+  };
   return {
     names: new Set(parts.map(({ name }) => name)),
-    fill(values) {
-      let filled = '';
-      for (const { before, name } of parts) filled += before + (values[name] ?? '');
-      return filled + tail;
-    },
+    parts: partsOf,
+    fill: (values) => partsOf(values).join(''),
   };
 }

@@ -2,9 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import type { Request, RequestHandler, Response } from 'express';
 import { Failure, ToolError } from '../../contract/failure.ts';
-import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
+import { jsonBytes } from '../../support/json-bytes.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { log } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
@@ -50,7 +51,7 @@ function bodyOf(request: Request): Fields {
 }
 
 export function sendJson(response: Response, status: number, body: unknown): void {
-  const bytes = Buffer.from(stringifyJson(body));
+  const bytes = jsonBytes(body);
   response.writeHead(status, { 'content-type': 'application/json', 'content-length': bytes.length }).end(bytes);
 }
 

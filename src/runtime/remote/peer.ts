@@ -1,10 +1,11 @@
 import { Failure, messageOf } from '../../contract/failure.ts';
-import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call, UsageByModel } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
 import { backoffMs, retryAfterMs } from '../../endpoint/retry-after.ts';
 import { type HttpReply, Transport } from '../../endpoint/transport.ts';
 import { reasonOf, sleep } from '../../support/abort.ts';
+import { jsonBytes } from '../../support/json-bytes.ts';
 import { redact } from '../../support/secrets.ts';
 import { callHeaders, USAGE_HEADER } from '../call-headers.ts';
 import { chargeUsage } from '../usage.ts';
@@ -51,7 +52,7 @@ export class Peer {
       method: body === undefined ? 'GET' : 'POST',
       path: `${this.#prefix}/${route}`,
       headers: { 'content-type': 'application/json', ...callHeaders(call), ...this.#auth, ...(cookie && { cookie }) },
-      body: body === undefined ? undefined : stringifyJson(body),
+      body: body === undefined ? undefined : jsonBytes(body),
       signal: call.signal,
     } as const;
     for (let retries = 0; ; ) {
