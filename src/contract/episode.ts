@@ -1,4 +1,5 @@
 import { Failure, type FailureKind } from './failure.ts';
+import type { Turn, TurnGroup } from './turns.ts';
 import type { Fields, ModelResponse, ResponseParams } from './wire.ts';
 
 export interface EpisodeError {
@@ -27,6 +28,10 @@ export interface Trace {
   readonly response: ModelResponse | null;
   /** The verdict's other fields. */
   readonly result: Fields;
+  /** From a turn-based agent: each reply's reward and action. `info.initial` is then the state before the first. */
+  readonly turns?: readonly Turn[];
+  /** From a best-of-G agent: one scored group a turn. A trainer takes these in place of the trace. */
+  readonly groups?: readonly TurnGroup[];
 }
 
 /** One run of an agent on one task. `ok` alone says whether it succeeded. */
@@ -67,10 +72,14 @@ export function failureOf(episode: Episode): Failure {
   return new Failure(error?.failure_kind ?? 'agent_run_error', error?.message ?? 'the episode failed', details);
 }
 
-function flawOf({ agent, num_turns, reward }: Trace): Failure | undefined {
+function flawOf({ agent, num_turns, reward, turns = [], groups = [] }: Trace): Failure | undefined {
   if (num_turns === 0) return new Failure('empty_trajectory', `a trace of ${agent.name} has no model reply`);
   if (reward === null ? agent.trainable : !Number.isFinite(reward)) {
     return new Failure('agent_run_error', `a trace of ${agent.name} needs a finite reward, and has ${reward}`);
+  }
+  const scores = groups.flatMap(({ alternatives }) => alternatives.map(({ score }) => score));
+  if (!turns.every((turn) => Number.isFinite(turn.reward)) || !scores.every(Number.isFinite)) {
+    return new Failure('agent_run_error', `a turn of ${agent.name} has no finite reward`);
   }
   return undefined;
 }
@@ -94,7 +103,9 @@ export function sealEpisode(id: string, env: string, drafts: readonly Trace[], f
   const inherited: EpisodeError = { ...cause, type: 'EpisodeFailed' };
   const traces = drafts.map((trace, index): Trace => {
     const traceErrors = own[index]?.length ? own[index] : [inherited];
-    return { ...trace, ok: false, reward: null, result: {}, errors: traceErrors };
+    // Per-turn rewards go too, so that nothing of a failed episode can be trained on.
+    const { turns, groups, ...rest } = trace;
+    return { ...rest, ok: false, reward: null, result: {}, errors: traceErrors };
   });
   return { id, env, ok: false, errors, traces, ...(failure?.response && { unscored: failure.response }) };
 }

@@ -1,5 +1,6 @@
 import { type TSchemaOptions, Type } from 'typebox';
 import { AnyObject, ModelRef, Nullable, type Ref } from './refs.ts';
+import type { Turn, TurnGroup } from './turns.ts';
 import type { Fields, Item, ModelResponse, ResponseParams, Verdict } from './wire.ts';
 
 /** One role in an episode: who plays it, how it samples, whether it trains, and its caps. */
@@ -46,6 +47,14 @@ export interface Conversation {
   readonly response: ModelResponse;
   /** Asks the model for its next turn, and appends it. Undefined once a cap is reached or the context is full. */
   reply(): Promise<ModelResponse | undefined>;
+  /** Asks for several candidates for the next turn at once, and appends none. Empty where `reply` gives undefined. */
+  sample(count: number): Promise<ModelResponse[]>;
+  /** Appends one of `sample`'s candidates as the next turn. Only its tokens count toward the caps. */
+  accept(reply: ModelResponse): void;
+  /** Records what came of the last reply, and the candidates that it was chosen from. */
+  record(turn: Omit<Turn, 'start' | 'end'>, group?: Omit<TurnGroup, 'turn'>): void;
+  /** Adds fields to the trace's `info`. */
+  annotate(info: Fields): void;
   /** Appends what the model sees next: tool results, or a user's message as plain text. */
   add(...items: readonly (Item | string)[]): void;
   /** Ends it early, for a reason that the trace records. */

@@ -15,12 +15,13 @@ export function digestOf(row: Fields): Fields {
   }
   const { response, traces } = row;
   if (isObject(response)) digest.response = { usage: response.usage, incomplete_details: response.incomplete_details };
-  if (Array.isArray(traces) && traces.length > 1) {
+  // An episode of several seats can end after one trace, which still counts for its seat.
+  if (Array.isArray(traces) && (traces.length > 1 || (traces[0]?.agent?.name ?? 'policy') !== 'policy')) {
     digest.traces = traces.map(({ agent, reward, num_turns, result }) => ({
       agent,
       reward,
       num_turns,
-      result: digestOf(result),
+      result: digestOf(result ?? {}),
     }));
   }
   return digest;

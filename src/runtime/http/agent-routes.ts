@@ -1,14 +1,25 @@
 import type { Router } from 'express';
+import { type Static, Type } from 'typebox';
 import { type Episode, failureOf } from '../../contract/episode.ts';
 import type { AgentLink } from '../../contract/links.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import { AGGREGATE_SCHEMA, RESPONSE_PARAMS_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
 import type { Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
+import { Advantages, ALGORITHMS } from '../../episodes/advantages.ts';
+import { runGroup } from '../../episodes/group.ts';
 import { LocalAgent } from '../local/agent.ts';
 import { demand, Misshapen, type RowPreparer } from '../rows.ts';
 import { type Exchange, handle } from './exchange.ts';
 import { masked } from './masking.ts';
 import { streamResponse } from './streaming.ts';
+
+const GroupOptions = Type.Object({
+  n: Type.Integer({ minimum: 1, maximum: 4096 }),
+  algorithm: Type.Optional(Type.Enum(ALGORITHMS)),
+  episode_agents: Type.Optional(Type.Array(Type.String())),
+  decay: Type.Optional(Type.Number({ minimum: 0, maximum: 1 })),
+  row: Type.Optional(Type.Object({})),
+});
 
 /** The routes of an agent, and of the environment server that relays to one. */
 export function agentRoutes(router: Router, name: string, agent: AgentLink, rows: RowPreparer): void {
@@ -30,6 +41,14 @@ export function agentRoutes(router: Router, name: string, agent: AgentLink, rows
     return episode.ok ? episodeRow(row, episode) : masked(row, failureOf(episode), episode.traces[0]?.response);
   });
   post('/episode', ({ body, call }) => agent.episode(rowIn(body), call));
+  const averages = new Map<string, number>();
+  post('/group', ({ body, call }) => {
+    demand(GroupOptions, body);
+    // The task is `row`, or else the body's other fields.
+    const { n, algorithm, episode_agents, decay, row, ...fields } = body as Static<typeof GroupOptions>;
+    const advantages = new Advantages({ algorithm, episode_agents, decay }, averages);
+    return runGroup(agent, rowIn((row ?? fields) as Fields), n, call, advantages);
+  });
   post('/rescore', async ({ body, call }) => {
     demand(VERIFY_SCHEMA, body);
     const { response, ...row } = body;

@@ -6,6 +6,7 @@ import type { AgentLink, Call } from '../../contract/links.ts';
 import type { Ref } from '../../contract/refs.ts';
 import type { SeatHandle } from '../../contract/seats.ts';
 import type { AggregateMetrics, Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
+import { seatMetricsOfRows } from '../../episodes/metrics.ts';
 import { aggregateMetrics } from '../../metrics/aggregate.ts';
 import { reasonOf, untilAborted } from '../../support/abort.ts';
 import { counters } from '../../support/counters.ts';
@@ -66,6 +67,18 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
   }
 
   async aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics> {
+    const general = await this.#aggregate(rollouts, call);
+    if (this.#seats.length < 2) return general;
+    const bySeat = seatMetricsOfRows(rollouts);
+    const leading = Object.entries(bySeat).filter(([key]) => /^all\/[^/]+\/avg@|^effective\/[^/]+\/pass@/.test(key));
+    return {
+      ...general,
+      agent_metrics: { ...general.agent_metrics, ...bySeat },
+      key_metrics: { ...Object.fromEntries(leading), ...general.key_metrics },
+    };
+  }
+
+  async #aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics> {
     const { metrics } = this.definition;
     const resources = nextInLine(this.node) as Ref<'resources_servers'> | undefined;
     if (resources && !metrics) return this.wiring.link(resources).aggregate(rollouts, call);

@@ -4,7 +4,8 @@ import { Failure } from '../../contract/failure.ts';
 import { addUsage, inputItems } from '../../contract/items.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { Conversation, SeatConfig } from '../../contract/seats.ts';
-import type { Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
+import { historyOf, type Turn, type TurnGroup } from '../../contract/turns.ts';
+import type { Fields, Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
 import { log } from '../../support/log.ts';
 
@@ -36,8 +37,12 @@ export class LocalConversation implements Conversation {
   readonly #params: ResponseParams;
   readonly #items: Item[] = [];
   readonly #errors: EpisodeError[] = [];
+  readonly #turns: Turn[] = [];
+  readonly #groups: TurnGroup[] = [];
   readonly #began = performance.now();
   #last: ModelResponse | undefined;
+  #lastStart = 0;
+  #info: Fields | undefined;
   #usage: Usage | null = null;
   #verdict: Verdict | undefined;
   /** The first turn whose prompt ids do not extend the turn before. It is flagged, never patched. */
@@ -63,29 +68,65 @@ export class LocalConversation implements Conversation {
   }
 
   async reply(): Promise<ModelResponse | undefined> {
+    const [turn] = await this.sample(1);
+    if (turn) this.accept(turn);
+    return turn;
+  }
+
+  async sample(count: number): Promise<ModelResponse[]> {
     this.stopCondition ??= this.#reachedCap();
-    if (this.stopCondition) return undefined;
+    if (this.stopCondition) return [];
     const { model, call } = this.seat;
     const scope = this.#timeLeft();
     try {
-      const input = this.#items.length > 0 && [...inputItems(this.#params), ...this.#items];
+      const input = this.#items.length > 0 && inputItems(this.#params).concat(historyOf(this.#items, this.#turns));
       const params = input ? { ...this.#params, input } : this.#params;
-      const turn = await model.respond(params, scope ? { ...call, signal: scope.signal } : call);
-      if (turn.incomplete_details?.reason === 'content_filter') {
+      const ask = (): Promise<ModelResponse> => model.respond(params, scope ? { ...call, signal: scope.signal } : call);
+      const replies = count === 1 ? [await ask()] : await Promise.all(Array.from({ length: count }, ask));
+      if (replies.some((reply) => reply.incomplete_details?.reason === 'content_filter')) {
         throw new Failure('content_filter', `the content filter of ${model.name} blocked the reply`);
       }
-      this.#append(turn);
-      return turn;
+      return replies;
     } catch (error) {
       const failure = Failure.from(error, 'agent_run_error');
       // Earlier turns are kept and scored. A prompt that is too long from the start is no fault of the policy.
-      if (failure.kind === 'context_overflow' && this.turns > 0) return void this.stop('context_overflow');
+      if (failure.kind === 'context_overflow' && this.turns > 0) {
+        this.stop('context_overflow');
+        return [];
+      }
       this.#errors.push(episodeError(failure));
       this.seat.fail(failure);
       throw failure;
     } finally {
       scope?.end();
     }
+  }
+
+  accept(reply: ModelResponse): void {
+    const ids = reply.output.at(-1);
+    const previous = ids?.prompt_token_ids && this.#items.findLast((item) => item.generation_token_ids);
+    const rewritten = this.#turns.at(-1)?.history !== undefined;
+    this.turns++;
+    if (ids && previous && (rewritten || !extendsPrevious(ids, previous))) {
+      this.#brokenAt ??= this.turns;
+      const warning = `${this.seat.model.name} gave prompt ids that do not extend the turn before; see token_prefix_broken`;
+      if (!rewritten) log.warnOnce(warning);
+    }
+    this.#last = reply;
+    this.#lastStart = this.#items.length;
+    this.#usage = addUsage(this.#usage, reply.usage);
+    this.#items.push(...reply.output);
+  }
+
+  record({ reward, action, info, history }: Omit<Turn, 'start' | 'end'>, group?: Omit<TurnGroup, 'turn'>): void {
+    if (!this.#last) throw new Failure('agent_run_error', `${this.seat.name} has no reply to record`);
+    const [start, end] = [this.#lastStart, this.#lastStart + this.#last.output.length];
+    if (group) this.#groups.push({ turn: this.#turns.length, ...group });
+    this.#turns.push(history ? { reward, action, info, start, end, history } : { reward, action, info, start, end });
+  }
+
+  annotate(info: Fields): void {
+    this.#info = { ...this.#info, ...info };
   }
 
   add(...items: readonly (Item | string)[]): void {
@@ -116,28 +157,15 @@ export class LocalConversation implements Conversation {
       errors: this.#errors,
       reward,
       agent: { name: this.seat.name, trainable: this.seat.config.trainable },
-      info: { episode_id: episodeId },
+      info: { ...this.#info, episode_id: episodeId },
       num_turns: this.turns,
       stop_condition: this.stopCondition,
       responses_create_params: this.#params,
       response: this.#last ? this.response : null,
       result: this.#brokenAt ? { ...result, token_prefix_broken: true } : result,
+      ...(this.#turns.length > 0 && { turns: this.#turns }),
+      ...(this.#groups.length > 0 && { groups: this.#groups }),
     };
-  }
-
-  #append(turn: ModelResponse): void {
-    const ids = turn.output.at(-1);
-    const previous = ids?.prompt_token_ids && this.#items.findLast((item) => item.generation_token_ids);
-    this.turns++;
-    if (ids && previous && !extendsPrevious(ids, previous)) {
-      this.#brokenAt ??= this.turns;
-      log.warnOnce(
-        `${this.seat.model.name} gave prompt ids that do not extend the turn before; see token_prefix_broken`,
-      );
-    }
-    this.#last = turn;
-    this.#usage = addUsage(this.#usage, turn.usage);
-    this.#items.push(...turn.output);
   }
 
   /** Caps are checked before a turn, so the turn that crosses one completes. */
