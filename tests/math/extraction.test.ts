@@ -426,3 +426,32 @@ grades('replies as models write them', [
   [1, r`\frac{3}{4}`, r`Final answer: \frac34`],
   [1, '1011_2', r`\boxed{(1011)_2}`],
 ]);
+
+grades('a value that the rest of its sentence only describes', [
+  [1, '56', 'Final answer: There are 56 ways to choose 3 from 8'],
+  [0, '8', 'Final answer: There are 56 ways to choose 3 from 8'],
+  [1, '45', 'It takes 45 minutes to fill 3 tanks.'],
+  [1, '64', 'Answer: He pays $64 for the 16 glasses.'],
+  [1, '540', 'Answer: James runs 540 meters in 1 week.'],
+  [1, '36', 'Answer: There are 3 boxes of 12, so 36 apples.'],
+  [1, '36', 'Answer: There are 3 boxes holding 36 apples in total.'],
+  [1, '18', 'Answer: She sells 9 eggs for $18.'],
+]);
+
+grades('looser wordings', [
+  [1, '12', 'Answer - 12'],
+  [1, '12', 'The answer, therefore, is 12. Check: 12/4 = 3.'],
+  [1, '12', r`\boxed{12}. I am confident in this answer: it passes all 3 checks.`],
+  [1, '13', r`\boxed{12}. No, I will go with this answer: 13`],
+  [0, '12', 'The answer is anything but 12.'],
+  [0, '5', 'The answer is 5 or maybe not.'],
+  [0, '40', r`\boxed{40} Hmm, \boxed{\text{ }}`],
+  [0, '5', r`<thinking>\boxed{5}`],
+  [0, '4210_7', 'The answer is 4210 in base 8.'],
+  [1, '11001_2', 'So 25 in base 2 is 11001.'],
+  [1, '120', r`\boxed{C_{10}^{3}}`],
+  [1, '120', r`\boxed{{}_{10}C_3}`],
+  [0, '2', r`\boxed{C_1^2}`],
+  [1, '(2,5]', r`\boxed{]2,5]}`],
+  [0, '[2,5]', r`\boxed{[2;5[}`],
+]);

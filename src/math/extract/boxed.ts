@@ -17,6 +17,10 @@ const proseOf = (text: string): string =>
     .trim()
     .toLowerCase();
 
+/** Whether a box holds nothing but spacing and styling. */
+const isBlank = (content: string): boolean =>
+  content.length < CONTEXT && !/\d/.test(content) && proseOf(content) === '';
+
 /** What joins two boxes into one list, or `undefined` if the second starts afresh. */
 function joinerOf(gap: string): string | undefined {
   if (gap.length > CONTEXT) return undefined;
@@ -33,6 +37,7 @@ function joinerOf(gap: string): string | undefined {
 
 /** A percent sign or a known unit just after a box belongs to its value. */
 function suffixOf(content: string, after: string): string {
+  if (/^[\s$]*(?:\\[)\]])?(?:\.(?:\s|$)|$)/.test(after)) return '';
   if (/[%°a-zA-Z=]/.test(content.replace(/\\(?:[dt]?frac|sqrt|pi)/g, ''))) return '';
   const words = proseOf(after.split('\n', 1)[0] ?? '');
   if (/^(?:\\?%|percent|pct)/.test(words)) return '\\%';
@@ -72,7 +77,7 @@ function alternativeBefore(lead: string): string | undefined {
 /** The statement that the last of `boxes` makes, with the boxes that form a list with it. */
 export function boxedStatement(text: string, boxes: readonly Box[]): Statement | undefined {
   const last = boxes.at(-1);
-  if (!last?.content?.trim()) return undefined;
+  if (!last?.content || isBlank(last.content)) return undefined;
   const members = [last];
   const joiners: string[] = [];
   for (let at = boxes.length - 2; at >= 0; at--) {

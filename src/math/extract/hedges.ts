@@ -4,14 +4,15 @@ export type Hedge = 'denied' | 'doubted' | 'range';
 const FILLER =
   '(?: (?:be|equal|equals|to|just|exactly|simply|actually|really|about|around|the|answer|is|it|it.s|that|:))*';
 const DENIED_BEFORE = new RegExp(
-  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of)${FILLER}$`,
+  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of|\\b(?:anything|everything|any \\w+) (?:but|except)|\\bother than|\\bdifferent from)${FILLER}$`,
 );
 const DENIED_AFTER =
   /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t) work)/;
 const DOUBTED_BEFORE = new RegExp(
   `\\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well)? be|either)${FILLER}$`,
 );
-const DOUBTED_AFTER = /^(?:[,(] ?)?(?:maybe|perhaps|possibly)\)?$|^(?:could|might|may) be the answer/;
+const DOUBTED_AFTER =
+  /^(?:[,(] ?)?(?:maybe|perhaps|possibly)\)?$|^(?:could|might|may) be the answer|^(?:, )?(?:or (?:(?:maybe|perhaps|possibly) )?(?:not|something else)|but (?:maybe|perhaps) not)$/;
 const BOUND_BEFORE = new RegExp(
   `(?:\\bat (?:least|most)|\\b(?:more|less|fewer|greater|larger|smaller|bigger|higher|lower) than(?: or equal to)?|\\bbetween|\\b(?:is|be) (?:over|under|above|below|up to))${FILLER}$`,
 );
@@ -19,6 +20,7 @@ const BOUND_AFTER = /^(?:\w+ )?(?:or (?:more|less|fewer|higher|lower|greater|abo
 
 /** The hedge that the words around a value put on it. Both texts are in lower case with single spaces. */
 export function hedgeAround(before: string, after: string): Hedge | undefined {
+  if (!before && !after) return undefined;
   const lead = before.slice(-80);
   if (DENIED_BEFORE.test(lead) || DENIED_AFTER.test(after)) return 'denied';
   if (DOUBTED_BEFORE.test(lead) || DOUBTED_AFTER.test(after)) return 'doubted';

@@ -15,9 +15,10 @@ const WINDOW = 3000;
 const LOOK_BACK = 300;
 /** A sentence of more words than this is not searched for a value, but taken whole. */
 const MAX_CHUNKS = 400;
+const SHORTEST_MARKER = 2;
 const MAX_ITEMS = 12;
 const MARKER = new RegExp(
-  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?[* ]{1,5}(?:is|are|(?:should|would|must|will) be)\b|[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
+  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?(?:, (?:therefore|then|thus|however),)?[* ]{1,5}(?:is|are|equals|remains|stays|becomes|(?:should|would|must|will|has to) be)\b|\*{0,2} [-–—→]{1,2}>? |[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
   'gi',
 );
 /** Words that may stand between a marker and the value that it points to. */
@@ -30,6 +31,10 @@ const COMMENTS =
 const SUPPOSES =
   /\b(?:if|whether|suppose|assume|assuming|(?:check|verify|confirm|ensure|sure|checking|verifying)(?: that)?|common (?:wrong|incorrect))(?: (?:the|our|my|this|your))?(?: final)? $/i;
 
+/** Words that make "answer:" the end of a remark, as in "I am sure of this answer: it passes 3 checks". */
+const ABOUT_ANSWER =
+  /\b(?:in|of|with|about|behind|explain|explains|test|testing) (?:the|this|that|our|my)(?: final)? $/i;
+
 /** Words before a marker that tie it to an earlier value: "5 is the final answer". */
 const IS_PREDICATE = /\b(?:is|as) (?:the|my|our) $/;
 /** Words that withdraw an earlier answer. */
@@ -38,6 +43,7 @@ const WITHDRAWS =
 
 /** The last markers after `from`, at most `count`, latest first. */
 export function lastMarkers(text: string, from: number, count: number): Marker[] {
+  if (text.length - from < SHORTEST_MARKER) return [];
   const search = (start: number): Marker[] => {
     const markers: Marker[] = [];
     MARKER.lastIndex = start;
@@ -140,7 +146,7 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
   const [sentence, following] = sentences;
   const chunks = sentence?.chunks ?? [];
   const words = joinedText(chunks).toLowerCase();
-  const announces = /[:：=]$/.test(text.slice(start, end)) || /^[*_ ]{0,4}[:\n]/.test(rest);
+  const announces = /[:：=]$|[-–—→>] $/.test(text.slice(start, end)) || /^[*_ ]{0,4}[:\n]/.test(rest);
   if (sentence?.question) return undefined;
   if (chunks.length > MAX_CHUNKS) return { text: joinedText(chunks) };
   if (
@@ -152,6 +158,8 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
   )
     return undefined;
   const mentions = findMentions(chunks);
+  const isRemark = precedent !== 'none' && ABOUT_ANSWER.test(lead.slice(-40));
+  if (isRemark && !LEADS_TO_VALUE.test(mentions.found[0]?.before ?? words)) return undefined;
   if (!announces && !givesValue(mentions, words) && !IS_PREDICATE.test(lead)) return undefined;
   const opening = words.slice(0, 40);
   const isSpelled = /^(?:[a-z]+ )?-?\d/.test(opening)

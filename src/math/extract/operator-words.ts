@@ -31,9 +31,20 @@ function withHalves(chunks: readonly Chunk[]): readonly Chunk[] {
   return at < 0 ? chunks : chunks.toSpliced(at, 3, { text: '1/2', delimited: false, bold: false });
 }
 
+/** "4210 in base 8" and "4210 (base 8)" as "4210_{8}". */
+function withBase(chunks: readonly Chunk[]): readonly Chunk[] {
+  const at = chunks.findLastIndex(({ text }) => text === 'base' || text === '(base');
+  if (at < 1) return chunks;
+  const start = at - (/^\(?in$/.test(chunks[at - 1]?.text ?? '') ? 2 : 1);
+  const [numeral, base] = [chunks[start], /^(\d{1,2})\)?$/.exec(chunks[at + 1]?.text ?? '')?.[1]];
+  // In "25 in base 2 is 11001" the first number is not written in that base.
+  if (!numeral || !base || base === '10' || !/^\d+$/.test(numeral.text) || at + 2 < chunks.length) return chunks;
+  return [...chunks.slice(0, start), { ...numeral, text: `${numeral.text}_{${base}}` }];
+}
+
 /** Replaces operators in words by their signs. */
 export function withOperators(sentence: readonly Chunk[]): readonly Chunk[] {
-  const chunks = withHalves(sentence);
+  const chunks = withBase(withHalves(sentence));
   if (!chunks.some(({ text }) => OPENS_WORDED.has(text))) return chunks;
   const isNumber = (at: number): boolean => /^[-$\\]{0,3}\d|^\\(?:frac|sqrt|pi)/.test(chunks[at]?.text ?? '');
   const result: Chunk[] = [];

@@ -69,8 +69,9 @@ class Splitter {
     const { text } = this;
     if (atLineStart) this.startLine();
     while (this.at < text.length && this.sentences.length < count) {
-      const ordinary = stickyAt(ORDINARY, text, this.at)?.[0];
-      if (ordinary) this.append(ordinary.length);
+      ORDINARY.lastIndex = this.at;
+      if (text[this.at] === ' ') this.endWord(1);
+      else if (ORDINARY.test(text)) this.append(ORDINARY.lastIndex - this.at);
       else if (!this.span()) this.special(text[this.at] ?? '', text[this.at + 1] ?? ' ');
     }
     this.endSentence(false);
@@ -110,6 +111,7 @@ class Splitter {
   /** Takes a span of delimited math or a LaTeX environment, if one starts here. */
   private span(): boolean {
     const { text, at } = this;
+    if (text[at] !== '$' && text[at] !== '\\') return false;
     const environment = text.startsWith('\\begin{', at)
       ? /^\\begin\{[a-zA-Z*]{1,20}\}/.exec(text.slice(at, at + 30))?.[0]
       : undefined;

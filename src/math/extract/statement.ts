@@ -1,4 +1,5 @@
 import { type Hedge, hedgeAround, OFFERS_ALTERNATIVE } from './hedges.ts';
+import { mainValue } from './main-value.ts';
 import type { Mention, Mentions } from './mentions.ts';
 
 /** An answer as a reply states it. */
@@ -66,6 +67,7 @@ export function lastStatement(mentions: Mentions): Statement | undefined {
     (!mention.weak || mention.bold || (STATES.test(mention.before) && at === found.length - 1 && !mentions.rest));
   let candidates = [...found.keys()].filter((at) => found[at] && isValue(found[at], at));
   const prefer = (test: (mention: Mention, at: number) => boolean): void => {
+    if (candidates.length < 2) return;
     const kept = candidates.filter((at) => found[at] && test(found[at], at));
     if (kept.length > 0) candidates = kept;
   };
@@ -91,7 +93,8 @@ export function lastStatement(mentions: Mentions): Statement | undefined {
   ) {
     prefer((_, at) => at < clause);
   }
-  const at = candidates.at(-1);
+  const main = candidates.length > 1 ? mainValue(mentions) : undefined;
+  const at = main !== undefined && candidates.includes(main) ? main : candidates.at(-1);
   if (at === undefined) return undefined;
   const isInRun =
     at > 0 &&

@@ -104,9 +104,28 @@ const STYLES =
   /\\(?:(?:display|text|script)style|(?:no)?limits|[lL]arge|LARGE|[hH]uge|small|bf|it|rm|boldmath|hline|nonumber)(?![a-zA-Z])/g;
 const LAYOUTS = /\\(?:begin|end)\{(?:align(?:ed)?|equation|gather(?:ed)?|split|displaymath|math)\*?\}/g;
 
+const SCRIPT = String.raw`(\{\d{1,6}\}|\d)`;
+const COMBINATIONS = new RegExp(
+  String.raw`(?<![\w)}])(?:C_(?=\{\d\d|\{?[3-9])${SCRIPT}\^${SCRIPT}|(?:\{\})?[_^]${SCRIPT}C_${SCRIPT})`,
+  'g',
+);
+const OUTWARD = /(?<=(?:^|\\cup|\\in|=) {0,2})([[\]])([^[\],;]{1,60}[,;][^[\],;]{1,60})([[\]])(?= {0,2}(?:$|\\cup))/g;
+/** Text that none of the last rewrites would change. */
+const PLAIN = /^[^\s$~*.a-z]*$/;
+
 /** Plain LaTeX for `source`, without sizing, colour, math delimiters or a final stop. */
 export function normalize(source: string): string {
   let text = /[^\0-\x7f]/.test(source) ? fromUnicode(source) : source;
+  if (text.includes('C')) {
+    // The number of combinations, in the notations of several countries. The larger number is the size of the set.
+    text = text.replace(COMBINATIONS, (_found, ...groups: (string | undefined)[]) => {
+      const [k, n] = groups
+        .slice(0, 4)
+        .flatMap((group) => (group ? Number(group.replace(/\D/g, '')) : []))
+        .sort((a, b) => a - b);
+      return `\\binom{${n}}{${k}}`;
+    });
+  }
   if (text.includes('\\')) {
     text = text
       .replace(SIZES, '')
@@ -122,6 +141,13 @@ export function normalize(source: string): string {
       .replace(/\^\{?\\(?:text|mathrm)\{ ?(?:st|nd|rd|th)\}\}|\^\\text\{(?:st|nd|rd|th)\}/g, '')
       .replace(/\\(?:l|c)?dots[bcm]?/g, '...');
   }
+  if ((text.includes(']') && text.includes('[', 1)) || text.startsWith(']')) {
+    // French intervals turn the bracket of an open end outwards.
+    text = text.replace(OUTWARD, (found, open: string, ends: string, close: string) =>
+      open === '[' && close === ']' ? found : `${open === ']' ? '(' : open}${ends}${close === '[' ? ')' : close}`,
+    );
+  }
+  if (PLAIN.test(text)) return text;
   return text
     .replace(/\s+/g, ' ')
     .replace(/\\?\$/g, (dollar) => (dollar === '$' ? '' : '\\$'))

@@ -15,6 +15,7 @@ const LINK = /^(?:is|are|equals)$/;
 const DENIAL =
   /^(?:not|maybe|perhaps|possibly|probably|least|most|than|bound|root|half|twice|negative|minus|over|under|above|below|to|between)$/i;
 const QUANTIFIER = /^(?:all|any|every|each|some|integers?|real)$/;
+const OPENS_REMARK = new Set(['\\forall', 'for', 'where', '\\approx', 'approx', 'approximately', 'about']);
 const MAX_REMARKS = 8;
 const NUMBER_SET = /^\\mathbb[RZNQC]$/;
 
@@ -23,6 +24,7 @@ function remarkStart(tokens: readonly Token[]): number {
   const text = (at: number): string => tokens[at]?.text ?? '';
   const lastEquals = tokens.findLastIndex((token) => token.text === '=');
   for (let at = 1; at < tokens.length; at++) {
+    if (!OPENS_REMARK.has(text(at)) && text(at + 1) !== '\\in') continue;
     const opens = text(at - 1) === '(';
     const isLast = tokens.length - at <= (opens ? 4 : 3);
     if (isLast && text(at + 1) === '\\in' && NUMBER_SET.test(text(at + 2)) && /^(?:[,(]|for|with)$/.test(text(at - 1)))

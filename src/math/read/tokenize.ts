@@ -40,6 +40,8 @@ const SPELLED = new Set([
   ...FUNCTIONS,
   ...'sqrt cbrt pi inf infty infinity oo asin acos atan mod or and alpha beta gamma theta lambda omega'.split(' '),
 ]);
+/** Signs that begin no longer token and have no alias. Most of an answer is these, digits and braces. */
+const LONE_SIGNS = new Set('+-/^_,&|;');
 const GLUED = /^(?:sqrt|sin|cos|tan|log|ln|pi)(?=[a-z]$)/;
 const TEXT_COMMAND = /^\\(?:text(?:bf|it|rm|sf|tt|sc|normal|up)?|mbox|hbox|mathrm|operatorname|emph)$/;
 const STYLE_COMMAND = /^\\(?:math(?:bf|it|sf|tt|cal|scr|normal)|boldsymbol|bm|pmb|underline|boxed|fbox|ensuremath)$/;
@@ -71,14 +73,21 @@ class Tokenizer {
   run(): Token[] {
     const { source } = this;
     while (this.at < source.length) {
-      if (source[this.at] === ' ') {
+      const char = source[this.at] as string;
+      if (char === ' ') {
         this.spaced = true;
         this.at++;
-      } else if (!this.literal()) {
+      } else if (LONE_SIGNS.has(char)) {
+        this.at++;
+        this.push('sign', char);
+      } else if (char === '{' || char === '}') {
+        this.at++;
+        this.brace(char);
+      } else if (char === '\\' || !this.literal()) {
         PIECE.lastIndex = this.at;
         const piece = PIECE.exec(source)?.[0] ?? '\\';
         this.at += piece.length;
-        if (/^\p{L}/u.test(piece)) this.letters(piece);
+        if (char !== '\\' && /^\p{L}/u.test(piece)) this.letters(piece);
         else this.sign(piece);
       }
     }
@@ -114,6 +123,13 @@ class Tokenizer {
     return true;
   }
 
+  private brace(char: '{' | '}'): void {
+    if (char === '{') this.braces.push({ silent: false, text: this.inText });
+    const brace = char === '{' ? undefined : this.braces.pop();
+    if (char === '}' && !brace) throw new Malformed('a brace is not opened');
+    if (!brace?.silent) this.push('sign', char);
+  }
+
   private sign(piece: string): void {
     const isText = TEXT_COMMAND.test(piece);
     if (isText || STYLE_COMMAND.test(piece)) {
@@ -121,13 +137,6 @@ class Tokenizer {
       if (this.source[this.at] !== '{') return;
       this.at++;
       this.braces.push({ silent: true, text: isText });
-    } else if (piece === '{') {
-      this.braces.push({ silent: false, text: this.inText });
-      this.push('sign', piece);
-    } else if (piece === '}') {
-      const brace = this.braces.pop();
-      if (!brace) throw new Malformed('a brace is not opened');
-      if (!brace.silent) this.push('sign', piece);
     } else if (piece === '\\Omega' && this.looseUnits) {
       this.push('word', 'ohm');
     } else if (piece === '\\,' || piece === '\\!' || piece === '"') {
