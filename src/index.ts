@@ -13,6 +13,7 @@ export * from './contract/thinking.ts';
 export * from './contract/turns.ts';
 export type * from './contract/wire.ts';
 export { withRequest } from './datasets/request.ts';
+export { Limiter } from './endpoint/limiter.ts';
 export * from './endpoint/options.ts';
 export * from './endpoint/server.ts';
 export * from './episodes/advantages.ts';

@@ -1,0 +1,99 @@
+import {
+  askJudge,
+  BadRow,
+  compilePattern,
+  defineResourcesServer,
+  type Fields,
+  isObject,
+  type JudgeOptions,
+  Limiter,
+  lastUserText,
+  Nullable,
+  patternProblem,
+  Type,
+} from 'ng-gym';
+import { Config, checkConfig } from './config.ts';
+import { promptOf } from './prompt.ts';
+
+/** The first group with text in the last match, or else that match. Without a match, all the text. */
+function extract(text: string, pattern: string | null | undefined): string {
+  const match = pattern ? compilePattern(pattern, 'ms').findAll(text).at(-1) : undefined;
+  return (match?.groups.find((group) => group?.trim()) ?? match?.text ?? text).trim();
+}
+
+const lengthOf = (text: string): number => [...text].length;
+
+export default defineResourcesServer({
+  description: 'Short answers, which a judge compares with a reference',
+  config: Config,
+  checkConfig,
+  task: Type.Object({
+    expected_answer: Type.String(),
+    template_metadata: Nullable(Type.Object({ output_regex: Nullable(Type.String()) })),
+  }),
+
+  prepare(row) {
+    const nested = isObject(row.metadata) ? row.metadata.expected_answer : undefined;
+    return row.expected_answer || nested === undefined || nested === null
+      ? row
+      : { ...row, expected_answer: typeof nested === 'object' ? JSON.stringify(nested) : String(nested) };
+  },
+
+  checkTask({ expected_answer, template_metadata }, { config }) {
+    if (expected_answer.trim() === '') throw new BadRow('expected_answer is empty; give the reference answer');
+    const problem = config.use_per_record_regex && patternProblem(template_metadata?.output_regex ?? '', 'ms');
+    if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
+  },
+
+  setup(context) {
+    const { name, config, link, log } = context;
+    const { template, labels, builtIn } = promptOf(context);
+    if (builtIn && config.judge_prompt_template_fpath) {
+      log.info(`${name}: the built-in prompt stands in for NeMo Gym's ${config.judge_prompt_template_fpath}`);
+    }
+    const judge: JudgeOptions = {
+      model: link(config.judge_model_server),
+      labels,
+      params: config.judge_responses_create_params,
+      system: config.judge_system_message,
+      retries: config.verdict_retries,
+      fallback: config.on_no_verdict === 'fail' ? undefined : 1,
+    };
+    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency) };
+  },
+
+  async verify({ task, answer, config, state: { judge, template, limiter }, call }) {
+    const judge_evaluations: Fields[] = [];
+    if (answer === '') return { reward: 0, judge_evaluations, reason: 'empty_final_answer' };
+    if (config.max_answer_chars && lengthOf(answer) > config.max_answer_chars) {
+      return { reward: 0, judge_evaluations, reason: 'final_answer_too_long' };
+    }
+    const question = extract(lastUserText(task.responses_create_params).trim(), config.question_extract_regex);
+    const agree = async (expected_answer: string, generated_answer: string): Promise<boolean> => {
+      const prompt = template.fill({ question, expected_answer, generated_answer });
+      const slot = await limiter.acquire(call.signal);
+      const { label, request, response } = await askJudge(judge, prompt, call).finally(() =>
+        limiter.release(slot, false),
+      );
+      judge_evaluations.push({ responses_create_params: request, response, verdict_label: judge.labels.all[label] });
+      return label === 0;
+    };
+
+    const gold = task.expected_answer;
+    const rowPattern = config.use_per_record_regex ? task.template_metadata?.output_regex : undefined;
+    // A long gold is judged once, against the whole answer.
+    const whole = Boolean(rowPattern) && lengthOf(gold) > (config.extraction_length_threshold ?? Infinity);
+    const given = judge.labels.neutralise(
+      whole ? answer : extract(answer, rowPattern || config.response_extract_regex),
+    );
+    let reward = 0;
+    if (given !== '' && (await agree(gold, given))) {
+      reward = whole || !config.check_twice_swap || (await agree(given, gold)) ? 1 : config.reward_if_swap_fails;
+    } else if (rowPattern && !whole && config.check_full_generation_on_fail) {
+      reward = (await agree(gold, judge.labels.neutralise(answer))) ? config.reward_if_full_generation_succeeds : 0;
+    }
+    return { reward, judge_evaluations };
+  },
+
+  goldAnswer: (task) => task.expected_answer,
+});

@@ -1,0 +1,93 @@
+import {
+  AnyObject,
+  BadRow,
+  checkRequestFields,
+  defineResourcesServer,
+  type JudgeOptions,
+  lastUserText,
+  ModelRef,
+  Nullable,
+  passRateKeys,
+  passRates,
+  Type,
+} from 'ng-gym';
+import { checkGold, extractAnswer, gradeMath } from 'ng-gym/math';
+import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
+
+const BOXED = { requireBoxed: true };
+const NEEDLESS = 'Has no effect: the grader is bounded by steps, and starts no process';
+
+/** A gold without the `$…$` or `\(…\)` around it. */
+function bare(gold: string): string {
+  const [, dollars, brackets] = /^(?:\$+([^$]*)\$+|\\[([]((?:(?!\\[)\]]).)*)\\[)\]])$/s.exec(gold.trim()) ?? [];
+  return (dollars ?? brackets ?? gold).trim();
+}
+
+export default defineResourcesServer({
+  description: 'Math with a boxed answer, scored by the math grader and, where that finds no match, by a judge',
+  config: Type.Object({
+    judge_model_server: Type.Optional(ModelRef()),
+    judge_responses_create_params: AnyObject({ default: {}, description: "The judge's request fields" }),
+    should_use_judge: Type.Boolean({ default: true, description: 'Ask the judge when the grader finds no match' }),
+    verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
+    library_verifier_timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: NEEDLESS })),
+    library_verifier_max_concurrency: Type.Optional(Type.Integer({ minimum: 1, description: NEEDLESS })),
+  }),
+  task: Type.Object({ question: Nullable(Type.String()), expected_answer: Type.String() }),
+
+  checkConfig({ config }) {
+    const problems = checkRequestFields('judge_responses_create_params', config.judge_responses_create_params);
+    if (config.should_use_judge && !config.judge_model_server) {
+      problems.push({ key: 'judge_model_server', message: 'is missing; add it, or set should_use_judge: false' });
+    }
+    return problems;
+  },
+
+  checkTask({ expected_answer }, { config }) {
+    const gold = bare(expected_answer);
+    if (gold === '') throw new BadRow('expected_answer is empty; give the answer');
+    const problem = config.should_use_judge ? undefined : checkGold(gold);
+    if (problem) throw new BadRow(`expected_answer cannot be read: ${problem}; mend it, or set should_use_judge: true`);
+  },
+
+  setup({ name, config, link, log }): JudgeOptions | undefined {
+    if (config.library_verifier_timeout_seconds || config.library_verifier_max_concurrency) {
+      log.info(`${name}: the library_verifier_* keys are not needed here; they apply with runtime: python`);
+    }
+    if (!config.should_use_judge || !config.judge_model_server) return undefined;
+    const { judge_responses_create_params: params, verdict_retries: retries } = config;
+    return { model: link(config.judge_model_server), labels: LABELS, system: SYSTEM_MESSAGE, params, retries };
+  },
+
+  async verify({ task, answer, state: judge, call }) {
+    const gold = bare(task.expected_answer);
+    const { reward, extracted_answer } =
+      judge && checkGold(gold)
+        ? { reward: 0, extracted_answer: extractAnswer(answer, BOXED) }
+        : gradeMath(answer, gold, BOXED);
+    const graded = { reward, extracted_answer, library_reward: reward, judge_evaluations: null, judged: false };
+    // A reply that hedges, or has no box, commits to nothing that a judge could accept.
+    const committed = judge && reward === 0 ? extractAnswer(answer, BOXED) : null;
+    if (!judge || !committed) return graded;
+    const question = task.question ?? lastUserText(task.responses_create_params);
+    const { equal, evaluations } = await judgeBothWays(
+      judge,
+      { question, gold: task.expected_answer, answer: committed },
+      call,
+    );
+    return { ...graded, reward: Number(equal), judge_evaluations: evaluations, judged: true };
+  },
+
+  goldAnswer: ({ expected_answer }) => `\\boxed{${bare(expected_answer)}}`,
+
+  metrics(tasks) {
+    const metrics = passRates(tasks, {
+      answerKey: 'extracted_answer',
+      scores: ({ library_reward, judged, judge_evaluations, reward }) => ({
+        symbolic_accuracy: library_reward as number | undefined,
+        judge_accuracy: judged || judge_evaluations ? Number(reward) : undefined,
+      }),
+    });
+    return { metrics, key: passRateKeys(metrics) };
+  },
+});

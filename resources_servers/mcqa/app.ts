@@ -1,0 +1,80 @@
+import {
+  BadRow,
+  defineResourcesServer,
+  highestK,
+  Nullable,
+  passRates,
+  patternProblem,
+  type Static,
+  Type,
+} from 'ng-gym';
+import { extractLetter, MODES, type Rules } from './extract.ts';
+import { isLetter, optionsOf } from './options.ts';
+
+const Config = Type.Object({
+  grading_mode: Nullable(Type.Enum(MODES, { description: "Overrides each row's" })),
+});
+
+const Task = Type.Object({
+  options: Nullable(Type.Array(Type.Record(Type.String(), Type.Union([Type.String(), Type.Null()])))),
+  expected_answer: Type.String(),
+  grading_mode: Nullable(Type.Enum(MODES)),
+  template_metadata: Nullable(
+    Type.Object({
+      output_regex: Nullable(Type.Union([Type.String(), Type.Array(Type.String())])),
+      answer_prefix: Nullable(Type.String()),
+    }),
+  ),
+});
+type Task = Static<typeof Task>;
+
+const goldOf = (task: Task): string => task.expected_answer.trim().toUpperCase();
+
+const rulesOf = (task: Task, config: Static<typeof Config>): Rules => ({
+  mode: config.grading_mode ?? task.grading_mode ?? 'strict_single_letter_boxed',
+  options: optionsOf(task.options),
+  patterns: [task.template_metadata?.output_regex ?? []].flat().filter(Boolean),
+  prefix: task.template_metadata?.answer_prefix ?? undefined,
+});
+
+export default defineResourcesServer({
+  description: 'Multiple-choice questions, scored by the letter that the reply commits to',
+  config: Config,
+  task: Task,
+
+  checkTask(task, { config }) {
+    const { options, patterns } = rulesOf(task, config);
+    const problem = patterns.map((pattern) => patternProblem(pattern, 'i')).find(Boolean);
+    if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
+    if (options.size === 0 && patterns.length === 0) {
+      throw new BadRow('options is missing or empty; give a list such as [{"A": "red"}, {"B": "blue"}]');
+    }
+    if (options.size > 0 ? options.has(goldOf(task)) : isLetter(goldOf(task))) return;
+    const letters = [...options.keys()].join(', ') || 'one letter';
+    throw new BadRow(
+      `expected_answer ${JSON.stringify(task.expected_answer)} is not among the options; give ${letters}`,
+    );
+  },
+
+  verify({ task, answer, config }) {
+    const extracted_answer = extractLetter(answer, rulesOf(task, config));
+    return { reward: Number(extracted_answer === goldOf(task)), expected_answer: goldOf(task), extracted_answer };
+  },
+
+  goldAnswer(task, config) {
+    const gold = goldOf(task);
+    const forms = [`\\boxed{${gold}}`, `Answer: ${gold}`, `The answer is ${gold}`, gold];
+    return forms.find((form) => extractLetter(form, rulesOf(task, config)) === gold);
+  },
+
+  metrics(tasks) {
+    const metrics = passRates(tasks, { answerKey: 'extracted_answer' });
+    const key = [
+      ...highestK(metrics, 'pass@1[avg-of-{k}]'),
+      ...highestK(metrics, 'pass@{k}', (score) => score === 'no_answer'),
+      ...highestK(metrics, 'majority@{k}', (score) => score === 'accuracy'),
+      'pass@1/accuracy',
+    ];
+    return { metrics, key };
+  },
+});
