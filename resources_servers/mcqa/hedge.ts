@@ -29,10 +29,14 @@ export function isListed(text: string, at: number, letter: string, options: Opti
   const previous = [...before.matchAll(LONE_CAPITAL)].at(-1);
   if (previous && isRival(previous[0]) && ALTERNATIVE.test(before.slice(previous.index + 1))) return true;
 
-  const [passage = ''] = text
+  const [written = ''] = text
     .slice(at, at + REACH)
     .replace(MARKUP, '')
     .split(/\n\s*\n/);
+  // A list keeps to the case of its first letter.
+  const passage = written.startsWith(letter.toLowerCase())
+    ? written.replace(/\b[a-z]\b/g, (each) => each.toUpperCase())
+    : written;
   const letters = [...passage.matchAll(LONE_CAPITAL)];
   const chosen = letters.find(([each]) => each === letter);
   if (!chosen) return false;

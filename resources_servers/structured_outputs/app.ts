@@ -1,5 +1,4 @@
 import {
-  BadRow,
   defineResourcesServer,
   Failure,
   type Fields,
@@ -86,11 +85,8 @@ export default defineResourcesServer({
 
   prepare: (row) => (isObject(row.schema_str) ? { ...row, schema_str: JSON.stringify(row.schema_str) } : row),
 
-  checkTask({ schema_str, schema_type, response_mode }) {
-    const { type = 'array' } = schemaOf(schema_str).shape;
-    if (schema_type === 'csv' && response_mode !== 'tool_call' && ![type].flat().includes('array')) {
-      throw new BadRow('CSV is a list of rows, so no answer can fit; make schema_str {"type": "array", "items": …}');
-    }
+  checkTask({ schema_str }) {
+    schemaOf(schema_str);
   },
 
   verify({ task, response, answer, config }) {

@@ -35,6 +35,18 @@ export function typedXml(data: unknown, schema: Fields): unknown {
   return data === null && schema.type === 'string' ? '' : scalar(data, schema.type);
 }
 
-export function typedCsv(rows: readonly Fields[], schema: Fields): Fields[] {
-  return rows.map((row) => eachField(row, fieldsOf(schema.items ?? schema), (value, { type }) => scalar(value, type)));
+/** A cell can hold a list or an object only as JSON. */
+function cell(value: unknown, { type }: Fields): unknown {
+  if (typeof value !== 'string' || (type !== 'array' && type !== 'object')) return scalar(value, type);
+  try {
+    return JSON.parse(value);
+  } catch {
+    return value;
+  }
+}
+
+/** A schema for one object is met by a table of one row. */
+export function typedCsv(rows: readonly Fields[], schema: Fields): unknown {
+  const typed = rows.map((row) => eachField(row, fieldsOf(schema.items ?? schema), cell));
+  return schema.type === 'object' && typed.length === 1 ? typed[0] : typed;
 }

@@ -5,11 +5,9 @@ structured_outputs:
 
 structured_outputs_simple_agent:
   responses_api_agents:
-    simple_agent:
+    non_executing_simple_agent:
       resources_server: { type: resources_servers, name: structured_outputs }
       model_server: { type: responses_api_models, name: policy_model }
-      # A tool call is the answer here, so the episode ends with the first reply.
-      max_steps: 1
       datasets:
         - name: example
           type: example
