@@ -52,7 +52,7 @@ export const IFEVAL: Readonly<Record<string, Check>> = {
     (text, { num_paragraphs }) => parts(text, '***')?.length === num_paragraphs,
   ),
   'length_constraints:number_words': check({ num_words: Count, relation: Relation }, (text, { num_words, relation }) =>
-    relation(text.match(/[\p{L}\p{M}\p{N}_]+/gu)?.length ?? 0, num_words),
+    relation(text.match(/[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}]+/gu)?.length ?? 0, num_words),
   ),
   'length_constraints:nth_paragraph_first_word': check(
     { num_paragraphs: Place, nth_paragraph: Place, first_word: Word },

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { folder, mock, ng } from '../support/harness.ts';
 import { calling, serverOf } from './scorer.ts';
 
 const object = (properties) => ({ type: 'object', properties });
@@ -87,4 +88,13 @@ it('refuses a schema that is invalid', async () => {
   for (const schema_str of ['{', '[]', '{"type":"text"}', '{"pattern":"("}', '{"$ref":"#/$defs/gone"}']) {
     expect(() => prepare({ schema_str }), schema_str).toThrow(/schema_str is not a valid/);
   }
+});
+
+it('takes a call as the answer, and does not run it', async () => {
+  const endpoint = await mock({ tool_calls: [{ name: 'record_book', arguments: { title: 'a', year: 1, in_print: true } }] });
+  const work = folder();
+  const config = 'resources_servers/structured_outputs/configs/structured_outputs.yaml';
+  await ng(['run', config, '--input', 'dataset:example', '--output', 'out.jsonl', ...endpoint.flags], { cwd: work.path() });
+  expect(work.rows('out.jsonl').filter(({ reward }) => reward)).toMatchObject([{ response: { output: [{ type: 'function_call' }] } }]);
+  expect(endpoint.requests).toHaveLength(6);
 });

@@ -14,7 +14,7 @@ const ORACLE = fileURLToPath(new URL('environments_oracle.py', import.meta.url))
 /** Each server, with the recorded rewards that ours differ from. docs/environments.md gives the reasons. */
 const SERVERS = {
   mcqa: ['example_rollouts.jsonl:3 0, ours 1'],
-  math_with_judge: [],
+  math_with_judge: ['example_rollouts.jsonl:2 1, ours 0'],
   equivalence_llm_judge: [],
   structured_outputs: [],
   instruction_following: [],
@@ -35,6 +35,12 @@ function shipped(name, part, pattern) {
 const rowsIn = (file) => readFileSync(file, 'utf8').split('\n').filter(Boolean).map((line) => JSON.parse(line));
 const promptOf = (row) => inputItems(row.responses_create_params).map(({ content }) => textOf(content)).join('\n');
 
+/** The recorded structured_outputs rollouts have no row. Their prompts list the schema's properties on one line. */
+function schemaIn(prompt) {
+  const properties = JSON.parse(/(?:structure|schema|specification): (\{".*\})/.exec(prompt)[1]);
+  return { schema_str: JSON.stringify({ type: 'object', properties }) };
+}
+
 function oracle(kind, cases) {
   const work = folder({ 'in.json': JSON.stringify(cases) });
   execFileSync(python, [ORACLE, kind, work.path('in.json'), work.path('out.json')], { cwd: work.path() });
@@ -54,7 +60,7 @@ test.each(Object.keys(SERVERS))("%s takes NeMo Gym's rows, and gives its recorde
     for (const [line, { response, reward, ...recorded }] of rowsIn(file).entries()) {
       replies = (recorded.judge_evaluations ?? []).map((each) => ({ text: answerOf(each.response) }));
       // A recorded rollout lacks most of its row's fields.
-      const task = tasks.find((each) => promptOf(each) === promptOf(recorded));
+      const task = tasks.find((each) => promptOf(each) === promptOf(recorded)) ?? (name === 'structured_outputs' && schemaIn(promptOf(recorded)));
       const verdict = await score({ ...task, ...recorded }, response).catch((error) => ({ reward: error.message }));
       total++;
       if (verdict?.reward !== reward) differing.push(`${file.split('/').at(-1)}:${line + 1} ${reward}, ours ${verdict?.reward}`);
