@@ -19,7 +19,13 @@ function pythonTags(tags: Tags): Tags {
 }
 
 function yaml(text: string): unknown {
-  const options = { version: '1.1', customTags: pythonTags, uniqueKeys: false, logLevel: 'error' } as const;
+  const options = {
+    version: '1.1',
+    customTags: pythonTags,
+    uniqueKeys: false,
+    logLevel: 'error',
+    prettyErrors: false,
+  } as const;
   const document = parseDocument(text, options);
   const [problem] = [...document.errors, ...document.warnings.filter(({ code }) => code === 'TAG_RESOLVE_FAILED')];
   if (problem) throw problem;

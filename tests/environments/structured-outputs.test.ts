@@ -91,10 +91,16 @@ it('refuses a schema that is invalid', async () => {
 });
 
 it('takes a call as the answer, and does not run it', async () => {
-  const endpoint = await mock({ tool_calls: [{ name: 'record_book', arguments: { title: 'a', year: 1, in_print: true } }] });
+  const endpoint = await mock({
+    tool_calls: [{ name: 'record_book', arguments: { title: 'a', year: 1, in_print: true } }],
+  });
   const work = folder();
   const config = 'resources_servers/structured_outputs/configs/structured_outputs.yaml';
-  await ng(['run', config, '--input', 'dataset:example', '--output', 'out.jsonl', ...endpoint.flags], { cwd: work.path() });
-  expect(work.rows('out.jsonl').filter(({ reward }) => reward)).toMatchObject([{ response: { output: [{ type: 'function_call' }] } }]);
+  await ng(['run', config, '--input', 'dataset:example', '--output', 'out.jsonl', ...endpoint.flags], {
+    cwd: work.path(),
+  });
+  expect(work.rows('out.jsonl').filter(({ reward }) => reward)).toMatchObject([
+    { response: { output: [{ type: 'function_call' }] } },
+  ]);
   expect(endpoint.requests).toHaveLength(6);
 });

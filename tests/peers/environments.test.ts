@@ -5,7 +5,15 @@ import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual } from 'node:util';
 import { beforeAll, expect, test } from 'vitest';
 import { loadGraph } from '../../src/config/load.ts';
-import { answerOf, compilePattern, inputItems, passRates, patternProblem, seededRandom, textOf } from '../../src/index.ts';
+import {
+  answerOf,
+  compilePattern,
+  inputItems,
+  passRates,
+  patternProblem,
+  seededRandom,
+  textOf,
+} from '../../src/index.ts';
 import { gymEnvironment, gymPackageFolder } from '../../src/python/environment.ts';
 import { serverOf } from '../environments/scorer.ts';
 import { folder, policy } from '../support/harness.ts';
@@ -30,10 +38,19 @@ beforeAll(async () => {
 
 function shipped(name, part, pattern) {
   const home = join(gymPackageFolder(python), 'resources_servers', name, part);
-  return readdirSync(home).filter((file) => pattern.test(file)).map((file) => join(home, file));
+  return readdirSync(home)
+    .filter((file) => pattern.test(file))
+    .map((file) => join(home, file));
 }
-const rowsIn = (file) => readFileSync(file, 'utf8').split('\n').filter(Boolean).map((line) => JSON.parse(line));
-const promptOf = (row) => inputItems(row.responses_create_params).map(({ content }) => textOf(content)).join('\n');
+const rowsIn = (file) =>
+  readFileSync(file, 'utf8')
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+const promptOf = (row) =>
+  inputItems(row.responses_create_params)
+    .map(({ content }) => textOf(content))
+    .join('\n');
 
 /** The recorded structured_outputs rollouts have no row. Their prompts list the schema's properties on one line. */
 function schemaIn(prompt) {
@@ -60,10 +77,13 @@ test.each(Object.keys(SERVERS))("%s takes NeMo Gym's rows, and gives its recorde
     for (const [line, { response, reward, ...recorded }] of rowsIn(file).entries()) {
       replies = (recorded.judge_evaluations ?? []).map((each) => ({ text: answerOf(each.response) }));
       // A recorded rollout lacks most of its row's fields.
-      const task = tasks.find((each) => promptOf(each) === promptOf(recorded)) ?? (name === 'structured_outputs' && schemaIn(promptOf(recorded)));
+      const task =
+        tasks.find((each) => promptOf(each) === promptOf(recorded)) ??
+        (name === 'structured_outputs' && schemaIn(promptOf(recorded)));
       const verdict = await score({ ...task, ...recorded }, response).catch((error) => ({ reward: error.message }));
       total++;
-      if (verdict?.reward !== reward) differing.push(`${file.split('/').at(-1)}:${line + 1} ${reward}, ours ${verdict?.reward}`);
+      if (verdict?.reward !== reward)
+        differing.push(`${file.split('/').at(-1)}:${line + 1} ${reward}, ours ${verdict?.reward}`);
     }
   }
   console.log(`${name}: ${tasks.length} rows, ${total} rollouts, ${differing.length} differ`);
@@ -76,7 +96,9 @@ test("NeMo Gym's configs for these servers load, and run ours", async () => {
   const problems = [];
   for (const [name, file] of files) {
     // NeMo Gym also wants these filled in.
-    const overrides = readFileSync(file, 'utf8').includes('name: ???') ? [`${name}.resources_servers.${name}.judge_model_server.name=policy_model`] : [];
+    const overrides = readFileSync(file, 'utf8').includes('name: ???')
+      ? [`${name}.resources_servers.${name}.judge_model_server.name=policy_model`]
+      : [];
     try {
       const graph = await loadGraph({ files: [file], overrides, values: policy({ url: 'http://127.0.0.1:1/v1' }) });
       const servers = [...graph.servers.values()].filter(({ type }) => type === 'resources_servers');
@@ -95,10 +117,14 @@ test("patterns match, and are refused, as in Python's re", () => {
   const random = seededRandom(1);
   const pick = (list) => list[Math.floor(random() * list.length)];
   const some = (most, make) => Array.from({ length: Math.floor(random() * (most + 1)) }, make);
-  const atoms = String.raw`a a b b A é É 😀 . \w \W \d \s \S \b \B ^ $ \A \Z \n [ab] [^a] [a-é] [\w-] []a] \x61 \141 \1 (?P=n) { \. \q (?#c) #`.split(' ');
+  const atoms =
+    String.raw`a a b b A é É 😀 . \w \W \d \s \S \b \B ^ $ \A \Z \n [ab] [^a] [a-é] [\w-] []a] \x61 \141 \1 (?P=n) { \. \q (?#c) #`.split(
+      ' ',
+    );
   const opens = '( ( ( (?: (?: (?P<n> (?= (?! (?<= (?<! (?> (?i: (?-i: (?s: (?(1)'.split(' ');
   const counts = [...Array(14).fill(''), ...'* + ? *? +? ?? {2} {1,2} {,2} {1,}? {0,2}?'.split(' '), ' '];
-  const piece = (depth) => (depth > 0 && random() < 0.35 ? `${pick(opens)}${either(depth - 1)})` : pick(atoms)) + pick(counts);
+  const piece = (depth) =>
+    (depth > 0 && random() < 0.35 ? `${pick(opens)}${either(depth - 1)})` : pick(atoms)) + pick(counts);
   const either = (depth) => [0, ...some(1.5, () => 0)].map(() => some(3, () => piece(depth)).join('')).join('|');
   const cases = Array.from({ length: 20_000 }, () => [
     pick(['', '', '', '(?i)', '(?m)', '(?s)', '(?x)', '(?ai)']) + either(2),
@@ -107,10 +133,13 @@ test("patterns match, and are refused, as in Python's re", () => {
   const theirs = oracle('regex', cases);
   const differing = cases.flatMap(([pattern, texts], index) => {
     const compiled = patternProblem(pattern) ? undefined : compilePattern(pattern);
-    const found = (text) => compiled.findAll(text).map((match) => [match.text, ...match.groups.map((group) => group ?? null)]);
+    const found = (text) =>
+      compiled.findAll(text).map((match) => [match.text, ...match.groups.map((group) => group ?? null)]);
     const ours = compiled ? texts.map((text) => [compiled.fullMatch(text) !== undefined, found(text)]) : null;
     const at = ours?.findIndex((each, n) => !isDeepStrictEqual(each, theirs[index]?.[n]));
-    return isDeepStrictEqual(ours, theirs[index]) ? [] : JSON.stringify([pattern, texts[at], ours?.[at], theirs[index]?.[at]]);
+    return isDeepStrictEqual(ours, theirs[index])
+      ? []
+      : JSON.stringify([pattern, texts[at], ours?.[at], theirs[index]?.[at]]);
   });
   console.log(`${cases.length} patterns, ${theirs.filter(Boolean).length} valid, ${differing.length} differ`);
   expect(differing.sort((a, b) => a.length - b.length).slice(0, 20)).toEqual([]);
@@ -127,6 +156,8 @@ test("pass rates are NeMo Gym's", () => {
   const cases = Array.from({ length: 300 }, () => some(() => some(rollout)));
   for (const [index, theirs] of oracle('metrics', cases).entries()) {
     const ours = passRates(cases[index], { answerKey: 'answer', scores: ({ reward, extra }) => ({ reward, extra }) });
-    expect(ours).toEqual(Object.fromEntries(Object.entries(theirs).map(([key, value]) => [key, expect.closeTo(value, 9)])));
+    expect(ours).toEqual(
+      Object.fromEntries(Object.entries(theirs).map(([key, value]) => [key, expect.closeTo(value, 9)])),
+    );
   }
 });
