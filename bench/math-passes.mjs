@@ -1,10 +1,12 @@
-// Grades a file of cases several times in a fresh process, and prints each pass's CPU seconds and slowest answer.
+// Grades a file of cases in a fresh process, COUNT times and for at least SECONDS of CPU, and prints each pass.
 import { readFileSync } from 'node:fs';
 import { gradeMath } from '../dist/src/math/index.js';
 
-const [file, count] = process.argv.slice(2);
+const [file, count, seconds = 0] = process.argv.slice(2);
 const cases = JSON.parse(readFileSync(file, 'utf8'));
-const passes = Array.from({ length: Number(count) }, () => {
+
+/** @returns {{ seconds: number, rewards: (number | null)[], milliseconds: number[] }} */
+function onePass() {
   const milliseconds = [];
   const before = process.cpuUsage();
   const rewards = cases.map(({ response, ground_truth }) => {
@@ -19,5 +21,10 @@ const passes = Array.from({ length: Number(count) }, () => {
   });
   const { user, system } = process.cpuUsage(before);
   return { seconds: (user + system) / 1e6, rewards, milliseconds };
-});
+}
+
+const passes = [];
+for (let spent = 0; passes.length < Number(count) || spent < Number(seconds); spent += passes.at(-1).seconds) {
+  passes.push(onePass());
+}
 console.log(JSON.stringify(passes));

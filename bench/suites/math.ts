@@ -8,7 +8,7 @@ import { COSTLY_ANSWERS, generateCases, type MathCase, readCases } from '../math
 import { atLeast, atMost, type Figure, figure, type Suite } from '../suite.ts';
 
 const MATH_VERIFY = { name: 'math-verify', python: '3.13', requirements: ['math-verify[antlr4_13_2]==0.9.0'] };
-const PASSES = 6;
+const PASSES = 4;
 
 interface Pass {
   readonly seconds: number;
@@ -17,13 +17,14 @@ interface Pass {
 }
 type Passes = readonly [Pass, ...Pass[]];
 
-async function passesOf(program: string, script: string, file: string, count: number): Promise<Passes> {
-  const args = [join(PACKAGE_ROOT, 'bench', script), file, String(count)];
+async function passesOf(program: string, script: string, file: string, ...limits: number[]): Promise<Passes> {
+  const args = [join(PACKAGE_ROOT, 'bench', script), file, ...limits.map(String)];
   return JSON.parse((await promisify(execFile)(program, args, { maxBuffer: 1 << 28 })).stdout);
 }
 
+const secondsOf = (passes: readonly Pass[]): number => passes.reduce((sum, { seconds }) => sum + seconds, 0);
 const rateOf = (passes: readonly Pass[]): number =>
-  passes.reduce((sum, { rewards }) => sum + rewards.length, 0) / passes.reduce((sum, { seconds }) => sum + seconds, 0);
+  passes.reduce((sum, { rewards }) => sum + rewards.length, 0) / secondsOf(passes);
 
 function marksOf(cases: readonly MathCase[], [{ rewards }]: Passes): { accuracy: number; paid: number } {
   return {
@@ -45,7 +46,7 @@ const suite: Suite = {
   method:
     `Each grader gets a fresh process and ${PASSES} passes over the same cases. CPU time is the whole process's, ` +
     'compiler threads included and imports left out. Math-Verify is called as NeMo RL calls it, and its result ' +
-    "caches and SymPy's are cleared before each pass; ours keeps no results. The slowest answer is the longest wall " +
+    "caches and SymPy's are cleared before each pass; ours keeps no results. For the sustained figure ours goes on until it ' + 'has had as much CPU time as Math-Verify, and every pass of both counts, the first included. The slowest answer is the longest wall " +
     'time for one answer, in the first pass or among answers made to be costly, which run once in another fresh process.',
 
   async run({ mathCases, scratch }) {
@@ -54,10 +55,10 @@ const suite: Suite = {
     const [file, costlyFile] = [join(scratch, 'cases.json'), join(scratch, 'costly.json')];
     writeFileSync(file, JSON.stringify(cases));
     writeFileSync(costlyFile, JSON.stringify(costly));
-    const ours = await passesOf(process.execPath, 'math-passes.mjs', file, PASSES);
     const [hard] = await passesOf(process.execPath, 'math-passes.mjs', costlyFile, 1);
     if (hard.rewards.some((reward) => reward !== 0)) throw new Error('a costly answer was rewarded, or crashed');
     const theirs = await passesOf(await pythonEnvironment(MATH_VERIFY), 'math_verify_passes.py', file, PASSES);
+    const ours = await passesOf(process.execPath, 'math-passes.mjs', file, PASSES, secondsOf(theirs));
 
     const times = [...(hard.milliseconds ?? []), ...(ours[0].milliseconds ?? [])];
     const slowest = times.reduce((most, time) => Math.max(most, time));
@@ -76,7 +77,8 @@ const suite: Suite = {
       },
       { measure: '  Math-Verify 0.9.0', value: `${peer.paid} of ${wrong}` },
       ...speeds('first pass', ours.slice(0, 1), theirs.slice(0, 1)),
-      ...speeds('later passes', ours.slice(1), theirs.slice(1)),
+      ...speeds(`passes 2 to ${PASSES}`, ours.slice(1, PASSES), theirs.slice(1)),
+      ...speeds(`sustained for ${secondsOf(theirs).toFixed(0)} CPU s each`, ours, theirs),
       atMost(`slowest answer (${which})`, slowest, ' ms', 100),
     ];
   },

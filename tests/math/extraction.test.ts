@@ -440,6 +440,7 @@ grades('a value that the rest of its sentence only describes', [
 
 grades('looser wordings', [
   [1, '12', 'Answer - 12'],
+  [1, '15', r`So the least $n$ is $15$. $\blacksquare$`],
   [1, '12', 'The answer, therefore, is 12. Check: 12/4 = 3.'],
   [1, '12', r`\boxed{12}. I am confident in this answer: it passes all 3 checks.`],
   [1, '13', r`\boxed{12}. No, I will go with this answer: 13`],

@@ -52,7 +52,8 @@ export class Comparison {
       if (sameRealSet(gold, answer, this.budget, (x, y) => this.sameItemValue(x, y))) return true;
     }
     if (isSingleValue(gold) && isSingleValue(answer)) return this.sameItemValue(gold, answer);
-    const [wanted, given] = [itemsOf(gold), itemsOf(answer)];
+    const wanted = itemsOf(gold);
+    const given = itemsOf(answer);
     this.budget.spend(4 * (wanted.length + given.length));
     const disjoins = (node: Node): boolean => node.kind === 'list' && node.name === 'or';
     const areConditions =
@@ -85,7 +86,8 @@ export class Comparison {
 
   private sameItems(wanted: Item[], given: Item[], isSet: boolean): boolean {
     const stems = (items: Item[]): number => new Set(items.flatMap(({ label }) => (label ? [stemOf(label)] : []))).size;
-    const [goldLabels, answerLabels] = [labelsOf(wanted).length, labelsOf(given).length];
+    const goldLabels = labelsOf(wanted).length;
+    const answerLabels = labelsOf(given).length;
     // Only their order can tell which bare value goes with which of several unknowns.
     if ((stems(wanted) > 1 && answerLabels === 0) || (stems(given) > 1 && goldLabels === 0)) {
       return this.pairwise(wanted, given, (a, b) => this.sameItem(a, b));
@@ -124,7 +126,8 @@ export class Comparison {
 
   private sameItem(gold: Item, answer: Item): boolean {
     this.budget.spend(2);
-    const [a, b] = [gold.label, answer.label];
+    const a = gold.label;
+    const b = answer.label;
     if (a && b && labelKey(a) === labelKey(b)) return this.sameItemValue(gold.value, answer.value);
     if (a?.kind === 'tuple' && b?.kind === 'tuple') return this.sameAssignments(gold, answer);
     const isEquation = (item: Item): boolean => item.label !== undefined || item.value.kind === 'relation';
@@ -136,7 +139,8 @@ export class Comparison {
   private sameAssignments(gold: Item, answer: Item): boolean {
     const split = ({ label, value }: Item): Item[] =>
       (vectorCells(value) ?? [value]).map((cell, at) => ({ label: label && vectorCells(label)?.[at], value: cell }));
-    const [wanted, given] = [split(gold), split(answer)];
+    const wanted = split(gold);
+    const given = split(answer);
     return wanted.length === given.length && this.sameItems(wanted, given, false);
   }
 
@@ -154,7 +158,8 @@ export class Comparison {
     }
     if (gold.kind === 'list' && answer.kind === 'list') return this.same(gold, answer);
     if (gold.kind === 'relation' && answer.kind === 'relation') {
-      const [wanted, given] = [linksOf(gold), linksOf(answer)];
+      const wanted = linksOf(gold);
+      const given = linksOf(answer);
       const key = ({ left, op, right }: (typeof wanted)[number]): string => formOf(left) + op + formOf(right);
       return this.sameMembers(wanted, given, (a, b) => sameLink(a, b, this.budget), false, key);
     }
@@ -162,7 +167,8 @@ export class Comparison {
     if (gold.kind === 'clock' && answer.kind === 'clock') return false;
     if (answer.kind === 'clock' && answer.meridiem && isWhole(gold)) return answer.time === `${gold.text}:00`;
     if (ratioTerms(gold) || ratioTerms(answer)) return this.sameRatio(gold, answer);
-    const [a, b] = [asMatrix(gold, this.budget), asMatrix(answer, this.budget)];
+    const a = asMatrix(gold, this.budget);
+    const b = asMatrix(answer, this.budget);
     if (!a || !b) return false;
     return isScalar(a) && isScalar(b) ? this.sameScalar(a, b) : this.sameCells(a, b);
   }
@@ -176,7 +182,8 @@ export class Comparison {
       const ends = (brackets: string): string => brackets.replace('<>', '()');
       return ends(gold.name) === ends(answer.name) && inOrder(gold.args, answer.args);
     }
-    const [a, b] = [vectorCells(gold), vectorCells(answer)];
+    const a = vectorCells(gold);
+    const b = vectorCells(answer);
     return a !== undefined && b !== undefined && inOrder(a, b);
   }
 
@@ -184,7 +191,8 @@ export class Comparison {
   private sameRatio(gold: Node, answer: Node): boolean {
     const terms = (node: Node): readonly Node[] => ratioTerms(node) ?? (isScalar(node) ? [node, whole(1)] : []);
     const shares = ([...all]: readonly Node[]): Node[] => all.map((term) => apply('div', term, apply('add', ...all)));
-    const [a, b] = [terms(gold), terms(answer)];
+    const a = terms(gold);
+    const b = terms(answer);
     this.budget.spend(a.length * a.length);
     return a.length === b.length && this.pairwise(shares(a), shares(b), (x, y) => sameValue(x, y, this.budget));
   }
@@ -192,7 +200,8 @@ export class Comparison {
   private sameScalar(gold: Node, answer: Node): boolean {
     if (gold.kind === 'text' || answer.kind === 'text') return spelling(gold) === spelling(answer);
     if (infinitude(gold) !== 0 || infinitude(answer) !== 0) return false;
-    const [a, b] = [withoutPercent(gold), withoutPercent(answer)];
+    const a = withoutPercent(gold);
+    const b = withoutPercent(answer);
     if (a && b) return sameValue(a, b, this.budget);
     if (!a && !b) return sameValue(gold, answer, this.budget);
     const [amount, bare] = a ? [a, answer] : [b ?? answer, gold];

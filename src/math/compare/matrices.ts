@@ -1,5 +1,5 @@
 import type { Budget } from '../budget.ts';
-import { apply, childrenOf, type Node, whole } from '../read/tree.ts';
+import { apply, childrenOf, type Node, some, whole } from '../read/tree.ts';
 
 type Matrix = Extract<Node, { kind: 'matrix' }>;
 
@@ -34,10 +34,9 @@ function product(a: Node | undefined, b: Node, budget: Budget): Node | undefined
 
 /** Carries out sums, products and multiples of matrices, giving one matrix whose cells are expressions. */
 export function asMatrix(node: Node, budget: Budget): Node | undefined {
-  const matrices = countMatrices(node);
-  if (node.kind !== 'apply' || matrices === 0) return node;
+  if (node.kind !== 'apply' || !some(node, isMatrix)) return node;
   // Cells of a product share their terms, so a long product would be exponential to walk.
-  if (matrices > MAX_MATRICES || node.args.length > 2 * MAX_MATRICES) return undefined;
+  if (countMatrices(node) > MAX_MATRICES || node.args.length > 2 * MAX_MATRICES) return undefined;
   const args = node.args.flatMap((arg) => asMatrix(arg, budget) ?? []);
   const [first, second] = args;
   if (!first || args.length < node.args.length) return undefined;

@@ -113,7 +113,8 @@ function approximates(written: Node, decimal: Value, exact: Value, math: Arithme
     ? terminates(exact, math.budget)
     : math.wholeNumber(shifted(exact, shape.places + 12)) !== undefined;
   if (ends) return false;
-  const [a, b] = [shifted(decimal, shape.places - unchecked), shifted(exact, shape.places - unchecked)];
+  const a = shifted(decimal, shape.places - unchecked);
+  const b = shifted(exact, shape.places - unchecked);
   const rounded = (x: Value): bigint => math.floor(math.add(x, HALF));
   return math.floor(a) === math.floor(b) || rounded(a) === rounded(b);
 }
@@ -123,7 +124,8 @@ export function sameValue(a: Node, b: Node, budget: Budget): boolean {
   if (isWhole(a) && isWhole(b)) return a.value.n === b.value.n;
   return trialsFor([a, b], budget).some((trial) =>
     holdsEverywhere((at, math, index) => {
-      const [x, y] = [at(index).value(a), at(index).value(b)];
+      const x = at(index).value(a);
+      const y = at(index).value(b);
       if (vanishes(math.subtract(x, y))) return true;
       return !trial.sampling.varies && (approximates(a, x, y, math) || approximates(b, y, x, math));
     }, trial),
@@ -136,10 +138,12 @@ export function proportional(a: Node, b: Node, positive: boolean, budget: Budget
     if (!trial.sampling.varies) return false;
     let anchor: number | undefined;
     const holds = holdsEverywhere((at, math, index) => {
-      const [x, y] = [at(index).value(a), at(index).value(b)];
+      const x = at(index).value(a);
+      const y = at(index).value(b);
       if (vanishes(x) || vanishes(y)) return vanishes(x) && vanishes(y);
       anchor ??= index;
-      const [u, v] = [at(anchor).value(a), at(anchor).value(b)];
+      const u = at(anchor).value(a);
+      const v = at(anchor).value(b);
       if (positive && sign(x) !== sign(y)) return false;
       return vanishes(math.subtract(math.multiply(x, v), math.multiply(y, u)));
     }, trial);
@@ -153,7 +157,8 @@ export function order(a: Node, b: Node, budget: Budget): number | undefined {
   if (!trial || trial.sampling.varies) return undefined;
   let result: number | undefined;
   const probe: Probe = (at, math) => {
-    const [x, y] = [at(0).value(a), at(0).value(b)];
+    const x = at(0).value(a);
+    const y = at(0).value(b);
     const isClose = approximates(a, x, y, math) || approximates(b, y, x, math);
     result = isClose ? 0 : sign(math.subtract(x, y));
     return true;

@@ -81,7 +81,8 @@ export function boxedStatement(text: string, boxes: readonly Box[]): Statement |
   const members = [last];
   const joiners: string[] = [];
   for (let at = boxes.length - 2; at >= 0; at--) {
-    const [box, next] = [boxes[at], members[0]];
+    const box = boxes[at];
+    const next = members[0];
     const joiner = box?.content?.trim() && next && joinerOf(text.slice(box.end, next.start));
     if (!box || !joiner) break;
     members.unshift(box);

@@ -94,9 +94,13 @@ const openBrackets = (text: string): number =>
 
 /** Whether the chunk at `at` goes on with the expression before it. */
 function continues(chunks: readonly Chunk[], at: number): boolean {
-  const [before, last, next, after] = [chunks[at - 2], chunks[at - 1], chunks[at], chunks[at + 1]];
+  const before = chunks[at - 2];
+  const last = chunks[at - 1];
+  const next = chunks[at];
+  const after = chunks[at + 1];
   if (!last || !next) return false;
-  const [left, right] = [last.text.slice(-20), next.text];
+  const left = last.text.slice(-20);
+  const right = next.text;
   if ((!last.delimited || /=$/.test(left)) && ENDS_OPEN.test(left) && !/\d\$$/.test(left)) return true;
   if (next.delimited)
     return (
@@ -123,7 +127,8 @@ function readRun(chunks: readonly Chunk[], start: number): { text: string; end: 
   let open = 0;
   let at = start;
   for (let chunk = chunks[at]; chunk; chunk = chunks[at]) {
-    const [last, next] = [chunks[at - 1], chunks[at + 1]];
+    const last = chunks[at - 1];
+    const next = chunks[at + 1];
     const isComma = /^[,;]$/.test(chunk.text) && open > 0 && !!next && (next.delimited || isMath(next.text));
     const isTimes = chunk.text === 'x' && /[\d)%]$/.test(last?.text ?? '') && /^[$(]?\d/.test(next?.text ?? '');
     const isColon =

@@ -19,6 +19,8 @@ const CLOSERS = new Map(Object.entries({ $$: '$$', '\\[': '\\]', '\\(': '\\)', $
 const LINE_START = /[ \t>]{0,12}(?:#{1,6} |([-*•+] (?=\S)|\d{1,2}[.)] (?=[^\d\s])))?/y;
 const ORDINARY = /[^\s$\\{*_`"“”.?!,;:<\u2e80-\ud7ff\uff00-\uff0f\uff1a-\uffef]+/y;
 const WIDE = /[\u2e80-\u3000\u3003-\ud7ff]+/y;
+/** What closes a proof, and is no value. */
+const END_MARK = /^\\(?:blacksquare|square|Box|qed|checkmark|text\{Q\.?E\.?D\.?\})$/;
 const ABBREVIATION = /^(?:[ap]\.m|i\.e|e\.g|approx|sq|cu|vs|Mrs?|Ms|Dr|St)$/i;
 const PUNCTUATION = new Map(Object.entries({ '，': ',', '、': ',', '；': ';', '：': ':', '（': '(', '）': ')' }));
 
@@ -127,7 +129,8 @@ class Splitter {
     if (opener === '$' && isCurrency(text.slice(at + 1, close), text[end] ?? '')) return false;
     const stops = content.endsWith('.') && !/(?:\.\.|right|[ap]\.m)\.$/.test(content.slice(-7));
     const pauses = /[^\\][,;]$/.test(content.slice(-2));
-    if (content) this.alone(stops || pauses ? content.slice(0, -1) : content, end - at, true);
+    if (content && !END_MARK.test(content))
+      this.alone(stops || pauses ? content.slice(0, -1) : content, end - at, true);
     else this.endWord(end - at);
     if (pauses) this.alone(',', 0);
     if (stops) this.endSentence(false);
@@ -192,7 +195,8 @@ class Splitter {
 
   private emphasis(char: string, next: string): void {
     const length = next === char ? 2 : 1;
-    const [before, after] = [this.text[this.at - 1] ?? ' ', this.text[this.at + length] ?? ' '];
+    const before = this.text[this.at - 1] ?? ' ';
+    const after = this.text[this.at + length] ?? ' ';
     const isInfix = /[\w)}]/.test(before) && /[\w({\\$-]/.test(after) && !(this.bold && length === 2);
     if (isInfix || (char === '*' && before === ' ' && after === ' ' && this.chunks.length > 0)) this.append(length);
     else {

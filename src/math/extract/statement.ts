@@ -26,7 +26,8 @@ const opensClause = (before: string, after: string): boolean =>
 
 /** How the mention at `at` is tied to the one before it, if they form a list. */
 function joinerBefore({ found }: Mentions, at: number): string | undefined {
-  const [previous, mention] = [found[at - 1], found[at]];
+  const previous = found[at - 1];
+  const mention = found[at];
   if (!previous || !mention) return undefined;
   if (OFFERS_ALTERNATIVE.test(mention.before)) return '\\text{ or }';
   if (SPANS.test(mention.before)) return '\\text{ to }';
@@ -37,7 +38,8 @@ function joinerBefore({ found }: Mentions, at: number): string | undefined {
 /** The mention at `at`, with the list that it is part of and any hedge on it. */
 export function statementAt(mentions: Mentions, at: number): Statement {
   const { found } = mentions;
-  let [first, last] = [at, at];
+  let first = at;
+  let last = at;
   while (joinerBefore(mentions, first)) first--;
   while (joinerBefore(mentions, last + 1)) last++;
   // In "When x = 2, y = 5" the comma ends a clause.

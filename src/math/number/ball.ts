@@ -40,7 +40,8 @@ export class BallArithmetic {
 
   private make(re: bigint, im: bigint, exp: number, err: number): Ball {
     this.budget.spendOnProducts(this.precision, 4);
-    const [reBits, imBits] = [bitLength(re), bitLength(im)];
+    const reBits = bitLength(re);
+    const imBits = bitLength(im);
     const excess = Math.max(0, Math.max(reBits, imBits) - this.precision);
     const bound = excess > 0 ? Math.max(err, exp + excess) + 1 : err;
     if (Math.abs(exp) > 2 ** 40) throw new OverBudget('number too large');
@@ -76,7 +77,8 @@ export class BallArithmetic {
       return this.make(large.re, large.im, large.exp, Math.max(err, magnitude(small) + 1));
     }
     const exp = Math.min(a.exp, b.exp);
-    const [up, over] = [a.exp - exp, b.exp - exp];
+    const up = a.exp - exp;
+    const over = b.exp - exp;
     return this.make(shift(a.re, up) + shift(b.re, over), shift(a.im, up) + shift(b.im, over), exp, err);
   }
 
@@ -110,19 +112,30 @@ export class BallArithmetic {
     const halvings = size + Math.ceil(Math.sqrt(this.precision));
     const bits = this.precision + halvings + 16;
     const point = BigInt(bits);
-    const [x, y] = [shift(z.re, z.exp + bits - halvings), shift(z.im, z.exp + bits - halvings)];
+    const x = shift(z.re, z.exp + bits - halvings);
+    const y = shift(z.im, z.exp + bits - halvings);
     this.budget.spendOnProducts(bits, 8 * halvings);
-    let [re, im] = [1n << point, 0n];
-    let [termRe, termIm] = [re, im];
+    let re = 1n << point;
+    let im = 0n;
+    let termRe = re;
+    let termIm = im;
+    for (let k = 1n; y === 0n && (termRe > 2n || termRe < -2n); k++) {
+      termRe = ((termRe * x) >> point) / k;
+      re += termRe;
+    }
     for (let k = 1n; abs(termRe) + abs(termIm) > 2n; k++) {
-      [termRe, termIm] = [((termRe * x - termIm * y) >> point) / k, ((termRe * y + termIm * x) >> point) / k];
+      const nextRe = ((termRe * x - termIm * y) >> point) / k;
+      termIm = ((termRe * y + termIm * x) >> point) / k;
+      termRe = nextRe;
       re += termRe;
       im += termIm;
     }
     let exp = -bits;
     for (let i = 0; i < halvings; i++) {
       const excess = 2 * Math.max(bitLength(re), bitLength(im)) - bits;
-      [re, im] = [shift(re * re - im * im, -excess), shift(2n * re * im, -excess)];
+      const nextRe = shift(im === 0n ? re * re : re * re - im * im, -excess);
+      if (im !== 0n) im = shift(2n * re * im, -excess);
+      re = nextRe;
       exp = 2 * exp + excess;
     }
     return this.make(re, im, exp, exp + bits + Math.max(z.err, -this.precision) + 2);
@@ -131,7 +144,8 @@ export class BallArithmetic {
   /** The principal logarithm of `z` other than 0, by Newton's method from a floating-point guess. */
   log(z: Ball): Ball {
     const excess = magnitude(z) - z.exp - 60;
-    const [x, y] = [Number(shift(z.re, -excess)), Number(shift(z.im, -excess))];
+    const x = Number(shift(z.re, -excess));
+    const y = Number(shift(z.im, -excess));
     const fixed = (value: number): bigint => BigInt(Math.round(value * 2 ** 60));
     const modulus = Math.log(Math.hypot(x, y)) + (z.exp + excess) * Math.LN2;
     let w: Ball = { re: fixed(modulus), im: fixed(Math.atan2(y, x)), exp: -60, err: EXACT };

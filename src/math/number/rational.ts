@@ -102,7 +102,8 @@ export function integerRoot(x: bigint, degree: number, budget: Budget): bigint {
 
 /** The root of `a >= 0` if it is rational. */
 export function exactRoot(a: Rational, degree: number, budget: Budget): Rational | undefined {
-  const [n, d] = [integerRoot(a.n, degree, budget), integerRoot(a.d, degree, budget)];
+  const n = integerRoot(a.n, degree, budget);
+  const d = integerRoot(a.d, degree, budget);
   return n ** BigInt(degree) === a.n && d ** BigInt(degree) === a.d ? { n, d } : undefined;
 }
 
