@@ -46,7 +46,8 @@ const suite: Suite = {
   method:
     `Each grader gets a fresh process and ${PASSES} passes over the same cases. CPU time is the whole process's, ` +
     'compiler threads included and imports left out. Math-Verify is called as NeMo RL calls it, and its result ' +
-    "caches and SymPy's are cleared before each pass; ours keeps no results. For the sustained figure ours goes on until it ' + 'has had as much CPU time as Math-Verify, and every pass of both counts, the first included. The slowest answer is the longest wall " +
+    "caches and SymPy's are cleared before each pass; ours keeps no results. For the sustained figure ours goes on until it " +
+    'has had as much CPU time as Math-Verify, and every pass of both counts, the first included. The slowest answer is the longest wall ' +
     'time for one answer, in the first pass or among answers made to be costly, which run once in another fresh process.',
 
   async run({ mathCases, scratch }) {
