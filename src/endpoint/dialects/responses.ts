@@ -12,8 +12,10 @@ export interface InputStyle {
 
 function itemToSend(item: Item, style: InputStyle): Item {
   const renamed = style.developerAsSystem && item.role === 'developer';
-  if (item.type === undefined && !renamed) return item;
+  if (item.type === undefined && item.role !== 'assistant' && !renamed) return item;
   const { chat_call_fields, chat_message_fields, ...sent } = present(item);
+  // llama.cpp refuses an assistant message that has no type.
+  sent.type ??= 'message';
   if (renamed) sent.role = 'system';
   if (style.tokenIds) return sent as Item;
   const { prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts, ...plain } = sent;
