@@ -16,7 +16,8 @@ export const isSecretKey = (key: string): boolean => SECRET_KEY.test(key) && !HA
 /** From now on, `redact` hides this value. */
 export function rememberSecret(value: string): void {
   const bare = value.replace(/^(?:Bearer|Basic) /i, '').trim();
-  if (bare.length < SHORTEST) return;
+  // An interpolation that could not be resolved is no secret, and its error must name it.
+  if (bare.length < SHORTEST || /^\$\{[\w.]+\}$/.test(bare)) return;
   known.add(bare).add(encodeURIComponent(bare)).add(JSON.stringify(bare).slice(1, -1));
 }
 
