@@ -20,6 +20,8 @@ export * from './episodes/advantages.ts';
 export * from './episodes/group.ts';
 export * from './episodes/history.ts';
 export { type EpisodeSummary, seatMetrics } from './episodes/metrics.ts';
+export * from './episodes/misplaced.ts';
+export * from './episodes/stepping.ts';
 export { type HubFile, hubFile, hubListing } from './hub/download.ts';
 export * from './judge/ask.ts';
 export * from './judge/labels.ts';

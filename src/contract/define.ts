@@ -75,6 +75,8 @@ interface TakesRows<C extends TSchema, T extends TSchema> {
   prepare?(row: Fields, context: RowContext<Static<C>>): Fields;
   /** Throws `BadRow` for a row that fits `task` and still cannot be scored. */
   checkTask?(task: Task<T>, context: RowContext<Static<C>>): void;
+  /** Datasets that are made, not read: `--input dataset:NAME` takes one. Each must give the same rows every time. */
+  readonly generate?: Readonly<Record<string, (config: Static<C>) => Iterable<Fields>>>;
   /** Takes the rollouts of each task. Only their short top-level scalars and `response.usage` are sure to be there. */
   metrics?(tasks: readonly (readonly Fields[])[], config: Static<C>): ExtraMetrics;
 }

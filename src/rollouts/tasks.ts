@@ -4,6 +4,7 @@ import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import type { Fields, Row } from '../contract/wire.ts';
+import { generateInput } from '../datasets/generate.ts';
 import { type LocatedInput, locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
 import { rowShaper } from '../datasets/shape.ts';
@@ -77,7 +78,11 @@ export class TaskSource {
       .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
     const datasets = [...new Set(owners.flatMap((node) => node.datasets))];
     const folders = withRoots([...graph.folders, ...owners.flatMap((node) => node.folders)], graph);
-    return new TaskSource(graph, rows, await locateInput(input, { datasets, folders }));
+    return new TaskSource(
+      graph,
+      rows,
+      (await generateInput(input, owners)) ?? (await locateInput(input, { datasets, folders })),
+    );
   }
 
   /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */

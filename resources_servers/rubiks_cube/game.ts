@@ -1,0 +1,76 @@
+/** One episode's state, what the policy sees of it, and its rewards. */
+import type { Config } from './config.ts';
+import { distanceOf, extended, FACES, SOLVED, scrambled, turn } from './cube.ts';
+import type { Thinking } from './reply.ts';
+
+export interface Game {
+  facelets: string;
+  /** A sequence that leads from solved to here. */
+  path: string[];
+  moves: string[];
+  /** Moves tried, an invalid one included. */
+  steps: number;
+  reward: number;
+  /** Steps made through the tool, which cannot see the thinking that led to them. */
+  toolSteps: number;
+}
+
+/** Times the cube's diameter, this stays under 1, the least that a solve earns. */
+const PER_MOVE_NEARER = 0.04;
+const THINKING_REWARD = { some: 0.2, empty: -0.1, none: -0.2 };
+const COLOURS: Readonly<Record<string, string>> = { U: 'W', R: 'R', F: 'G', D: 'Y', L: 'O', B: 'B' };
+
+export function newGame(scramble: readonly string[]): Game {
+  const path = scramble.reduce<string[]>(extended, []);
+  return { facelets: scrambled(scramble), path, moves: [], steps: 0, reward: 0, toolSteps: 0 };
+}
+
+export const isSolved = (game: Game): boolean => game.facelets === SOLVED;
+export const isTerminal = (game: Game): boolean => isSolved(game) || game.steps > game.moves.length;
+export const isOver = (game: Game, config: Config): boolean => isTerminal(game) || game.steps >= config.max_steps;
+
+export const thinkingReward = (thinking: Thinking, config: Config): number =>
+  config.reward_mode === 'atropos' && config.thinking_active ? THINKING_REWARD[thinking] : 0;
+
+function atroposReward(game: Game, valid: boolean, config: Config): number {
+  const placed = [...game.facelets].filter((face, at) => face === SOLVED[at]).length / 54;
+  const shaping =
+    placed * config.reward_per_correctly_placed_cubie - game.moves.length * config.reward_per_step_reduction;
+  return (isSolved(game) ? 2 : 0) + shaping + (valid ? 0.2 : -0.2);
+}
+
+/** Changes of distance add up to the change over the episode, so no detour pays. Only a solve earns by being short. */
+function progressReward(game: Game, valid: boolean, before: number, { max_steps }: Config): number {
+  if (!valid) return -1;
+  const bonus = isSolved(game) ? 1 + (max_steps - game.steps) / max_steps : 0;
+  return PER_MOVE_NEARER * (before - distanceOf(game.facelets, game.path)) + bonus;
+}
+
+/** Makes a move, where null is an invalid one, and gives its reward. */
+export function play(game: Game, move: string | null, config: Config, extra = 0): number {
+  const progress = config.reward_mode === 'progress';
+  const before = progress ? distanceOf(game.facelets, game.path) : 0;
+  game.steps++;
+  if (move) {
+    game.facelets = turn(game.facelets, move);
+    game.path = extended(game.path, move);
+    game.moves.push(move);
+  }
+  const valid = move !== null;
+  const reward = extra + (progress ? progressReward(game, valid, before, config) : atroposReward(game, valid, config));
+  game.reward += reward;
+  return reward;
+}
+
+export function observe(game: Game, config: Config): string {
+  const lines: string[] = [];
+  for (let face = 0; face < 6; face++) {
+    let line = `${FACES[face]}:`;
+    for (let at = 0; at < 9; at++) line += (at % 3 ? '' : ' ') + COLOURS[game.facelets[face * 9 + at] as string];
+    lines.push(line);
+  }
+  lines.push(`Moves so far: ${game.moves.join(' ') || 'none'}`, `Steps left: ${config.max_steps - game.steps}`);
+  if (isSolved(game)) lines.push('The cube is solved.');
+  else if (isTerminal(game)) lines.push('That was no valid move, so the episode is over.');
+  return lines.join('\n');
+}

@@ -1,0 +1,31 @@
+import type { ServerNode } from '../config/graph.ts';
+import type { ResourcesDefinition } from '../contract/define.ts';
+import { stringifyJson } from '../contract/json.ts';
+import type { Fields } from '../contract/wire.ts';
+import type { LocatedInput } from './locate.ts';
+import { spool } from './spool.ts';
+
+async function* linesOf(rows: Iterable<Fields>): AsyncIterable<Buffer> {
+  let batch = '';
+  for (const row of rows) {
+    batch += `${stringifyJson(row)}\n`;
+    if (batch.length < 65_536) continue;
+    yield Buffer.from(batch);
+    batch = '';
+  }
+  yield Buffer.from(batch);
+}
+
+/** The file for a `dataset:NAME` that one of the servers generates. A dataset that the config lists comes first. */
+export async function generateInput(input: string, servers: readonly ServerNode[]): Promise<LocatedInput | undefined> {
+  const name = /^dataset:(.+)/.exec(input)?.[1];
+  if (!name || servers.some(({ datasets }) => datasets.some((entry) => [entry.name, entry.type].includes(name)))) {
+    return undefined;
+  }
+  for (const { definition, config } of servers) {
+    const { generate = {} } = (definition ?? {}) as ResourcesDefinition;
+    const rows = Object.hasOwn(generate, name) && generate[name]?.(config);
+    if (rows) return { path: await spool(linesOf(rows), `${name}.jsonl`) };
+  }
+  return undefined;
+}
