@@ -5,10 +5,11 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { stableShapes } from './stable-shapes.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-const BUNDLED = ['ajv', 'commander', 'express', 'fastest-levenshtein', 'typebox', 'undici', 'yaml'];
+const BUNDLED = ['ajv', 'commander', 'express', 'fastest-levenshtein', 'prom-client', 'typebox', 'undici', 'yaml'];
 const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
 const ENTRY = /^src\/(index|math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
 
@@ -51,6 +52,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  plugins: [stableShapes],
   metafile: true,
   logLevel: 'warning',
 });

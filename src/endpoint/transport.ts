@@ -1,4 +1,7 @@
-import { Client, type Dispatcher, EnvHttpProxyAgent } from 'undici';
+/// <reference path="./undici-parts.d.ts" />
+import type { Dispatcher } from 'undici';
+import Client from 'undici/lib/dispatcher/client.js';
+import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
 import { Failure } from '../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
 import { LIMITS } from '../support/limits.ts';
