@@ -1,4 +1,6 @@
 /** The rows that a server is checked with. */
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
@@ -28,7 +30,7 @@ export const agentsUsing = (graph: Graph, server: string): ServerNode[] =>
     ({ type, refs }) => type === 'responses_api_agents' && refs.some(({ name }) => name === server),
   );
 
-/** Reads the input, or else the server's `example` dataset. Undefined if there is neither. */
+/** Reads the input, else the `example` dataset, else the examples in the server's folder. Undefined if none exists. */
 export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPreparer): Promise<Samples | undefined> {
   const { settings } = graph;
   const agents = agentsUsing(graph, server.name).filter(({ name }) => name === (settings.agent_name ?? name));
@@ -36,7 +38,8 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   const all = owners.flatMap(({ datasets }) => datasets);
   const example = all.find(({ name }) => name === 'example') ?? all.find(({ type }) => type === 'example');
   const given = settings.input_jsonl_fpath;
-  const input = given ?? (example && `dataset:${example.name}`);
+  const own = join(server.folders.at(-1) ?? '', 'data', 'example.jsonl');
+  const input = given ?? (example ? `dataset:${example.name}` : existsSync(own) && own);
   if (!input) return undefined;
   const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
   const { path, dataset } = await locateInput(input, { datasets: given || !example ? all : [example], folders });

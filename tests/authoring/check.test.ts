@@ -96,6 +96,11 @@ it.each([
   expect(report.ok).toBe(false);
 });
 
+it("takes the examples in a server's folder when no dataset is listed", async () => {
+  const config = folder({ 'config.yaml': { sums: { resources_servers: { math: {} } } } }).path('config.yaml');
+  expect((await check(config)).named('passed')).toContain('gold_beats_empty');
+});
+
 it('fails a verifier that never answers', async () => {
   const report = await check(project('verify: () => new Promise(() => {})'), undefined, 0.5);
   expect(report.checks).toContainEqual(
