@@ -43,3 +43,9 @@ export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
 export { seededRandom } from './support/random.ts';
 export { checkRequestFields } from './support/request-fields.ts';
 export * from './support/template.ts';
+
+/** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
+export const loadSidecarTools = (): Promise<typeof import('./runtime/sidecar.ts')> => import('./runtime/sidecar.ts');
+export type { ChatRelay } from './runtime/http/chat-relay.ts';
+export type { Thread } from './runtime/outside-loop.ts';
+export type { Sidecar } from './runtime/sidecar.ts';

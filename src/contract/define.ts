@@ -76,7 +76,9 @@ interface TakesRows<C extends TSchema, T extends TSchema> {
   /** Throws `BadRow` for a row that fits `task` and still cannot be scored. */
   checkTask?(task: Task<T>, context: RowContext<Static<C>>): void;
   /** Datasets that are made, not read: `--input dataset:NAME` takes one. Each must give the same rows every time. */
-  readonly generate?: Readonly<Record<string, (config: Static<C>) => Iterable<Fields>>>;
+  readonly generate?: Readonly<
+    Record<string, (config: Static<C>, context: StaticContext<Static<C>>) => Iterable<Fields> | AsyncIterable<Fields>>
+  >;
   /** Takes the rollouts of each task. Only their short top-level scalars and `response.usage` are sure to be there. */
   metrics?(tasks: readonly (readonly Fields[])[], config: Static<C>): ExtraMetrics;
 }

@@ -57,6 +57,8 @@ export interface Conversation {
   annotate(info: Fields): void;
   /** Appends what the model sees next: tool results, or a user's message as plain text. */
   add(...items: readonly (Item | string)[]): void;
+  /** Gives the trace another role than its seat's, for an outside loop whose roles are known only afterwards. */
+  recast(name: string, trainable?: boolean): void;
   /** Ends it early, for a reason that the trace records. */
   stop(condition: string): void;
   /** Gives `response`, and marks it as whole: if the episode fails from here on, the answer is kept for `rescore`. */

@@ -2,12 +2,13 @@ import type { ServerNode } from '../config/graph.ts';
 import type { ResourcesDefinition } from '../contract/define.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
+import { staticContext } from '../runtime/context.ts';
 import type { LocatedInput } from './locate.ts';
 import { spool } from './spool.ts';
 
-async function* linesOf(rows: Iterable<Fields>): AsyncIterable<Buffer> {
+async function* linesOf(rows: Iterable<Fields> | AsyncIterable<Fields>): AsyncIterable<Buffer> {
   let batch = '';
-  for (const row of rows) {
+  for await (const row of rows) {
     batch += `${stringifyJson(row)}\n`;
     if (batch.length < 65_536) continue;
     yield Buffer.from(batch);
@@ -22,9 +23,9 @@ export async function generateInput(input: string, servers: readonly ServerNode[
   if (!name || servers.some(({ datasets }) => datasets.some((entry) => [entry.name, entry.type].includes(name)))) {
     return undefined;
   }
-  for (const { definition, config } of servers) {
-    const { generate = {} } = (definition ?? {}) as ResourcesDefinition;
-    const rows = Object.hasOwn(generate, name) && generate[name]?.(config);
+  for (const node of servers) {
+    const { generate = {} } = (node.definition ?? {}) as ResourcesDefinition;
+    const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node));
     if (rows) return { path: await spool(linesOf(rows), `${name}.jsonl`) };
   }
   return undefined;

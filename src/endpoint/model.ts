@@ -58,7 +58,9 @@ export class EndpointModel {
     return this.#either(this.options.prefer, async (api) => {
       if (api === 'responses') return this.#postResponses(params, call);
       const completion = await this.#postChat(toChatParams(params, this.options), call);
-      return this.#checked(fromChatCompletion(completion, params, this.options.thinking !== 'tags'), params);
+      // A caller whose own code reads think tags asks for the text as it was written.
+      const parseTags = this.options.thinking !== 'tags' && !params.metadata?.keep_think_tags;
+      return this.#checked(fromChatCompletion(completion, params, parseTags), params);
     });
   }
 

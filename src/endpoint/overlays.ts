@@ -23,7 +23,7 @@ function fromMetadata(key: string, text: unknown): Fields | undefined {
 /** The body to send: the config's additions, then those in the request's `metadata`, the request, and the overrides. */
 export function withOverlays(request: object, overlays: Overlays): Record<string, unknown> {
   const { metadata, stream, stream_options, ...own } = request as Fields;
-  const { extra_body, chat_template_kwargs, ...labels } = (metadata ?? {}) as Fields;
+  const { extra_body, chat_template_kwargs, keep_think_tags, ...labels } = (metadata ?? {}) as Fields;
   const body = { ...overlays.extraBody, ...fromMetadata('extra_body', extra_body), ...own } as Record<string, unknown>;
   const kwargs = fromMetadata('chat_template_kwargs', chat_template_kwargs);
   if (kwargs || overlays.chatTemplateKwargs) {

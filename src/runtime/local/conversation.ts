@@ -43,6 +43,7 @@ export class LocalConversation implements Conversation {
   #last: ModelResponse | undefined;
   #lastStart = 0;
   #info: Fields | undefined;
+  #role: Trace['agent'] | undefined;
   #usage: Usage | null = null;
   #verdict: Verdict | undefined;
   /** The first turn whose prompt ids do not extend the turn before. It is flagged, never patched. */
@@ -135,6 +136,10 @@ export class LocalConversation implements Conversation {
     }
   }
 
+  recast(name: string, trainable = true): void {
+    this.#role = { name, trainable };
+  }
+
   stop(condition: string): void {
     this.stopCondition ??= condition;
   }
@@ -156,7 +161,7 @@ export class LocalConversation implements Conversation {
       ok: false,
       errors: this.#errors,
       reward,
-      agent: { name: this.seat.name, trainable: this.seat.config.trainable },
+      agent: this.#role ?? { name: this.seat.name, trainable: this.seat.config.trainable },
       info: { ...this.#info, episode_id: episodeId },
       num_turns: this.turns,
       stop_condition: this.stopCondition,
