@@ -44,6 +44,13 @@ const calls = Array.from({ length: TOOL_TURNS }, (_, turn) =>
     arguments: '{"count":1}',
   }),
 );
+const cubeMove = reply({
+  type: 'function_call',
+  id: 'fc',
+  call_id: 'call',
+  name: 'apply_move',
+  arguments: '{"move":"R"}',
+});
 const models = Buffer.from(JSON.stringify({ object: 'list', data: [{ id: 'stand-in', object: 'model' }] }));
 
 /**
@@ -52,6 +59,7 @@ const models = Buffer.from(JSON.stringify({ object: 'list', data: [{ id: 'stand-
  */
 function choose(body) {
   if (body.includes('EVALUATION QUESTION:')) return body.includes('under fifty words') ? no : yes;
+  if (body.includes('apply_move')) return cubeMove;
   if (!body.includes('increment_counter')) return saying(`Answer ${answers++}. ${ANSWER}`);
   return calls[body.toString().split('function_call_output').length - 1] ?? done;
 }

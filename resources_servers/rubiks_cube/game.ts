@@ -7,6 +7,7 @@ export interface Game {
   facelets: string;
   /** A sequence that leads from solved to here. */
   path: string[];
+  distance: number;
   moves: string[];
   /** Moves tried, an invalid one included. */
   steps: number;
@@ -22,7 +23,8 @@ const COLOURS: Readonly<Record<string, string>> = { U: 'W', R: 'R', F: 'G', D: '
 
 export function newGame(scramble: readonly string[]): Game {
   const path = scramble.reduce<string[]>(extended, []);
-  return { facelets: scrambled(scramble), path, moves: [], steps: 0, reward: 0, toolSteps: 0 };
+  const facelets = scrambled(scramble);
+  return { facelets, path, distance: distanceOf(facelets, path), moves: [], steps: 0, reward: 0, toolSteps: 0 };
 }
 
 export const isSolved = (game: Game): boolean => game.facelets === SOLVED;
@@ -43,17 +45,18 @@ function atroposReward(game: Game, valid: boolean, config: Config): number {
 function progressReward(game: Game, valid: boolean, before: number, { max_steps }: Config): number {
   if (!valid) return -1;
   const bonus = isSolved(game) ? 1 + (max_steps - game.steps) / max_steps : 0;
-  return PER_MOVE_NEARER * (before - distanceOf(game.facelets, game.path)) + bonus;
+  return PER_MOVE_NEARER * (before - game.distance) + bonus;
 }
 
 /** Makes a move, where null is an invalid one, and gives its reward. */
 export function play(game: Game, move: string | null, config: Config, extra = 0): number {
   const progress = config.reward_mode === 'progress';
-  const before = progress ? distanceOf(game.facelets, game.path) : 0;
+  const before = game.distance;
   game.steps++;
   if (move) {
     game.facelets = turn(game.facelets, move);
     game.path = extended(game.path, move);
+    game.distance = distanceOf(game.facelets, game.path);
     game.moves.push(move);
   }
   const valid = move !== null;
@@ -62,13 +65,15 @@ export function play(game: Game, move: string | null, config: Config, extra = 0)
   return reward;
 }
 
+/** Filled in place: the faces are drawn on every turn, and joining 54 strings was a large part of its cost. */
+const NET = Buffer.from([...FACES].map((face) => `${face}: ... ... ...`).join('\n'));
+const SLOTS = [...NET.keys()].filter((at) => NET[at] === '.'.charCodeAt(0));
+const COLOUR_CODES = new Uint8Array(128);
+for (const [face, colour] of Object.entries(COLOURS)) COLOUR_CODES[face.charCodeAt(0)] = colour.charCodeAt(0);
+
 export function observe(game: Game, config: Config): string {
-  const lines: string[] = [];
-  for (let face = 0; face < 6; face++) {
-    let line = `${FACES[face]}:`;
-    for (let at = 0; at < 9; at++) line += (at % 3 ? '' : ' ') + COLOURS[game.facelets[face * 9 + at] as string];
-    lines.push(line);
-  }
+  for (let at = 0; at < 54; at++) NET[SLOTS[at] as number] = COLOUR_CODES[game.facelets.charCodeAt(at)] as number;
+  const lines = [NET.toString('latin1')];
   lines.push(`Moves so far: ${game.moves.join(' ') || 'none'}`, `Steps left: ${config.max_steps - game.steps}`);
   if (isSolved(game)) lines.push('The cube is solved.');
   else if (isTerminal(game)) lines.push('That was no valid move, so the episode is over.');

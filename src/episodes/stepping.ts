@@ -34,7 +34,7 @@ interface Step extends TurnOutcome {
 }
 
 async function step(session: Session, task: Row, response: ModelResponse, call: Call): Promise<Step> {
-  const reply = await session.request('step', { ...task, response }, call);
+  const reply = await session.request('step', Object.assign({}, task, { response }), call);
   const { observation, reward, terminated, truncated, done, info } = isObject(reply) ? reply : ({} as Fields);
   if (typeof reward !== 'number' || !Number.isFinite(reward)) {
     throw new Failure('verifier_error', `/step must give a finite reward, and gave ${reward}`);
@@ -127,7 +127,8 @@ export async function playTurns(
     const budget = options.max_think_chars_history ?? (whole ? undefined : defaults.max_think_chars_history);
     const history = over || typeof budget !== 'number' ? undefined : shortenReply(reply.output, budget);
     conversation.accept(reply);
-    conversation.record({ ...outcome, history }, alternatives && { chosen, alternatives });
+    const { reward, action, info } = outcome;
+    conversation.record({ reward, action, info, history }, alternatives && { chosen, alternatives });
     if (!over) conversation.add(...feedback(reply, outcome));
   }
   const verdict = options.verify ? await session.verify(conversation.response, call) : { reward: total };

@@ -5,7 +5,7 @@ import { MOVES, scrambled, scrambleOf } from '../../resources_servers/rubiks_cub
 import { isOver, isSolved, newGame, play } from '../../resources_servers/rubiks_cube/game.ts';
 import { moveIn } from '../../resources_servers/rubiks_cube/reply.ts';
 import { alternativeItems, assistantMessage, promptAt, seededRandom } from '../../src/index.ts';
-import { mock, newCall, policy, runtimeOf } from '../support/harness.ts';
+import { mock, modelRef, newCall, policy, resourcesRef, runtimeOf } from '../support/harness.ts';
 
 const undo = (moves) => moves.toReversed().map((move) => (move[1] === '2' ? move : move[1] ? move[0] : `${move}'`));
 const native = (move) => ({ tool_calls: [{ name: 'apply_move', arguments: { move } }] });
@@ -97,4 +97,19 @@ it('goes on with the shortest best reply, and can rebuild each prompt', async ()
   expect(alternativeItems(trace, trace.groups[1]).map((items) => items.at(-1).role)).toEqual(
     Array(3).fill('assistant'),
   );
+});
+
+it('keeps token ids on sampled replies, and sends none with a shortened history', async () => {
+  const model = await mock(`<think>${'long '.repeat(700)}</think>I choose F`);
+  const vllm_model = { base_url: model.url, model: 'mock', return_token_id_information: true };
+  const agent = { resources_server: resourcesRef('cube'), model_server: modelRef(), group_size: 2 };
+  const runtime = await runtimeOf({
+    policy_model: { responses_api_models: { vllm_model } },
+    cube: { resources_servers: { rubiks_cube: { max_steps: 2 } } },
+    agent: { responses_api_agents: { best_of_g_agent: agent } },
+  });
+  const [trace] = (await runtime.agent('agent').episode({ seed: 1 }, newCall())).traces;
+  expect(trace.groups[1].alternatives[1].output.at(-1).generation_token_ids.length).toBeGreaterThan(0);
+  expect(JSON.stringify(promptAt(trace, 1))).not.toContain('token_ids');
+  expect(trace.result.token_prefix_broken).toBe(true);
 });
