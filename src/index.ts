@@ -25,6 +25,7 @@ export * from './episodes/stepping.ts';
 export { type HubFile, hubFile, hubListing } from './hub/download.ts';
 export * from './judge/ask.ts';
 export * from './judge/labels.ts';
+export * from './judge/panel.ts';
 export * from './judge/rubric.ts';
 export * from './metrics/pass-rates.ts';
 export { groupBy, mean, passAtK } from './metrics/statistics.ts';

@@ -1,7 +1,17 @@
-import { aggregateRubric, askJudge, defineResourcesServer, type JudgeOptions, Labels, withJoined } from 'ng-gym';
+import {
+  aggregateRubric,
+  askJudge,
+  askPanel,
+  defineResourcesServer,
+  type JudgeOptions,
+  mean,
+  type PanelJudgement,
+  withJoined,
+} from 'ng-gym';
 import { Config, checkConfig } from './config.ts';
+import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';
-import { systemMessageOf, templateOf } from './prompts.ts';
+import { templateOf } from './prompts.ts';
 import { checkTask, modeOf, prepare, Task } from './rows.ts';
 
 interface Evaluation {
@@ -9,11 +19,27 @@ interface Evaluation {
   readonly pass_criteria: string;
   readonly judge_prompt: string;
   readonly judge_response: string;
-  /** Null for an empty answer, which no judge is asked about. */
+  /** Null for an empty answer, which no judge is asked about, and for a tie under `on_tie: zero`. */
   readonly verdict: string | null;
   readonly score: number;
   readonly weight: number;
+  /** Only where several votes were cast. */
+  readonly votes?: readonly object[];
+  readonly disagreement?: number;
 }
+
+const verdictOf = (label: number | undefined): string | null =>
+  label === undefined ? null : label === 0 ? 'YES' : 'NO';
+
+const ballotOf = ({ votes, disagreement }: PanelJudgement): Pick<Evaluation, 'votes' | 'disagreement'> => ({
+  votes: votes.map(({ judge, vote, label, text }) => ({
+    judge,
+    vote,
+    verdict: verdictOf(label),
+    judge_response: text,
+  })),
+  disagreement,
+});
 
 export default defineResourcesServer({
   description: 'Multi-turn conversations, with the last reply judged by a rubric of yes-or-no questions',
@@ -25,27 +51,26 @@ export default defineResourcesServer({
   metrics,
 
   setup({ config, link, log }) {
-    const judge: JudgeOptions = {
-      model: link(config.judge_model_server),
-      labels: new Labels([config.yes_label, config.no_label]),
-      params: { ...config.judge_responses_create_params, ...(config.protocol === 'original' && { temperature: 0 }) },
-      system: systemMessageOf(config),
-      retries: config.verdict_retries,
-      yesOrNo: true,
-      fallback: config.on_no_verdict === 'fail' ? undefined : 1,
-    };
-    return { judge, template: templateOf(config, log) };
+    const judges = judgesOf(config, link, log);
+    const panel = judges.length > 1 ? { judges, allowTie: config.on_tie === 'zero' } : undefined;
+    return { judge: judges[0] as JudgeOptions, panel, template: templateOf(config, log) };
   },
 
-  async verify({ task, answer, config, state: { judge, template }, call }) {
+  async verify({ task, answer, config, state: { judge, panel, template }, call }) {
     const unanswered = answer === '' && config.on_empty_response === 'zero';
     const response = judge.labels.neutralise(answer);
+    const aggregation_mode = modeOf(task, config);
 
     const evaluate = async ({ question, pass_criteria, weight }: Task['rubric'][number]): Promise<Evaluation> => {
       const prompt = unanswered ? [] : template.parts({ context: task.context, response, question, pass_criteria });
-      const judgement = unanswered ? undefined : await askJudge(judge, prompt, call);
-      const verdict = judgement ? (judgement.label === 0 ? 'YES' : 'NO') : null;
-      const score = Number(verdict === pass_criteria);
+      const judgement = unanswered
+        ? undefined
+        : await (panel ? askPanel(panel, prompt, call) : askJudge(judge, prompt, call));
+      const verdict = verdictOf(judgement?.label);
+      // A tie earns nothing: it meets no item, and escapes no penalty.
+      const score = Number(
+        judgement && !verdict ? aggregation_mode === 'weighted' && (weight ?? 1) < 0 : verdict === pass_criteria,
+      );
       const evaluation = {
         question,
         pass_criteria,
@@ -54,13 +79,13 @@ export default defineResourcesServer({
         score,
         weight: weight ?? 1,
       };
+      if (judgement && 'votes' in judgement) Object.assign(evaluation, ballotOf(judgement));
       return withJoined(evaluation, 'judge_prompt', prompt);
     };
     const evaluations: Evaluation[] = [];
     if (config.parallel_evaluation) evaluations.push(...(await Promise.all(task.rubric.map(evaluate))));
     else for (const item of task.rubric) evaluations.push(await evaluate(item));
 
-    const aggregation_mode = modeOf(task, config);
     return {
       reward: aggregateRubric(aggregation_mode, evaluations),
       generated_response: answer,
@@ -68,6 +93,7 @@ export default defineResourcesServer({
       aggregation_mode,
       num_passed: evaluations.filter(({ score }) => score === 1).length,
       num_total: evaluations.length,
+      ...(panel && !unanswered && { judge_disagreement: mean(evaluations.map((item) => item.disagreement ?? 0)) }),
     };
   },
 });

@@ -14,7 +14,10 @@ import {
 export const PLACEHOLDERS = ['context', 'response', 'question', 'pass_criteria'];
 
 export const Config = Type.Object({
-  judge_model_server: ModelRef(),
+  judge_model_server: Nullable(ModelRef()),
+  judge_panel: Nullable(Type.Array(ModelRef(), { minItems: 1, description: 'Judges that vote, in place of the one' })),
+  judge_votes: Type.Integer({ minimum: 1, maximum: 99, default: 1, description: 'How often each judge is asked' }),
+  on_tie: Type.Enum(['fail', 'zero'], { default: 'fail', description: 'Fail the rollout, or score the item 0' }),
   judge_responses_create_params: AnyObject({ default: {}, description: "The judge's request fields" }),
   judge_prompt_template: Nullable(Type.String({ description: `With ${PLACEHOLDERS.map((name) => `{${name}}`)}` })),
   judge_system_message: Nullable(Type.String({ description: 'Null or empty for none' })),
@@ -44,6 +47,13 @@ function templateProblem(template: string): string | undefined {
 
 export function checkConfig({ config }: { readonly config: Config }): ConfigProblem[] {
   const problems = checkRequestFields('judge_responses_create_params', config.judge_responses_create_params);
+  const { judge_panel: panel, judge_model_server } = config;
+  if (!panel && !judge_model_server) {
+    problems.push({ key: 'judge_model_server', message: 'is missing; add it, or a judge_panel' });
+  }
+  if (panel && new Set(panel.map(({ name }) => name)).size < panel.length) {
+    problems.push({ key: 'judge_panel', message: 'names a judge twice; use judge_votes to ask each more often' });
+  }
   const message = typeof config.judge_prompt_template === 'string' && templateProblem(config.judge_prompt_template);
   if (message) problems.push({ key: 'judge_prompt_template', message });
   if (config.yes_label.trim().toLowerCase() === config.no_label.trim().toLowerCase()) {

@@ -1,8 +1,11 @@
 /** What the commands that read runs have in common. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Graph } from '../config/graph.ts';
+import { UsageError } from '../contract/failure.ts';
+import type { Fields } from '../contract/wire.ts';
 import { log } from '../support/log.ts';
 import { asMarkdown, asText, type Section } from './sections.ts';
-import { type CommonFlags, print } from './shared.ts';
+import { type CommonFlags, type ConfigFlags, graphFrom, type InputFlags, print } from './shared.ts';
 
 export interface PageFlags extends CommonFlags {
   readonly markdown?: boolean;
@@ -30,4 +33,29 @@ export function printPage(
   print(flags, result, () =>
     flags.markdown ? asMarkdown(heading, [...lines, ...notes], sections) : asText(lines, sections),
   );
+}
+
+/** The config of a command that only scores, and the input that it needs. */
+export async function scoringGraphFrom(
+  args: readonly string[],
+  flags: ConfigFlags & InputFlags,
+  values: Fields = {},
+): Promise<{ graph: Graph; input: string }> {
+  const { loadScoringGraph } = await import('../analysis/scoring-graph.ts');
+  const graph = await loadScoringGraph((policy) => graphFrom(args, flags, { ...values, ...policy }));
+  const input = graph.settings.input_jsonl_fpath;
+  if (!input) throw new UsageError('there is nothing to score; add --input FILE');
+  return { graph, input };
+}
+
+/** Adds the flags that say how to read answers that were made elsewhere. */
+export const withAnswerFlags = (command: Command): Command =>
+  command
+    .option('--tasks <file>', 'the tasks, if the input holds only ids and answers')
+    .option('--key <field>', 'the field that joins an answer to its task (default: its id)')
+    .option('--answer-field <field>', 'the column with the answer, or with a list of attempts (default: response)');
+
+/** Parses a flag that takes a list with commas, and may be repeated. */
+export function listFlag<T>(parse: (text: string) => T): (text: string, earlier?: readonly T[]) => T[] {
+  return (text, earlier = []) => [...earlier, ...text.split(',').map((item) => parse(item.trim()))];
 }

@@ -55,7 +55,10 @@ export function failureSection(kinds: Summary['failures_by_kind'], alreadySaid?:
 }
 
 /** What ended early, what was spent, and what failed. */
-export function accountSections(summary: Summary, { alreadySaid }: { readonly alreadySaid?: string } = {}): Section[] {
+export function accountSections(
+  summary: Pick<Summary, 'stop_conditions' | 'tokens' | 'failures_by_kind'>,
+  { alreadySaid }: { readonly alreadySaid?: string } = {},
+): Section[] {
   const stops = Object.entries(summary.stop_conditions).map(([why, times]) => [why, count(times)]);
   const tokens = Object.entries(summary.tokens).map(([model, used]) => [
     model,

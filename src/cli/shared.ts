@@ -20,6 +20,7 @@ export interface ConfigFlags extends CommonFlags {
   readonly model?: string;
   readonly modelApiKey?: string;
   readonly concurrency?: number;
+  readonly judgeCache?: string;
 }
 
 export interface InputFlags {
@@ -73,6 +74,7 @@ export function addConfigCommand(program: Command, name: string, description: st
     .option('--model-url <url>', "the policy's base URL; repeat it to share the load", repeatable)
     .option('--model <name>', 'the policy\'s name, or "embedded" for the small local model')
     .option('--model-api-key <key>', "the policy's API key")
+    .option('--judge-cache <folder>', "keep judges' verdicts there, so that none is paid for twice")
     .option('--concurrency <n>', 'rollouts in flight (default: 256)', numberFlag(1));
 }
 
@@ -103,6 +105,7 @@ export async function graphFrom(
     policy_model_name: flags.model,
     policy_api_key: flags.modelApiKey,
     num_samples_in_parallel: flags.concurrency,
+    judge_cache: flags.judgeCache,
     input_jsonl_fpath: flags.input,
     agent_name: flags.agent,
     limit: flags.limit,

@@ -22,8 +22,20 @@ export interface Call {
   readonly cookies?: string;
 }
 
+/** Keeps one judge's replies. */
+export interface VerdictCache {
+  /** What `read` makes of the reply that is kept for a question; or else the result of `ask`, kept if it can be read. */
+  through<T extends { readonly response: ModelResponse }>(
+    question: unknown,
+    read: (response: ModelResponse) => T | undefined,
+    ask: () => Promise<T>,
+  ): Promise<T>;
+}
+
 export interface ModelLink {
   readonly name: string;
+  /** Set under `judge_cache`. Only `askJudge` uses it, so a policy's replies are never reused. */
+  verdicts?: VerdictCache;
   /** One reply. Retries are done by now: a rejection is a `Failure`, and final. */
   respond(params: ResponseParams, call: Call): Promise<ModelResponse>;
 }

@@ -17,6 +17,8 @@ export interface JudgeOptions {
   readonly yesOrNo?: boolean;
   /** The label's index to assume when there is no verdict, instead of failing. */
   readonly fallback?: number;
+  /** Which of this judge's votes it is, from 0. The cache keeps each apart. */
+  readonly vote?: number;
 }
 
 export interface Judgement {
@@ -38,17 +40,29 @@ function isRefusal(response: ModelResponse): boolean {
  * Asks a judge for a verdict. Whatever keeps it from giving one throws `judge_failed`: it is never a score.
  * @example const { label } = await askJudge({ model, labels: new Labels(['[[YES]]', '[[NO]]']), retries: 2 }, prompt, call);
  */
-export async function askJudge(
-  judge: JudgeOptions,
-  prompt: string | readonly string[],
-  call: Call,
-): Promise<Judgement> {
-  const { model, labels, system, retries, fallback } = judge;
+export function askJudge(judge: JudgeOptions, prompt: string | readonly string[], call: Call): Promise<Judgement> {
+  const { model, labels, system } = judge;
   const user: Item = withJoined({ role: 'user' as const }, 'content', typeof prompt === 'string' ? [prompt] : prompt);
   const request: ResponseParams = {
     ...judge.params,
     input: system ? [{ role: 'system', content: system }, user] : [user],
   };
+  if (!model.verdicts) return ask(judge, request, call);
+  return model.verdicts.through(
+    [request, labels.all, judge.vote ?? 0],
+    (response) => judgementIn(response, judge, request),
+    () => ask(judge, request, call),
+  );
+}
+
+function judgementIn(response: ModelResponse, judge: JudgeOptions, request: ResponseParams): Judgement | undefined {
+  const text = answerOf(response);
+  const label = isTruncated(response) ? undefined : judge.labels.read(text, judge.yesOrNo);
+  return label === undefined ? undefined : { label, text, request, response };
+}
+
+async function ask(judge: JudgeOptions, request: ResponseParams, call: Call): Promise<Judgement> {
+  const { model, labels, retries, fallback } = judge;
   for (let tries = 1; ; tries++) {
     let response: ModelResponse;
     try {
@@ -59,12 +73,12 @@ export async function askJudge(
         ? failure
         : failure.with({ kind: 'judge_failed', message: `the judge ${failure.message}` });
     }
-    const text = answerOf(response);
     if (isRefusal(response))
-      throw new Failure('judge_failed', `the judge ${model.name} refused: ${text.slice(0, 200)}`);
-    const label = isTruncated(response) ? undefined : labels.read(text, judge.yesOrNo);
-    if (label !== undefined) return { label, text, request, response };
+      throw new Failure('judge_failed', `the judge ${model.name} refused: ${answerOf(response).slice(0, 200)}`);
+    const judgement = judgementIn(response, judge, request);
+    if (judgement) return judgement;
     if (tries <= retries) continue;
+    const text = answerOf(response);
     if (fallback !== undefined) return { label: fallback, text, request, response };
     const why = isTruncated(response)
       ? "the token limit cut its reply off; raise the judge's max_output_tokens"

@@ -11,7 +11,7 @@ import { planRun } from './plan.ts';
 import { pump } from './pump.ts';
 import { type OutputMode, RunStore } from './store.ts';
 import { type Summary, summarise } from './summary.ts';
-import { TaskSource } from './tasks.ts';
+import { TaskSource, type Tasks } from './tasks.ts';
 
 export const DEFAULT_CONCURRENCY = 256;
 
@@ -26,6 +26,8 @@ export interface Progress {
 
 export interface CollectOptions {
   readonly input: string;
+  /** Makes the run's tasks, where they are not simply the input's rows. */
+  tasksFrom?(source: TaskSource): Promise<Tasks>;
   readonly mode: OutputMode;
   readonly skipBadRows?: boolean;
   /** Interrupts the run. What was scored is kept. */
@@ -47,7 +49,8 @@ export interface RunResult extends Summary {
 export async function collect(graph: Graph, options: CollectOptions): Promise<RunResult> {
   const { settings } = graph;
   const rows = new RowPreparer(graph);
-  const source = await TaskSource.open(graph, rows, options.input);
+  const opened = await TaskSource.open(graph, rows, options.input);
+  const source = (await options.tasksFrom?.(opened)) ?? opened;
   const plan = await planRun(source, options.skipBadRows ?? false);
   const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
   const store = await RunStore.open(output, options.mode, graph, plan);

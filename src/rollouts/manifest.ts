@@ -22,7 +22,7 @@ export interface Manifest {
   readonly started_at: string;
   readonly resumed_at: readonly string[];
   readonly finished_at: string | null;
-  readonly input: Pick<Plan, 'path' | 'sha256' | 'tasks_sha256' | 'rows'>;
+  readonly input: Pick<Plan, 'path' | 'sha256' | 'tasks_sha256' | 'rows' | 'fields'>;
   readonly agents: readonly string[];
   /** By model server. */
   readonly models: Readonly<Record<string, Fields>>;
@@ -85,7 +85,7 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
       const known = definition?.type === 'responses_api_models' && placement.kind !== 'url';
       return [name, { server: impl, ...(known && definition.identify?.(config)), prices: config.prices ?? undefined }];
     });
-  const { path, sha256, tasks_sha256, rows } = plan;
+  const { path, sha256, tasks_sha256, rows, fields } = plan;
   return {
     format_version: FORMAT_VERSION,
     ng_version: PACKAGE_VERSION,
@@ -93,7 +93,7 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
     started_at: earlier?.started_at ?? now,
     resumed_at: earlier ? [...earlier.resumed_at, now] : [],
     finished_at: null,
-    input: { path, sha256, tasks_sha256, rows },
+    input: { path, sha256, tasks_sha256, rows, fields },
     agents: plan.agents,
     models: withoutSecrets(Object.fromEntries(models)) as Manifest['models'],
     counts: { tasks: plan.tasks.size, planned: plan.rollouts, scored: 0, failed: 0 },

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { UsageError } from '../contract/failure.ts';
-import type { TaskSource } from './tasks.ts';
+import { answerOf } from '../contract/items.ts';
+import type { Tasks } from './tasks.ts';
 
 /** What a run is going to do, from one pass over its input. */
 export interface Plan {
@@ -12,6 +13,8 @@ export interface Plan {
   readonly tasks_sha256: string;
   readonly rows: number;
   readonly badRows: number;
+  /** The tasks' own fields. Any other in a rollout came from its verdict. */
+  readonly fields: readonly string[];
   readonly rollouts: number;
   readonly agents: readonly string[];
   /** By task index. */
@@ -20,24 +23,30 @@ export interface Plan {
 
 const MOST_SHOWN = 20;
 
-async function fileHash(path: string): Promise<string> {
+async function fileHash(paths: readonly string[]): Promise<string> {
   const hash = createHash('sha256');
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk);
+  for (const path of paths) {
+    for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(chunk);
+  }
   return hash.digest('hex');
 }
 
 /** Checks every row before anything is paid for. Throws with all the bad ones, unless they are to become failures. */
-export async function planRun(source: TaskSource, skipBadRows: boolean): Promise<Plan> {
+export async function planRun(source: Tasks, skipBadRows: boolean): Promise<Plan> {
   const digest = createHash('sha256');
   const tasks = new Map<number, { hash: string; rollouts: number }>();
   const agents = new Set<string>();
+  const fields = new Set<string>();
   const problems: string[] = [];
   let [rows, badRows, rollouts] = [0, 0, 0];
-  for await (const { place, index, hash, firstRollout, repeats, agent, problem } of source) {
+  for await (const { place, index, hash, firstRollout, repeats, agent, problem, row, stored } of source) {
     rows++;
     rollouts += repeats;
     digest.update(`${index}:${hash}\n`);
-    tasks.set(index, { hash: tasks.get(index)?.hash ?? hash, rollouts: firstRollout + repeats });
+    if (stored) digest.update(answerOf(stored.response));
+    const known = tasks.get(index);
+    tasks.set(index, { hash: known?.hash ?? hash, rollouts: Math.max(known?.rollouts ?? 0, firstRollout + repeats) });
+    for (const field in row) fields.add(field);
     if (agent) agents.add(agent);
     if (problem && badRows++ < MOST_SHOWN) problems.push(`${place}: ${problem}`);
   }
@@ -49,10 +58,11 @@ export async function planRun(source: TaskSource, skipBadRows: boolean): Promise
   const { path } = source.input;
   return {
     path,
-    sha256: await fileHash(path),
+    sha256: await fileHash([path, ...(source.alsoRead ?? [])]),
     tasks_sha256: digest.digest('hex'),
     rows,
     badRows,
+    fields: [...fields],
     rollouts,
     agents: [...agents],
     tasks,

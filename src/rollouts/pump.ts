@@ -68,7 +68,7 @@ export async function pump(
         if (store.scored.has(pair)) continue;
         while (inFlight >= options.concurrency) await oneEnds();
         if (scope.signal.aborted) break;
-        void launch({ task, rolloutIndex, stored: store.storedAnswer(pair) });
+        void launch({ task, rolloutIndex, stored: store.storedAnswer(pair) ?? task.stored });
       }
       if (scope.signal.aborted) break;
     }

@@ -3,7 +3,7 @@ import { extraRoots } from '../config/files.ts';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
-import type { Fields, Row } from '../contract/wire.ts';
+import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import { generateInput } from '../datasets/generate.ts';
 import { type LocatedInput, locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
@@ -24,6 +24,8 @@ export type Task = {
   /** Its rollouts have the indexes from here on. Not 0 when an earlier row is the same task. */
   readonly firstRollout: number;
   readonly repeats: number;
+  /** An answer that was made earlier, and is only to be scored. */
+  readonly stored?: { readonly response: ModelResponse };
 } & (
   | { readonly agent: string; readonly row: Row; readonly problem?: undefined }
   | { readonly problem: string; readonly row: Fields; readonly agent?: string }
@@ -45,6 +47,13 @@ const isBookkeeping = (key: string): boolean => key.startsWith('_ng_') || key ==
 export function taskHash(record: Fields): string {
   const content = Object.entries(record).filter(([key]) => !isBookkeeping(key));
   return createHash('sha1').update(stringifyJson(content)).digest('hex').slice(0, 16);
+}
+
+/** What a run is made from. It is read twice: to plan, and to run. */
+export interface Tasks extends AsyncIterable<Task> {
+  readonly input: LocatedInput;
+  /** Further files that the tasks depend on. */
+  readonly alsoRead?: readonly string[];
 }
 
 /** The tasks of one input, for one graph. They are streamed, and can be read any number of times. */
@@ -95,7 +104,7 @@ export class TaskSource {
     for await (const entry of readRecords(this.input.path)) {
       const record = 'record' in entry ? entry.record : {};
       const hash = taskHash('record' in entry ? record : { unreadable: taken });
-      const outcome = 'record' in entry ? this.#prepare(record) : { problem: entry.problem, row: record };
+      const outcome = 'record' in entry ? this.prepare(record) : { problem: entry.problem, row: record };
       const given = record._ng_task_index ?? undefined;
       const key = `${outcome.agent}/${hash}`;
       let index = given === undefined || given === '' ? numbered.get(key) : Number(given);
@@ -111,11 +120,15 @@ export class TaskSource {
     }
   }
 
-  #prepare(record: Fields): { agent: string; row: Row } | { agent?: string; problem: string; row: Fields } {
+  /** Finds a record's agent, and checks it. One that is already `shaped` skips `field_map` and the prompt's template. */
+  prepare(
+    record: Fields,
+    shaped = false,
+  ): { agent: string; row: Row } | { agent?: string; problem: string; row: Fields } {
     let agent: string | undefined;
     try {
       agent = this.#agentFor(record);
-      const row = this.rows.prepare(agent, this.#shape(record));
+      const row = this.rows.prepare(agent, shaped ? record : this.#shape(record));
       const overlay = this.graph.settings.responses_create_params;
       if (!overlay) return { agent, row };
       const responses_create_params = { ...row.responses_create_params, ...overlay };

@@ -60,6 +60,10 @@ export class Runtime implements Wiring {
         runtime.#hosting = new Hosting(runtime, nodes, options);
         await runtime.#hosting.prepare();
       }
+      if (graph.settings.judge_cache) {
+        const { attachCaches } = await import('../judge/cache.ts');
+        attachCaches(graph.settings.judge_cache, nodes, runtime.link);
+      }
       for (const instance of runtime.instances.values()) await instance.start();
       await runtime.#hosting?.open();
       return runtime;

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Prices, Report, ReportOptions } from '../../analysis/report.ts';
-import { type PageFlags, printPage, rewardFlag, withPageFlags } from '../analysis-shared.ts';
+import { listFlag, type PageFlags, printPage, rewardFlag, withPageFlags } from '../analysis-shared.ts';
 import { accountSections, breakdownSection, fixed, headline, percent } from '../figures.ts';
 import { count, plural } from '../format.ts';
 import { clipped, type Section } from '../sections.ts';
@@ -93,13 +93,10 @@ async function report(file: string, flags: ReportFlags): Promise<void> {
 }
 
 export function register(program: Command): void {
-  const listOf =
-    <T>(parse: (text: string) => T) =>
-    (text: string, earlier: readonly T[] = []): T[] => [...earlier, ...text.split(',').map(parse)];
   withPageFlags(addCommand(program, 'report', "give a run's mean with its interval, pass@k, failures and cost"))
     .argument('<file>', "a run's rollouts, ours or NeMo Gym's")
-    .option('--by <field>', 'break the mean down by a dotted field; may be repeated', listOf(String))
-    .option('-k, --k <list>', 'the k of pass@k and majority@k, such as 1,4,8', listOf(numberFlag(1)))
+    .option('--by <field>', 'break the mean down by a dotted field; may be repeated', listFlag(String))
+    .option('-k, --k <list>', 'the k of pass@k and majority@k, such as 1,4,8', listFlag(numberFlag(1)))
     .option('--pass-threshold <reward>', 'the least reward that passes (default: 1)', rewardFlag)
     .option('--answer-field <field>', 'what majority@k votes on (default: extracted_answer)')
     .option('--price <model=input,output>', 'of a million tokens, where the config had none', priceFlag)

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Graph } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
+import type { CollectOptions } from '../../rollouts/collect.ts';
 import { table } from '../format.ts';
 import { ProgressBar } from '../progress.ts';
 import { reportRun } from '../run-report.ts';
@@ -31,14 +32,18 @@ export interface RunFlags extends ConfigFlags, InputFlags {
   readonly auth: boolean;
 }
 
-export function withRunFlags(command: Command): Command {
+export function withOutputFlags(command: Command): Command {
   return withInputFlags(command)
     .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)')
-    .option('--num-repeats <n>', 'rollouts per task', numberFlag(1))
     .addOption(
       new Option('--resume', 'go on with an output that exists, and retry its failures').conflicts('overwrite'),
     )
-    .option('--overwrite', 'replace an output that exists')
+    .option('--overwrite', 'replace an output that exists');
+}
+
+export function withRunFlags(command: Command): Command {
+  return withOutputFlags(command)
+    .option('--num-repeats <n>', 'rollouts per task', numberFlag(1))
     .option('--temperature <t>', "laid over each row's request", numberFlag(0, 100, false))
     .option('--top-p <p>', "laid over each row's request", numberFlag(0, 1, false))
     .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1))
@@ -85,7 +90,12 @@ export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
   return interruption.exitCode;
 }
 
-export async function collectRollouts(graph: Graph, input: string, flags: RunFlags): Promise<number> {
+export async function collectRollouts(
+  graph: Graph,
+  input: string,
+  flags: RunFlags,
+  tasksFrom?: CollectOptions['tasksFrom'],
+): Promise<number> {
   const resume = flags.resume || (graph.settings.resume_from_cache && !flags.overwrite);
   if (resume && !graph.settings.output_jsonl_fpath)
     throw new UsageError('--resume needs --output, to name the run to go on with');
@@ -93,6 +103,7 @@ export async function collectRollouts(graph: Graph, input: string, flags: RunFla
   const [interruption, bar] = [catchInterrupts(), new ProgressBar()];
   const collecting = collect(graph, {
     input,
+    tasksFrom,
     mode: resume ? 'resume' : flags.overwrite ? 'overwrite' : 'new',
     skipBadRows: flags.skipBadRows,
     signal: interruption.signal,

@@ -1,0 +1,186 @@
+import { existsSync } from 'node:fs';
+import type { Graph } from '../config/graph.ts';
+import { BadRow, UsageError } from '../contract/failure.ts';
+import { isObject } from '../contract/json.ts';
+import type { Fields, ModelResponse } from '../contract/wire.ts';
+import { type LocatedInput, locateInput } from '../datasets/locate.ts';
+import { readRecords } from '../datasets/read.ts';
+import { realPath, runFiles } from '../rollouts/files.ts';
+import { type Task, type TaskSource, type Tasks, taskHash } from '../rollouts/tasks.ts';
+import { log } from '../support/log.ts';
+import { suggest } from '../support/nearest.ts';
+import { answerColumn, answersIn, columnNamed, isUnfinished } from './answers.ts';
+import { asName, asNumber, fieldAt, ID_FIELDS } from './fields.ts';
+import { Run } from './run.ts';
+import { isRollout, taskReader } from './task-fields.ts';
+
+export interface StoredOptions {
+  /** The tasks, where the input holds only answers. */
+  readonly tasks?: string;
+  /** The field that joins an answer to its task. The default is the task's id. */
+  readonly key?: string;
+  readonly answerField?: string;
+}
+
+type Entry = { readonly place: string; readonly record: Fields; readonly problem?: string };
+
+async function firstRow(path: string): Promise<Fields> {
+  for await (const entry of readRecords(path)) if ('record' in entry) return entry.record;
+  return {};
+}
+
+/** Whether a file is a run's rollouts, by the files beside it or by its first row. */
+async function isRun(path: string): Promise<boolean> {
+  const { manifest, failures } = runFiles(path);
+  if (existsSync(manifest) || existsSync(failures)) return true;
+  const row = await firstRow(path);
+  return isObject(row.response) && 'reward' in row;
+}
+
+/** Whether a file holds a policy's answers, as opposed to tasks alone. */
+export const holdsAnswers = async (path: string): Promise<boolean> =>
+  (await isRun(path)) || /^(?!answers?$|output$)./i.test(answerColumn(await firstRow(path)) ?? '');
+
+/** Answers that were made earlier, each as a task of one rollout that is only to be scored. */
+export class StoredAnswers implements Tasks {
+  readonly input: LocatedInput;
+  readonly alsoRead: string[] = [];
+  #run: Run | undefined;
+  #taskOf: (row: Fields) => Fields = (row) => row;
+  /** The rows of `--tasks`, by id. */
+  #tasks: Map<string, Fields> | undefined;
+
+  private constructor(
+    private readonly graph: Graph,
+    private readonly source: TaskSource,
+    private readonly options: StoredOptions,
+  ) {
+    this.input = source.input;
+  }
+
+  /** Throws `UsageError`. */
+  static async open(graph: Graph, source: TaskSource, options: StoredOptions = {}): Promise<StoredAnswers> {
+    const stored = new StoredAnswers(graph, source, options);
+    const { path } = source.input;
+    if (await isRun(path)) stored.#run = await Run.open(path);
+    stored.#taskOf = await taskReader(path, stored.#run?.manifest);
+    if (options.tasks) await stored.#readTasks(options.tasks);
+    const output = graph.settings.output_jsonl_fpath;
+    const written = output ? Object.values(runFiles(output)).map(realPath) : [];
+    const clash = [...stored.alsoRead, runFiles(path).failures].find((each) => written.includes(realPath(each)));
+    if (clash) throw new UsageError(`the output ${output} would overwrite the input ${clash}; choose another --output`);
+    return stored;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncIterator<Task> {
+    const numbers = new Map<string, number>();
+    const used = new Map<number, Set<number>>();
+    const unanswered = new Set(this.#tasks?.keys());
+    const { limit } = this.graph.settings;
+    let nextIndex = 0;
+    for await (const { place, record, problem } of this.#entries()) {
+      const { task, answers, flaw } = this.#split(record, problem);
+      const hash = (!this.#tasks && asName(record._ng_task_hash)) || taskHash(task);
+      const given = asNumber(record._ng_task_index);
+      const key = String(given ?? hash);
+      if (!numbers.has(key) && numbers.size === limit) continue;
+      while (used.has(nextIndex)) nextIndex++;
+      const index = numbers.get(key) ?? (given !== undefined && isIndex(given) && !used.has(given) ? given : nextIndex);
+      const taken = used.get(index) ?? new Set();
+      numbers.set(key, index);
+      used.set(index, taken);
+      if (this.#tasks) unanswered.delete(this.#idIn(record) ?? '');
+      const outcome = flaw ? { problem: flaw, row: task } : this.#prepare(task, !this.#tasks && isRollout(record));
+      for (const response of answers) {
+        let firstRollout = asNumber(record._ng_rollout_index) ?? taken.size;
+        while (!isIndex(firstRollout) || taken.has(firstRollout))
+          firstRollout = isIndex(firstRollout) ? firstRollout + 1 : 0;
+        taken.add(firstRollout);
+        yield { place, index, hash, firstRollout, repeats: 1, stored: response && { response }, ...outcome };
+      }
+    }
+    for (const notice of this.#run?.notices ?? []) log.warnOnce(notice);
+    if (unanswered.size > 0 && !limit) {
+      const [first] = unanswered;
+      log.warnOnce(
+        `${unanswered.size} tasks of ${this.options.tasks} have no answer, and are left out; one is ${first}`,
+      );
+    }
+  }
+
+  async *#entries(): AsyncIterable<Entry> {
+    if (this.#run) {
+      for await (const { row, place } of this.#run) yield { place: `${place.file}:${place.line}`, record: row };
+    } else for await (const entry of readRecords(this.input.path)) yield { record: {}, ...entry };
+  }
+
+  /** A row's task and its answers, or the `flaw` that keeps it from having them. */
+  #split(record: Fields, problem?: string): { task: Fields; answers: (ModelResponse | undefined)[]; flaw?: string } {
+    const column = this.options.answerField ?? answerColumn(record, this.#tasks !== undefined);
+    const { [column ?? '']: _answer, ...rest } = record;
+    let task = isRollout(record) ? this.#taskOf(rest) : rest;
+    try {
+      if (problem) throw new BadRow(problem);
+      if (this.#tasks) task = this.#taskFor(record, this.#tasks);
+      if (isUnfinished(record)) return { task, answers: [undefined] };
+      if (!column || fieldAt(record, column) === undefined) {
+        const fix = suggest(column ?? 'response', Object.keys(record));
+        throw new BadRow(
+          `the row has no ${column ?? 'response'}; name the answer's column with --answer-field: ${fix}`,
+        );
+      }
+      return { task, answers: answersIn(record, column, /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(this.input.path)) };
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      return { task, answers: [undefined], flaw: error.message };
+    }
+  }
+
+  #prepare(task: Fields, wasRun: boolean): ReturnType<TaskSource['prepare']> {
+    // The agent that made the answer need not be in the config that scores it.
+    const { agent_ref, ...rest } = task;
+    const named = asName(fieldAt(task, 'agent_ref.name')) ?? '';
+    const known = this.graph.servers.has(named) || this.graph.settings.agent_map?.[named] !== undefined;
+    const outcome = this.source.prepare(known ? task : rest, wasRun && isObject(task.responses_create_params));
+    if (!('problem' in outcome) || this.#tasks || Object.keys(rest).length > 2) return outcome;
+    return {
+      ...outcome,
+      problem: `${outcome.problem}. If this file holds only answers, name their tasks with --tasks`,
+    };
+  }
+
+  #idIn(record: Fields): string | undefined {
+    const names = this.options.key ? [this.options.key] : ID_FIELDS;
+    const ids = names.map((name) => asName(fieldAt(record, columnNamed(record, name) ?? name))?.trim());
+    return ids.find(Boolean);
+  }
+
+  #taskFor(record: Fields, tasks: ReadonlyMap<string, Fields>): Fields {
+    const id = this.#idIn(record);
+    if (id === undefined)
+      throw new BadRow(`the answer has no ${this.options.key ?? 'id'} to find its task by; add one`);
+    const task = tasks.get(id);
+    if (!task) throw new BadRow(`no task in ${this.options.tasks} has the id "${id}"; check --tasks and --key`);
+    return task;
+  }
+
+  async #readTasks(given: string): Promise<void> {
+    const datasets = [...this.graph.servers.values()].flatMap((node) => node.datasets);
+    const { path } = await locateInput(given, { datasets, folders: this.graph.folders });
+    const tasks = new Map<string, Fields>();
+    for await (const entry of readRecords(path)) {
+      if ('problem' in entry) throw new UsageError(`${entry.place}: ${entry.problem}`);
+      const id = this.#idIn(entry.record);
+      const earlier = id === undefined ? undefined : tasks.get(id);
+      if (id === undefined || (earlier && taskHash(earlier) !== taskHash(entry.record))) {
+        const what = earlier ? `another task has the id "${id}"` : `the task has no ${this.options.key ?? 'id'}`;
+        throw new UsageError(`${entry.place}: ${what}; pass --key with the field that names each task`);
+      }
+      tasks.set(id, entry.record);
+    }
+    this.#tasks = tasks;
+    this.alsoRead.push(path);
+  }
+}
+
+const isIndex = (value: number): boolean => Number.isInteger(value) && value >= 0 && value < 2 ** 32;
