@@ -35,10 +35,10 @@ export interface Payoff {
 const LUCK = 2.5;
 const ROUNDING = 1e-9;
 
-/** What a rubric gives when every question is answered NO, which is often right of a reply that says nothing. */
+/** The part of a reward that came from items which pass on NO: a reply that says nothing rightly passes those. */
 export function rubricAllowance({ rubric_evaluations, aggregation_mode }: Verdict): number {
-  const items = objectsIn(rubric_evaluations).map(({ pass_criteria, weight }) => ({
-    score: Number(/^no$/i.test(String(pass_criteria))),
+  const items = objectsIn(rubric_evaluations).map(({ pass_criteria, score, weight }) => ({
+    score: Number(/^no$/i.test(String(pass_criteria)) && score === 1),
     weight: asNumber(weight) ?? 1,
   }));
   const mode = AGGREGATION_MODES.find((known) => known === aggregation_mode) ?? 'mean';
