@@ -22,8 +22,8 @@ async function cpuPerTurn(episode: (seed: number) => Promise<unknown>): Promise<
 export default {
   title: "The Rubik's cube",
   method:
-    'An instant endpoint turns one face for all 20 turns. CPU is the median of five warm rounds of 100 episodes in ' +
-    'one process, against the same 20 requests sent straight through the model server. Memory is the peak of ' +
+    'An instant endpoint turns one face for all 20 turns. CPU is the median of 11 warm rounds of 100 episodes in ' +
+    'one process, against the same requests sent straight through the model server. Memory is the peak of ' +
     '`ng run` with 1,000 episodes in flight.',
   async run({ scratch }) {
     const url = await startStandIn();
@@ -35,20 +35,20 @@ export default {
       if (!trace?.ok || trace.num_turns !== TURNS) throw new Error(`an episode did not last ${TURNS} turns`);
       return trace;
     };
-    const trace = await play(0);
-    const requests = Array.from({ length: TURNS }, (_, turn) => ({
-      ...trace.responses_create_params,
-      input: promptAt(trace, turn),
-    }));
+    // Each episode has requests of its own: one list shared by all would stay in the processor's cache.
+    const traces = await Promise.all(Array.from({ length: PER_ROUND }, (_, seed) => play(seed)));
+    const requests = traces.map((trace) =>
+      Array.from({ length: TURNS }, (_, turn) => ({ ...trace.responses_create_params, input: promptAt(trace, turn) })),
+    );
     const model = runtime.link({ type: 'responses_api_models', name: 'policy_model' });
-    const bare = async (): Promise<void> => {
-      for (const request of requests) await model.respond(request, call);
+    const bare = async (seed: number): Promise<void> => {
+      for (const request of requests[seed] ?? []) await model.respond(request, call);
     };
     const rounds: [number, number][] = [];
-    for (let round = 0; round < 6; round++) rounds.push([await cpuPerTurn(play), await cpuPerTurn(bare)]);
+    for (let round = 0; round < 15; round++) rounds.push([await cpuPerTurn(play), await cpuPerTurn(bare)]);
     const [turnMs, bareMs] = [
-      median(rounds.slice(1).map(([own]) => own)),
-      median(rounds.slice(1).map(([, own]) => own)),
+      median(rounds.slice(4).map(([own]) => own)),
+      median(rounds.slice(4).map(([, own]) => own)),
     ];
     const left = (runtime.instances.get('rubiks_cube') as LocalResources).sessions.size;
     await runtime.close();
@@ -66,7 +66,7 @@ export default {
       figure('CPU per turn', turnMs, ' ms'),
       atMost('CPU per turn, over its bare model call', turnMs / bareMs, '×', 1.5),
       atMost('Memory, 1,000 episodes of 20 turns at once', peakMb, ' MB', 500),
-      atMost('Sessions left after 600 episodes', left, '', 0),
+      atMost('Sessions left after 1,600 episodes', left, '', 0),
     ];
   },
 } satisfies Suite;
