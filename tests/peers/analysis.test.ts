@@ -1,0 +1,35 @@
+// The analysis commands on NeMo Gym's own servers and output files.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { reportOn } from '../../src/analysis/report.ts';
+import { Run } from '../../src/analysis/run.ts';
+import { gymEnvironment, gymPackageFolder } from '../../src/python/environment.ts';
+import { ng } from '../support/harness.ts';
+import { gymWork, upstreamConfig } from './support/gym.ts';
+
+const rolloutsOf = (impl) => join(gymPackageFolder(), 'resources_servers', impl, 'data', 'example_rollouts.jsonl');
+const asPython = (impl) => [upstreamConfig(impl), `${impl}.resources_servers.${impl}.runtime=python`];
+
+test('every row of the example rollouts that NeMo Gym ships is a score or a failure', async () => {
+  await gymEnvironment();
+  const files = readdirSync(join(gymPackageFolder(), 'resources_servers')).map(rolloutsOf).filter(existsSync);
+  const scored = files.filter((file) => readFileSync(file, 'utf8').includes('"reward"'));
+  expect(scored.length).toBeGreaterThan(100);
+  for (const file of scored) {
+    const { rollouts, failures } = await reportOn(await Run.open(file));
+    expect(rollouts + failures, file).toBe(readFileSync(file, 'utf8').split('\n').filter(Boolean).length);
+  }
+});
+
+test("upstream's Python mcqa is audited, and scores its stored rollouts again, with no policy", async () => {
+  const work = await gymWork();
+  const json = async (...args) => JSON.parse((await ng([...args, '--json'], work.options)).stdout);
+  const audit = await json('audit', ...asPython('mcqa'), '--input', 'dataset:example');
+  expect(audit).toMatchObject({ tasks: 5, failures: 0 });
+  expect(audit.probes.find(({ name }) => name === 'empty')).toMatchObject({ mean_reward: 0, tasks: 5 });
+
+  const again = await json('reverify', ...asPython('mcqa'), '--input', rolloutsOf('mcqa'), '--output', 'b.jsonl');
+  expect(again).toMatchObject({ rollouts: 5, failures: 0 });
+  expect(await json('compare', rolloutsOf('mcqa'), 'b.jsonl')).toMatchObject({ tasks: 5, difference: 0 });
+});
