@@ -20,6 +20,8 @@ export interface Call {
   readonly labels?: readonly string[];
   /** The Cookie header of the HTTP request that began this call. */
   readonly cookies?: string;
+  /** A trainer's say in how trainable seats sample: given a seat's model, the one to ask. It stays in this process. */
+  readonly policy?: (model: ModelLink) => ModelLink;
 }
 
 /** Keeps one judge's replies. */

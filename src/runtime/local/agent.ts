@@ -96,7 +96,8 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
     const { call } = scope;
     const seats: Record<string, SeatHandle> = {};
     for (const [name, config] of this.#seats) {
-      const model = this.wiring.link(config.model_server);
+      const own = this.wiring.link(config.model_server);
+      const model = config.trainable && call.policy ? call.policy(own) : own;
       const seat: SeatInPlay = { name, config, model, call, fail: (reason) => scope.abort(reason) };
       seats[name] = {
         start(prompt) {
