@@ -2,7 +2,7 @@ import { defineResourcesServer, type Fields, type Item, isFunctionCall, ToolErro
 import { Config } from './config.ts';
 import { type Game, isOver, isSolved, isTerminal, newGame, observe, play, thinkingReward } from './game.ts';
 import { metrics } from './metrics.ts';
-import { firstMove, moveIn, thinkingIn } from './reply.ts';
+import { firstMove, moveIn } from './reply.ts';
 import { evalTasks, prepare, scrambleIn, Task, trainTasks } from './tasks.ts';
 
 type Context = { readonly config: Config };
@@ -19,7 +19,7 @@ function toolThinking(output: readonly Item[], game: Game, config: Config): numb
   let reply: Item[] = [];
   for (const item of output) {
     reply = item.type === 'function_call_output' ? [] : [...reply, item];
-    if (isFunctionCall(item) && item.name === 'apply_move') rewards.push(thinkingReward(thinkingIn(reply), config));
+    if (isFunctionCall(item) && item.name === 'apply_move') rewards.push(thinkingReward(reply, config));
   }
   return rewards.slice(0, game.toolSteps).reduce((sum, reward) => sum + reward, 0);
 }
@@ -58,7 +58,7 @@ export default defineResourcesServer({
       ({ response: { output } }, game: Game, { config }: Context) => {
         if (isOver(game, config)) throw new ToolError('the episode is over');
         const action = moveIn(output);
-        const reward = play(game, action, config, thinkingReward(thinkingIn(output), config));
+        const reward = play(game, action, config, thinkingReward(output, config));
         const terminated = isTerminal(game);
         const truncated = !terminated && isOver(game, config);
         const info = { action, facelets: game.facelets };

@@ -53,9 +53,11 @@ export const scrambled = (moves: readonly string[]): string => moves.reduce(turn
 export function scrambleOf(seed: number, depth: number): string[] {
   const random = seededRandom(seed);
   let moves: string[] = [];
+  let facelets = SOLVED;
   while (moves.length < depth) {
-    const longer = extended(moves, MOVES[Math.floor(random() * MOVES.length)] as string);
-    if (longer.length > moves.length && scrambled(longer) !== SOLVED) moves = longer;
+    const move = MOVES[Math.floor(random() * MOVES.length)] as string;
+    const [longer, next] = [extended(moves, move), turn(facelets, move)];
+    if (longer.length > moves.length && next !== SOLVED) [moves, facelets] = [longer, next];
   }
   return moves;
 }

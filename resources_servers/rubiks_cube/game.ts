@@ -1,7 +1,8 @@
 /** One episode's state, what the policy sees of it, and its rewards. */
+import type { Item } from 'ng-gym';
 import type { Config } from './config.ts';
 import { distanceOf, extended, FACES, SOLVED, scrambled, turn } from './cube.ts';
-import type { Thinking } from './reply.ts';
+import { thinkingIn } from './reply.ts';
 
 export interface Game {
   facelets: string;
@@ -31,8 +32,8 @@ export const isSolved = (game: Game): boolean => game.facelets === SOLVED;
 export const isTerminal = (game: Game): boolean => isSolved(game) || game.steps > game.moves.length;
 export const isOver = (game: Game, config: Config): boolean => isTerminal(game) || game.steps >= config.max_steps;
 
-export const thinkingReward = (thinking: Thinking, config: Config): number =>
-  config.reward_mode === 'atropos' && config.thinking_active ? THINKING_REWARD[thinking] : 0;
+export const thinkingReward = (reply: readonly Item[], config: Config): number =>
+  config.reward_mode === 'atropos' && config.thinking_active ? THINKING_REWARD[thinkingIn(reply)] : 0;
 
 function atroposReward(game: Game, valid: boolean, config: Config): number {
   const placed = [...game.facelets].filter((face, at) => face === SOLVED[at]).length / 54;

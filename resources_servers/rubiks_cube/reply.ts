@@ -13,6 +13,7 @@ const BARE = new RegExp(`^[*"\`]*${MOVE}(?:[ ,]+[URFDLB][2'’′]?)*[*"\`.]*$`,
 export function firstMove(value: unknown): string | null {
   const text: unknown = Array.isArray(value) ? value[0] : value;
   if (typeof text !== 'string') return null;
+  if (MOVES.includes(text)) return text;
   const move = (text.trim().split(/[\s,]/, 1)[0] as string).replace(/[’′]/, "'");
   return MOVES.includes(move) ? move : null;
 }

@@ -43,6 +43,7 @@ export interface TurnGroup {
 
 /** The first `end` items after a prompt, as later turns saw them. */
 export function historyOf(output: readonly Item[], turns: readonly Turn[], end: number = output.length): Item[] {
+  if (!turns.some(({ history }) => history)) return output.slice(0, end);
   const items: Item[] = [];
   let from = 0;
   for (const turn of turns) {

@@ -109,7 +109,9 @@ export async function playTurns(
     const replies = await conversation.sample(bestOf ? (options.group_size ?? defaults.group_size ?? 16) : 1);
     if (replies.length === 0) break;
     const sessions = bestOf ? await Promise.all(replies.map(() => session.fork(call))) : [session];
-    const steps = await Promise.all(replies.map((reply, at) => step(sessions[at] as Session, task, reply, call)));
+    const steps = bestOf
+      ? await Promise.all(replies.map((reply, at) => step(sessions[at] as Session, task, reply, call)))
+      : [await step(session, task, replies[0] as ModelResponse, call)];
     const factor = options.tiebreak_token_factor ?? defaults.tiebreak_token_factor ?? 0.01;
     const alternatives = bestOf ? scored(replies, steps, factor) : undefined;
     const scores = alternatives?.map(({ score }) => score) ?? [0];
