@@ -6,7 +6,7 @@ import { isMasked } from '../contract/rollout.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../contract/wire.ts';
 import { parseStructure } from '../datasets/cell.ts';
 import { chatFlaw, fromChatCompletion } from '../endpoint/dialects/over-chat.ts';
-import { asName, fieldAt, responseIn } from './fields.ts';
+import { asName, fieldAt, plainName, responseIn } from './fields.ts';
 
 const ANSWER_COLUMNS = [
   ...['response', 'responses', 'completion', 'completions', 'model_answer', 'model_response', 'model_output'],
@@ -17,7 +17,7 @@ const GOLD_COLUMNS = ['expected_answer', 'ground_truth', 'rubric', 'rubrics', 't
 
 /** A column's name as the row spells it. */
 export const columnNamed = (row: Fields, name: string): string | undefined =>
-  name in row ? name : Object.keys(row).find((key) => key.trim().toLowerCase().replaceAll(' ', '_') === name);
+  name in row ? name : Object.keys(row).find((key) => plainName(key) === name);
 
 /** The column with the policy's answer. With `answersOnly`, the file is known to hold no gold answers. */
 export function answerColumn(row: Fields, answersOnly = false): string | undefined {

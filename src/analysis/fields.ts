@@ -26,6 +26,13 @@ export function fieldAt(row: Fields, path: string): unknown {
   return value;
 }
 
+/** A column's name without the case and the spaces that a spreadsheet gives it: `Rollout Index` is `rollout_index`. */
+export const plainName = (key: string): string =>
+  key
+    .trim()
+    .toLowerCase()
+    .replace(/[\s-]+/g, '_');
+
 /** A value as text, so that 7 in one file equals "7" in another. Undefined for null, absent and empty. */
 export function asName(value: unknown): string | undefined {
   if (value === undefined || value === null || value === '') return undefined;

@@ -5,7 +5,8 @@ import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import { readRecords } from '../datasets/read.ts';
 import { runFiles } from '../rollouts/files.ts';
-import { answerIn, asName, asNumber, hashOf, idOf, objectsIn } from './fields.ts';
+import { nearest } from '../support/nearest.ts';
+import { answerIn, asName, asNumber, hashOf, idOf, objectsIn, plainName } from './fields.ts';
 import type { Rollout } from './run.ts';
 
 export type YesOrNo = 'YES' | 'NO';
@@ -54,7 +55,12 @@ export function appendLabel(path: string, label: Label): void {
 
 /** The label in a row, or what is wrong with it. */
 function labelIn(given: Fields): Label | string {
-  const row = Object.fromEntries(Object.entries(given).map(([key, value]) => [key.trim().toLowerCase(), value]));
+  const row = Object.fromEntries(Object.entries(given).map(([key, value]) => [plainName(key), value]));
+  // These have defaults, so a slip in one would silently move the label.
+  for (const key of ['rollout_index', 'item'].filter((name) => !(name in row || `_ng_${name}` in row))) {
+    const slip = nearest(key, Object.keys(row)) ?? Object.keys(row).find((name) => name.includes(key.slice(0, 7)));
+    if (slip) return `"${slip}" is not a known field; did you mean "${key}"?`;
+  }
   const index = asName(row._ng_task_index ?? row.task_index)?.trim();
   const id = idOf(row)?.trim();
   if (index === undefined && id === undefined) return 'it names no task; add "_ng_task_index" or "id"';

@@ -8,7 +8,7 @@ import { type RunFiles, runFiles } from '../rollouts/files.ts';
 import { type Line, readLines, type Span } from '../rollouts/journal.ts';
 import { lockHolder } from '../rollouts/lock.ts';
 import { type Manifest, readManifest } from '../rollouts/manifest.ts';
-import { asName, asNumber, hashOf, idOf, promptHash } from './fields.ts';
+import { asName, asNumber, hashOf, idOf, plainName, promptHash } from './fields.ts';
 
 /** Where a row lies. `readRow` reads it again, so a list of these can stand for a run of any size. */
 export interface Place extends Span {
@@ -34,6 +34,8 @@ export type Rollout = {
   | { readonly reward?: undefined; readonly failure: RolloutFailure }
 );
 
+export const isTable = (path: string): boolean => /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(path);
+
 function readBytes(file: string, { start, length }: Span): Buffer {
   const fd = openSync(file, 'r');
   try {
@@ -55,8 +57,29 @@ function isPlain(path: string): boolean {
   return head === '' || (/^\{ *"/.test(first) && wholeRow);
 }
 
+/** The columns that the figures rest on, by the names that a table, our own CSV among them, may give them. */
+const COLUMNS = new Map([
+  ...['reward', 'mask_sample', 'failure_kind', 'failure_reason', 'id', 'axis'].map((name) => [name, name] as const),
+  ...['task_index', 'rollout_index'].flatMap((name) =>
+    [name, `_ng_${name}`].map((key) => [key, `_ng_${name}`] as const),
+  ),
+]);
+
+/** A table's row as a run would hold it. Undefined for the line of totals under a spreadsheet. */
+function fromTable(record: Fields): Fields | undefined {
+  if (/^(?:grand )?(?:totals?|sum|mean|average):?$/i.test(String(Object.values(record)[0]).trim())) return undefined;
+  const nameOf = (key: string): string => {
+    const name = COLUMNS.get(plainName(key));
+    return name && !(name in record) ? name : key;
+  };
+  const row = Object.fromEntries(Object.entries(record).map(([key, value]) => [nameOf(key), value]));
+  // A decimal comma. Before three digits it could be a thousands separator, unless it follows a lone 0.
+  const reward = typeof row.reward === 'string' && row.reward.normalize('NFKC').trim();
+  return reward ? { ...row, reward: reward.replace(/^(-?0(?=,)|-?\d+(?!,\d{3}$)),(\d+)$/, '$1.$2') } : row;
+}
+
 /** Any other data file, such as a gzipped run or a table, as a temporary JSON Lines file. */
-async function plainCopy(path: string): Promise<string> {
+async function plainCopy(path: string, notices: Set<string>): Promise<string> {
   const [{ readRecords }, { spool }, { locateInput }] = await Promise.all([
     import('../datasets/read.ts'),
     import('../datasets/spool.ts'),
@@ -64,7 +87,10 @@ async function plainCopy(path: string): Promise<string> {
   ]);
   async function* lines(): AsyncIterable<Buffer> {
     for await (const entry of readRecords((await locateInput(path, { datasets: [], folders: [] })).path)) {
-      yield Buffer.from(`${'record' in entry ? stringifyJson(entry.record) : 'unreadable'}\n`);
+      const row = 'record' in entry && (isTable(path) ? fromTable(entry.record) : entry.record);
+      if (!row)
+        notices.add(`${entry.place} is left out: ${'problem' in entry ? entry.problem : 'it is a line of totals'}`);
+      else yield Buffer.from(`${stringifyJson(row)}\n`);
     }
   }
   return spool(lines(), basename(path));
@@ -75,7 +101,10 @@ function markedFailure(row: Fields): RolloutFailure {
   return { kind: asName(row.failure_kind ?? row._ng_failure_class) ?? 'masked', reason: asName(reason) ?? '' };
 }
 
-const NO_REWARD: RolloutFailure = { kind: 'no_reward', reason: 'the row has no finite number as its reward' };
+const noReward = ({ reward }: Fields, { file, line }: Place): RolloutFailure => ({
+  kind: 'no_reward',
+  reason: `the reward in row ${line} of ${basename(file)} is ${asName(reward) ?? 'missing'}, and must be a finite number`,
+});
 
 /** A table spells a boolean as text. */
 const isFailure = (row: Fields): boolean =>
@@ -99,13 +128,13 @@ export class Run {
   readonly manifest: Manifest | undefined;
   /** Whether a process was writing it when it was opened. */
   readonly live: boolean;
-  /** What whoever reads its figures should know. Whole once the rollouts have been read. */
-  readonly notices = new Set<string>();
 
   private constructor(
     /** As the user gave it. */
     readonly path: string,
     private readonly source: string,
+    /** What whoever reads its figures should know. Whole once the rollouts have been read. */
+    readonly notices: Set<string>,
   ) {
     this.files = runFiles(path.replace(/\.gz$/i, ''));
     this.live = lockHolder(this.files.lock) !== undefined;
@@ -128,8 +157,9 @@ export class Run {
     if (/_(?:manifest|aggregate_metrics)\.json$/.test(path)) {
       throw new UsageError(`${path} holds no rollouts; name ${path.replace(/_(?:manifest|agg\w+)\.json$/, '.jsonl')}`);
     }
+    const notices = new Set<string>();
     try {
-      return new Run(path, isPlain(path) ? path : await plainCopy(path));
+      return new Run(path, isPlain(path) ? path : await plainCopy(path, notices), notices);
     } catch (error) {
       throw (error as NodeJS.ErrnoException).code === 'EACCES'
         ? new UsageError(`${path} may not be read by this user; check its permissions`)
@@ -154,7 +184,7 @@ export class Run {
         const reward = marked ? undefined : asNumber(row.reward);
         meaningful ||= marked || 'reward' in row;
         if (reward === undefined) {
-          failed.set(pair, { place, task, repeat, failure: marked ? markedFailure(row) : NO_REWARD });
+          failed.set(pair, { place, task, repeat, failure: marked ? markedFailure(row) : noReward(row, place) });
           continue;
         }
         if (scored.has(pair)) repeated++;

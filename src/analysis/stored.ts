@@ -3,16 +3,17 @@ import type { Graph } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
 import type { Fields, ModelResponse } from '../contract/wire.ts';
-import { type LocatedInput, locateInput } from '../datasets/locate.ts';
+import type { LocatedInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
 import { realPath, runFiles } from '../rollouts/files.ts';
 import { type Task, type TaskSource, type Tasks, taskHash } from '../rollouts/tasks.ts';
 import { log } from '../support/log.ts';
 import { suggest } from '../support/nearest.ts';
-import { answerColumn, answersIn, columnNamed, isUnfinished } from './answers.ts';
-import { asName, asNumber, fieldAt, ID_FIELDS } from './fields.ts';
-import { Run } from './run.ts';
+import { answerColumn, answersIn, isUnfinished } from './answers.ts';
+import { asName, asNumber, fieldAt } from './fields.ts';
+import { isTable, Run } from './run.ts';
 import { isRollout, taskReader } from './task-fields.ts';
+import { TaskIndex } from './task-index.ts';
 
 export interface StoredOptions {
   /** The tasks, where the input holds only answers. */
@@ -47,8 +48,7 @@ export class StoredAnswers implements Tasks {
   readonly alsoRead: string[] = [];
   #run: Run | undefined;
   #taskOf: (row: Fields) => Fields = (row) => row;
-  /** The rows of `--tasks`, by id. */
-  #tasks: Map<string, Fields> | undefined;
+  #tasks: TaskIndex | undefined;
 
   private constructor(
     private readonly graph: Graph,
@@ -64,7 +64,10 @@ export class StoredAnswers implements Tasks {
     const { path } = source.input;
     if (await isRun(path)) stored.#run = await Run.open(path);
     stored.#taskOf = await taskReader(path, stored.#run?.manifest);
-    if (options.tasks) await stored.#readTasks(options.tasks);
+    if (options.tasks) {
+      stored.#tasks = await TaskIndex.read(graph, options.tasks, options.key);
+      stored.alsoRead.push(stored.#tasks.path);
+    }
     const output = graph.settings.output_jsonl_fpath;
     const written = output ? Object.values(runFiles(output)).map(realPath) : [];
     const clash = [...stored.alsoRead, runFiles(path).failures].find((each) => written.includes(realPath(each)));
@@ -75,7 +78,6 @@ export class StoredAnswers implements Tasks {
   async *[Symbol.asyncIterator](): AsyncIterator<Task> {
     const numbers = new Map<string, number>();
     const used = new Map<number, Set<number>>();
-    const unanswered = new Set(this.#tasks?.keys());
     const { limit } = this.graph.settings;
     let nextIndex = 0;
     for await (const { place, record, problem } of this.#entries()) {
@@ -89,7 +91,6 @@ export class StoredAnswers implements Tasks {
       const taken = used.get(index) ?? new Set();
       numbers.set(key, index);
       used.set(index, taken);
-      if (this.#tasks) unanswered.delete(this.#idIn(record) ?? '');
       const outcome = flaw ? { problem: flaw, row: task } : this.#prepare(task, !this.#tasks && isRollout(record));
       for (const response of answers) {
         let firstRollout = asNumber(record._ng_rollout_index) ?? taken.size;
@@ -100,10 +101,10 @@ export class StoredAnswers implements Tasks {
       }
     }
     for (const notice of this.#run?.notices ?? []) log.warnOnce(notice);
-    if (unanswered.size > 0 && !limit) {
-      const [first] = unanswered;
+    const [first, ...others] = this.#tasks?.unanswered.values() ?? [];
+    if (first) {
       log.warnOnce(
-        `${unanswered.size} tasks of ${this.options.tasks} have no answer, and are left out; one is ${first}`,
+        `${others.length + 1} tasks of ${this.options.tasks} have no answer, and are left out; one is ${first}`,
       );
     }
   }
@@ -121,7 +122,7 @@ export class StoredAnswers implements Tasks {
     let task = isRollout(record) ? this.#taskOf(rest) : rest;
     try {
       if (problem) throw new BadRow(problem);
-      if (this.#tasks) task = this.#taskFor(record, this.#tasks);
+      if (this.#tasks) task = this.#tasks.taskFor(record);
       if (isUnfinished(record)) return { task, answers: [undefined] };
       if (!column || fieldAt(record, column) === undefined) {
         const fix = suggest(column ?? 'response', Object.keys(record));
@@ -129,7 +130,7 @@ export class StoredAnswers implements Tasks {
           `the row has no ${column ?? 'response'}; name the answer's column with --answer-field: ${fix}`,
         );
       }
-      return { task, answers: answersIn(record, column, /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(this.input.path)) };
+      return { task, answers: answersIn(record, column, isTable(this.input.path)) };
     } catch (error) {
       if (!(error instanceof BadRow)) throw error;
       return { task, answers: [undefined], flaw: error.message };
@@ -142,44 +143,11 @@ export class StoredAnswers implements Tasks {
     const named = asName(fieldAt(task, 'agent_ref.name')) ?? '';
     const known = this.graph.servers.has(named) || this.graph.settings.agent_map?.[named] !== undefined;
     const outcome = this.source.prepare(known ? task : rest, wasRun && isObject(task.responses_create_params));
-    if (!('problem' in outcome) || this.#tasks || Object.keys(rest).length > 2) return outcome;
+    if (!('problem' in outcome) || this.#tasks || (!wasRun && Object.keys(rest).length > 2)) return outcome;
     return {
       ...outcome,
-      problem: `${outcome.problem}. If this file holds only answers, name their tasks with --tasks`,
+      problem: `${outcome.problem}. If the rows lack their tasks' fields, name the tasks with --tasks`,
     };
-  }
-
-  #idIn(record: Fields): string | undefined {
-    const names = this.options.key ? [this.options.key] : ID_FIELDS;
-    const ids = names.map((name) => asName(fieldAt(record, columnNamed(record, name) ?? name))?.trim());
-    return ids.find(Boolean);
-  }
-
-  #taskFor(record: Fields, tasks: ReadonlyMap<string, Fields>): Fields {
-    const id = this.#idIn(record);
-    if (id === undefined)
-      throw new BadRow(`the answer has no ${this.options.key ?? 'id'} to find its task by; add one`);
-    const task = tasks.get(id);
-    if (!task) throw new BadRow(`no task in ${this.options.tasks} has the id "${id}"; check --tasks and --key`);
-    return task;
-  }
-
-  async #readTasks(given: string): Promise<void> {
-    const datasets = [...this.graph.servers.values()].flatMap((node) => node.datasets);
-    const { path } = await locateInput(given, { datasets, folders: this.graph.folders });
-    const tasks = new Map<string, Fields>();
-    for await (const entry of readRecords(path)) {
-      if ('problem' in entry) throw new UsageError(`${entry.place}: ${entry.problem}`);
-      const id = this.#idIn(entry.record);
-      const earlier = id === undefined ? undefined : tasks.get(id);
-      if (id === undefined || (earlier && taskHash(earlier) !== taskHash(entry.record))) {
-        const what = earlier ? `another task has the id "${id}"` : `the task has no ${this.options.key ?? 'id'}`;
-        throw new UsageError(`${entry.place}: ${what}; pass --key with the field that names each task`);
-      }
-      tasks.set(id, entry.record);
-    }
-    this.#tasks = tasks;
-    this.alsoRead.push(path);
   }
 }
 

@@ -36,6 +36,13 @@ test('rows without an index are grouped by id, or else stand alone', async () =>
   expect(await report({ 'a.jsonl': rows })).toMatchObject({ tasks: 2, mean_reward: 0.5 });
 });
 
+test("a spreadsheet's headers, decimal commas and totals are not misread", async () => {
+  const dir = folder({ 'a.csv': 'Task Index;Reward\n0;0,125\n0;0,875\n1;1\n2;1,000\nTotal;3\n' });
+  const result = await reportOn(await Run.open(dir.path('a.csv')));
+  expect(result).toMatchObject({ rollouts: 3, tasks: 2, failures: 1, mean_reward: 0.75 });
+  expect(result.notices).toEqual([expect.stringContaining('a.csv:6')]);
+});
+
 test('a damaged line, a torn one and a live run are read as far as they go, with notices', async () => {
   const dir = folder({ 'a.jsonl': '{"reward": 1}\nnonsense\n{"reward": 0}\n{"rewa' });
   const release = takeLock(dir.path('a.lock'), 'a.jsonl');

@@ -79,6 +79,25 @@ test('recorded answers are joined to their tasks by id, and resume retries only 
   expect((await ngJson(dir, ...args, '--resume')).code).toBe(2);
 });
 
+test("NeMo Gym's rollouts that lack their tasks' fields find them beside the run, or by prompt", async () => {
+  const tasks = [2, 4].map((gold, at) => ({ id: `t${gold}`, ...asking(`Twice ${at + 1}?`), expected_answer: gold }));
+  const rollouts = [1, 0].map((at) => ({
+    ...asking(`Twice ${at + 1}?`),
+    response: answering('\\boxed{4}'),
+    reward: 0,
+    _ng_task_index: at,
+  }));
+  const dir = folder({
+    'a.jsonl': rollouts,
+    'a_materialized_inputs.jsonl': tasks.map((task, at) => ({ ...task, _ng_task_index: at })),
+    'alone.jsonl': rollouts,
+    'tasks.jsonl': tasks,
+  });
+  await ngJson(dir, 'reverify', 'configs/math.yaml', ...io());
+  await ngJson(dir, 'reverify', 'configs/math.yaml', ...io('alone.jsonl', 'c.jsonl'), '--tasks', 'tasks.jsonl');
+  for (const name of ['b.jsonl', 'c.jsonl']) expect(rewards(dir, name)).toEqual({ 't2:0': 0, 't4:0': 1 });
+});
+
 test("a table's plain answers are scored, and a gold answer is never taken for one", async () => {
   const dir = folder({
     'a.csv': 'id,question,expected_answer,Model Answer\na,1+1?,2,\\boxed{2}\nb,2+2?,4,\\boxed{5}\n',

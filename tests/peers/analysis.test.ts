@@ -29,7 +29,11 @@ test("upstream's Python mcqa is audited, and scores its stored rollouts again, w
   expect(audit).toMatchObject({ tasks: 5, failures: 0 });
   expect(audit.probes.find(({ name }) => name === 'empty')).toMatchObject({ mean_reward: 0, tasks: 5 });
 
-  const again = await json('reverify', ...asPython('mcqa'), '--input', rolloutsOf('mcqa'), '--output', 'b.jsonl');
+  // These rollouts have neither their tasks' options nor an id, so they find their tasks by prompt.
+  const files = ['--input', rolloutsOf('mcqa'), '--tasks', join(rolloutsOf('mcqa'), '../example.jsonl')];
+  const again = await json('reverify', ...asPython('mcqa'), ...files, '--output', 'b.jsonl');
   expect(again).toMatchObject({ rollouts: 5, failures: 0 });
-  expect(await json('compare', rolloutsOf('mcqa'), 'b.jsonl')).toMatchObject({ tasks: 5, difference: 0 });
+  await json('reverify', upstreamConfig('mcqa'), ...files, '--output', 'ours.jsonl');
+  expect(await json('compare', 'ours.jsonl', 'b.jsonl')).toMatchObject({ tasks: 5, difference: 0, stderr: 0 });
+  expect(await json('compare', rolloutsOf('mcqa'), 'b.jsonl')).toMatchObject({ tasks: 5, unmatched: { a: 0, b: 0 } });
 });
