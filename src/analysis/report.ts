@@ -7,10 +7,11 @@ import type { Ballot } from '../metrics/majority.ts';
 import { listAt } from '../metrics/statistics.ts';
 import { type Summary, Tally } from '../rollouts/summary.ts';
 import { suggest } from '../support/nearest.ts';
-import { answerIn, asName, asNumber, fieldAt, objectsIn, seatOf, tracesIn } from './fields.ts';
+import { answerIn, asName, asNumber, fieldAt, objectsIn } from './fields.ts';
 import { type LengthFigures, LengthTally } from './length.ts';
 import type { Rollout, Run } from './run.ts';
 import { majorityAtKs, passAtKs, type Uniformity, uniformity, usualKs } from './sampling.ts';
+import { type SeatFigures, SeatTally } from './seats.ts';
 
 /** Of a million tokens. */
 export interface Prices {
@@ -46,8 +47,8 @@ export interface Report extends Summary {
   readonly majority_at_k: Readonly<Record<string, number>>;
   /** By field, then by its value. */
   readonly by: Readonly<Record<string, Readonly<Record<string, TaskEstimate>>>>;
-  /** In multi-agent episodes. `rollouts` counts the seat's traces. */
-  readonly by_seat: Readonly<Record<string, TaskEstimate>>;
+  /** In multi-agent episodes. `rollouts` counts the episodes that the seat played in. */
+  readonly by_seat: Readonly<Record<string, SeatFigures>>;
   readonly reward_components: Readonly<Record<string, TaskEstimate>>;
   /** The hardest first. */
   readonly rubric_items: readonly RubricItemRate[];
@@ -81,7 +82,7 @@ function costOf(tokens: UsageByModel, pricesOf: (model: string) => unknown): Rep
 export class Reporter {
   readonly #tally = new Tally();
   readonly #by: ReadonlyMap<string, Breakdown>;
-  readonly #seats = new Breakdown();
+  readonly #seats: SeatTally;
   readonly #components = new Breakdown();
   readonly #disagreement = new ByTask();
   readonly #items = new Map<string, { passed: number; judged: number }>();
@@ -95,6 +96,7 @@ export class Reporter {
   constructor(private readonly options: ReportOptions = {}) {
     this.#by = new Map(options.by?.map((field) => [field, new Breakdown()]));
     this.#threshold = options.passThreshold ?? 1;
+    this.#seats = new SeatTally(this.#threshold);
   }
 
   add({ row, task, reward, failure }: Rollout): void {
@@ -129,11 +131,11 @@ export class Reporter {
       tasks_at_k: Object.fromEntries(ks.map((k) => [k, tasks.filter(({ length }) => length >= k).length])),
       majority_at_k: this.#hasAnswers ? majorityAtKs([...this.#ballots.values()], ks) : {},
       by: tabulate(this.#by, (groups) => groups.estimates()),
-      by_seat: this.#seats.estimates(),
+      by_seat: this.#seats.figures(ks),
       reward_components: this.#components.estimates(),
       rubric_items: items.sort((a, b) => a.pass_rate - b.pass_rate || b.judged - a.judged),
       judge_disagreement: this.#disagreement.count > 0 ? this.#disagreement.estimate().mean : null,
-      equal_rewards: uniformity(tasks, this.#threshold),
+      equal_rewards: uniformity(this.#tally.rewards.tasks, this.#threshold, this.#seats.varied),
       length: characters?.mean ? characters : (this.#tokens.figures() ?? characters),
       cost: costOf(summary.tokens, (model) => options.prices?.[model] ?? manifest?.models?.[model]?.prices),
       notices: [...notices],
@@ -141,9 +143,7 @@ export class Reporter {
   }
 
   #addParts(row: Fields, task: string): void {
-    for (const trace of tracesIn(row)) {
-      if (typeof trace.reward === 'number') this.#seats.add(seatOf(trace), task, trace.reward);
-    }
+    this.#seats.add(row, task);
     for (const [name, value] of Object.entries(isObject(row.reward_components) ? row.reward_components : {})) {
       if (typeof value === 'number') this.#components.add(name, task, value);
     }

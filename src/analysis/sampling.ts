@@ -15,7 +15,11 @@ export function usualKs(samples: number): number[] {
 }
 
 /** A figure for each k, averaged over the tasks with at least k samples: no fewer can estimate it without bias. */
-function overTasks<T>(tasks: readonly T[][], ks: readonly number[], figure: (task: T[], k: number) => number): ByK {
+export function overTasks<T>(
+  tasks: readonly T[][],
+  ks: readonly number[],
+  figure: (task: T[], k: number) => number,
+): ByK {
   const entries = ks.flatMap((k) => {
     const enough = tasks.filter(({ length }) => length >= k);
     return enough.length > 0 ? [[k, mean(enough.map((task) => figure(task, k)))]] : [];
@@ -43,11 +47,15 @@ export interface Uniformity {
 export const isUniform = (rewards: readonly number[]): boolean => rewards.every((reward) => reward === rewards[0]);
 
 /** The tasks whose rollouts all earned the same, so that none has an advantage. Null without repeats. */
-export function uniformity(tasks: readonly number[][], threshold: number): Uniformity | null {
-  const repeated = tasks.filter(({ length }) => length > 1);
+export function uniformity(
+  tasks: ReadonlyMap<unknown, number[]>,
+  threshold: number,
+  varied: ReadonlySet<unknown>,
+): Uniformity | null {
+  const repeated = [...tasks].filter(([, { length }]) => length > 1);
   if (repeated.length === 0) return null;
-  const equal = repeated.filter(isUniform);
-  const always_pass = equal.filter(([reward = 0]) => reward >= threshold).length;
+  const equal = repeated.filter(([task, rewards]) => isUniform(rewards) && !varied.has(task));
+  const always_pass = equal.filter(([, [reward = 0]]) => reward >= threshold).length;
   const share = equal.length / repeated.length;
   return { of_tasks: repeated.length, tasks: equal.length, share, always_pass, never_pass: equal.length - always_pass };
 }

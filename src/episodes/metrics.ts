@@ -26,7 +26,7 @@ function byEpisode(plays: Plays, figure: (trace: TraceSummary) => unknown): numb
 }
 
 /** The mean product of k of the chances, over every way to choose them: C(c, k) / C(n, k) when all are 0 or 1. */
-function chanceOfAll(chances: readonly number[], k: number): number {
+export function chanceOfAll(chances: readonly number[], k: number): number {
   const means = new Float64Array(k + 1).fill(1, 0, 1);
   for (const [index, chance] of chances.entries()) {
     for (let size = Math.min(k, index + 1); size > 0; size--) {

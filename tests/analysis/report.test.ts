@@ -77,11 +77,22 @@ test('breakdowns, rubric items, seats, majority and length', async () => {
     ['question 1', 0.5],
     ['question 0', 0.75],
   ]);
-  expect(result.by_seat).toMatchObject({ p: { mean: 0, rollouts: 1 }, s: { mean: 0.5, rollouts: 2 } });
+  expect(result.by_seat).toMatchObject({ p: { mean: 0, rollouts: 1 }, s: { mean: 0.5, rollouts: 1 } });
   expect(result.majority_at_k[3]).toBe(1);
   expect(result.length.correlation).toBeCloseTo(1, 10);
   expect(result.length.within_task_correlation).toBeCloseTo(1, 10);
   await expect(report({ 'a.jsonl': rows }, { by: ['rewrd'] })).rejects.toThrow('did you mean "reward"');
+});
+
+test("a seat's pass@k counts episodes, and its own spread makes a task worth training on", async () => {
+  const traces = [
+    ['proposer', 0.5],
+    ['solver', 1],
+    ['solver', 0],
+  ].map(([name, reward]) => ({ agent: { name }, reward }));
+  const result = await report({ 'a.jsonl': rowsOf([[0.5, 0.5]], () => ({ traces })) });
+  expect(result.by_seat.solver.pass_at_k).toEqual({ 1: 0.5, 2: 0.75 });
+  expect(result.equal_rewards).toMatchObject({ of_tasks: 1, tasks: 0 });
 });
 
 test("it agrees with the run's closing report, and prices its tokens", async () => {

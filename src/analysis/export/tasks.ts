@@ -3,6 +3,7 @@ import { ByTask } from '../../metrics/breakdown.ts';
 import { mean } from '../../metrics/statistics.ts';
 import { type Place, type Run, readRow } from '../run.ts';
 import { isUniform } from '../sampling.ts';
+import { SeatTally } from '../seats.ts';
 import { taskReader } from '../task-fields.ts';
 
 export interface DifficultyOptions {
@@ -13,9 +14,11 @@ export interface DifficultyOptions {
 /** The tasks whose mean reward lies in a range, ready for `ng run`. With no range, those whose rewards differ. */
 export async function* taskRows(run: Run, { minMean, maxMean }: DifficultyOptions): AsyncIterable<Fields> {
   const [rewards, places] = [new ByTask(), new Map<string, Place>()];
-  for await (const { task, reward, place } of run) {
+  const seats = new SeatTally(1);
+  for await (const { row, task, reward, place } of run) {
     if (reward === undefined) continue;
     rewards.add(task, reward);
+    seats.add(row, task);
     places.set(task, place);
   }
   const taskOf = await taskReader(run.path, run.manifest);
@@ -24,7 +27,7 @@ export async function* taskRows(run: Run, { minMean, maxMean }: DifficultyOption
     const own = rewards.tasks.get(task) ?? [];
     const centre = mean(own);
     const inRange = centre >= (minMean ?? centre) - 1e-9 && centre <= (maxMean ?? centre) + 1e-9;
-    if (minMean === undefined && maxMean === undefined ? isUniform(own) : !inRange) continue;
+    if (minMean === undefined && maxMean === undefined ? isUniform(own) && !seats.varied.has(task) : !inRange) continue;
     // With one agent, its name would only tie the tasks to that config.
     const { agent_ref, ...fields } = taskOf(readRow(place));
     yield agents > 1 ? { ...fields, agent_ref } : fields;

@@ -29,6 +29,16 @@ function samplingSection({ pass_at_k, majority_at_k, tasks_at_k, pass_threshold 
   return { title: `Passing, with a reward of ${pass_threshold} or more`, head: ['', 'rate', 'tasks', 'by vote'], rows };
 }
 
+function seatSection({ by_seat, reward_range }: Report): Section {
+  const { title, head = [], rows } = breakdownSection('By seat', by_seat, { reward_range });
+  const passes = Object.values(by_seat).map(({ pass_at_k }) =>
+    Object.entries(pass_at_k)
+      .filter((_, at, { length }) => at === 0 || at === length - 1)
+      .map(([k, rate]) => `pass@${k} ${fixed(rate)}`),
+  );
+  return { title, head: [...head, 'passing'], rows: rows.map((row, at) => [...row, passes[at]?.join('  ') ?? '']) };
+}
+
 function lengthSections({ length }: Report): Section[] {
   if (!length || length.correlation === null) return [];
   const { correlation, within_task_correlation: within, unit } = length;
@@ -83,7 +93,7 @@ async function report(file: string, flags: ReportFlags): Promise<void> {
       ...Object.entries({ axis: result.by_axis, ...result.by }).map(([field, groups]) =>
         breakdownSection(`By ${field}`, groups, result),
       ),
-      breakdownSection('By seat', result.by_seat, result),
+      seatSection(result),
       breakdownSection('Parts of the reward', result.reward_components, unbounded),
       rubricSection(result),
       ...lengthSections(result),
