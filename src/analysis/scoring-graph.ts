@@ -65,7 +65,9 @@ function forScoring(graph: Graph): Graph {
   const given = [...graph.servers.values()];
   const added = given.some(isAgent) ? [] : given.filter(({ type }) => type === 'resources_servers').map(agentFor);
   const nodes = [...given, ...added].map((node) => (isAgent(node) ? seatless(node) : node));
-  return { ...graph, servers: new Map(nodes.map((node) => [node.name, node])) };
+  // A worker would load the config for itself, seats and all, so scoring stays in this process.
+  const settings = { ...graph.settings, workers: 1, queue_url: null };
+  return { ...graph, settings, servers: new Map(nodes.map((node) => [node.name, node])) };
 }
 
 /** Loads a config for scoring. It needs no policy, unless the policy is its judge. */
