@@ -3,6 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
+import { listen } from '../src/runtime/http/listen.ts';
 import { builtFile } from '../src/support/paths.ts';
 
 const MS_PER_TICK = 10;
@@ -95,15 +96,20 @@ export class Watched {
     return sum(ticks.map(Number)) * MS_PER_TICK;
   }
 
-  /** Its first line of output, as JSON: the `ready` event of `ng run --json`. */
-  async firstLine<T>(): Promise<T> {
-    const line = new Promise<void>((resolve) => {
-      const look = (): void => void (this.stdout.includes('\n') && resolve());
+  /** Waits until its output holds a text. */
+  async prints(text: string): Promise<void> {
+    const seen = new Promise<void>((resolve) => {
+      const look = (): void => void (this.stdout.includes(text) && resolve());
       this.child.stdout?.on('data', look);
       look();
     });
-    await Promise.race([line, this.#exit]);
-    if (!this.stdout.includes('\n')) throw this.#error('ended before it was ready');
+    await Promise.race([seen, this.#exit]);
+    if (!this.stdout.includes(text)) throw this.#error('ended before it was ready');
+  }
+
+  /** Its first line of output, as JSON: the `ready` event of `ng run --json`. */
+  async firstLine<T>(): Promise<T> {
+    await this.prints('\n');
     return JSON.parse(this.stdout.slice(0, this.stdout.indexOf('\n')));
   }
 
@@ -159,4 +165,10 @@ export async function stopAll(): Promise<void> {
 
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
+}
+
+export async function freePort(): Promise<number> {
+  const listener = await listen(() => {}, '127.0.0.1', [0], '');
+  await listener.close();
+  return listener.port;
 }

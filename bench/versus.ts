@@ -3,11 +3,10 @@ import { join } from 'node:path';
 import type { Fields } from '../src/contract/wire.ts';
 import { Transport } from '../src/endpoint/transport.ts';
 import { gymPackageFolder } from '../src/python/environment.ts';
-import { listen } from '../src/runtime/http/listen.ts';
 import { sharedController } from '../src/support/abort.ts';
 import { type GymFolder, gymFolder } from './gym.ts';
 import { expectRewards, IN_FLIGHT, policyFlags, writeTasks } from './jobs.ts';
-import { measure, NG, Watched } from './measure.ts';
+import { freePort, measure, NG, Watched } from './measure.ts';
 
 export interface Job {
   /** The resources server, and the name of its config file in NeMo Gym's package. */
@@ -31,12 +30,6 @@ export interface Served {
 export interface Collected {
   readonly cpuMsPerRollout: number;
   readonly peakMb: number;
-}
-
-async function freePort(): Promise<number> {
-  const listener = await listen(() => {}, '127.0.0.1', [0], '');
-  await listener.close();
-  return listener.port;
 }
 
 export class Versus {

@@ -60,6 +60,7 @@ writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf(Object.keys(metafile.i
 if (existsSync('dist/src/cli/main.js')) chmodSync('dist/src/cli/main.js', 0o755);
 
 if (!process.argv.includes('--no-types')) {
+  writeFileSync('dist/config.schema.json', execFileSync(process.execPath, ['dist/src/cli/main.js', 'schema']));
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
     stdio: 'inherit',
   });

@@ -17,7 +17,9 @@ import * as mock from './commands/mock.ts';
 import * as report from './commands/report.ts';
 import * as reverify from './commands/reverify.ts';
 import * as run from './commands/run.ts';
+import * as schema from './commands/schema.ts';
 import * as validate from './commands/validate.ts';
+import * as worker from './commands/worker.ts';
 import { EXIT } from './shared.ts';
 
 const program = new Command('ng')
@@ -28,6 +30,7 @@ const program = new Command('ng')
 
 // Each command loads its own code only when it runs.
 run.register(program);
+worker.register(program);
 validate.register(program);
 report.register(program);
 compare.register(program);
@@ -40,6 +43,7 @@ list.register(program);
 init.register(program);
 check.register(program);
 mock.register(program);
+schema.register(program);
 gym.register(program);
 
 const wantsJson = process.argv.includes('--json');

@@ -182,6 +182,11 @@ function networkFault(error: unknown): Fault {
     return { kind: error.kind, message: `gave ${error.message}`, fatal: error.fatal, retry: !error.fatal };
   }
   const { code = '', syscall } = error as NodeJS.ErrnoException;
+  if (/^E(?:MFILE|NFILE|ADDRNOTAVAIL|NOBUFS)$/.test(code)) {
+    // This machine is out of sockets. Fewer calls at once mend that, and the endpoint is not to blame.
+    const message = `could not be called (${code}); lower the concurrency, or raise ulimit -n`;
+    return { kind: 'transport_local_resource', status: 503, message, retry: true, throttled: true };
+  }
   const unreachable = syscall === 'connect' || /REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|TLS|SSL/.test(code);
   const kind = unreachable ? 'transport_unreachable' : 'transport_peer_drop';
   return { kind, message: `failed with ${messageOf(error)}`, retry: true };

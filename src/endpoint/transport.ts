@@ -16,12 +16,15 @@ export interface HttpRequest {
   readonly body?: string | Buffer;
   readonly signal: AbortSignal;
   readonly timeoutMs?: number;
+  /** Give the reply as `bytes`, and no `text`. */
+  readonly raw?: boolean;
 }
 
 export interface HttpReply {
   readonly status: number;
   readonly headers: Headers;
   readonly text: string;
+  readonly bytes?: Buffer;
 }
 
 /** An unstreamed generation sends nothing until it is done, so undici's own five-minute limits are off. */
@@ -37,14 +40,16 @@ class Exchange implements Dispatcher.DispatchHandler {
   #chunks: Buffer[] = [];
   #size = 0;
   readonly #timer: NodeJS.Timeout | undefined;
+  readonly #raw: boolean;
   readonly #unwatch: () => void;
 
   constructor(
-    { signal, timeoutMs }: HttpRequest,
+    { signal, timeoutMs, raw = false }: HttpRequest,
     private readonly resolve: (reply: HttpReply) => void,
     private readonly reject: (error: Error) => void,
     private readonly release: () => void,
   ) {
+    this.#raw = raw;
     if (timeoutMs) {
       const expire = (): void => this.#abandon(new Failure('transport_timeout', `no reply in ${timeoutMs / 1000} s`));
       this.#timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
@@ -83,7 +88,8 @@ class Exchange implements Dispatcher.DispatchHandler {
   onResponseEnd(): void {
     this.#finish();
     const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
-    this.resolve({ status: this.#status, headers: this.#headers, text: body.toString() });
+    const [text, bytes] = this.#raw ? ['', body] : [body.toString(), undefined];
+    this.resolve({ status: this.#status, headers: this.#headers, text, bytes });
   }
 
   onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {

@@ -6,6 +6,7 @@ import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { jsonBytes } from '../support/json-bytes.ts';
 import { redact } from '../support/secrets.ts';
+import { compacted } from './compact.ts';
 import { digestOf } from './digest.ts';
 import type { Task } from './tasks.ts';
 
@@ -67,6 +68,12 @@ export function failedOutcome(job: Job, failure: Failure, usage: UsageByModel = 
   return { line, digest: failureDigest(row), failure: { kind, reason, fatal, hasAnswer: answer !== undefined } };
 }
 
+/** The answer in a failure's row, if only its scoring failed. */
+export function storedIn(row: Fields): Job['stored'] {
+  if (!row._ng_failure_answer_complete) return undefined;
+  return { response: row.response as ModelResponse, usage: row._ng_usage as UsageByModel };
+}
+
 /** All that is kept in memory of a failure. */
 export function failureDigest({
   _ng_task_index,
@@ -100,7 +107,7 @@ export function localRunner(runtime: Runtime): Runner {
         (stored && (await agent.rescore(sent, stored.response, call))) ?? (await agent.episode(sent, call));
       if (!episode.ok) return failedOutcome(job, failureOf(episode), usage, episode);
       const row = Object.assign(episodeRow(task.row, episode), bookkeeping(job, usage));
-      return { line: jsonBytes(row, '\n'), digest: digestOf(row) };
+      return { line: jsonBytes(runtime.settings.compact_output ? compacted(row) : row, '\n'), digest: digestOf(row) };
     },
   };
 }

@@ -1,9 +1,10 @@
 import type { Graph } from '../config/graph.ts';
 import { messageOf } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
+import type { QueueRunner } from '../queue/coordinator.ts';
 import { RowPreparer } from '../runtime/rows.ts';
-import { Runtime } from '../runtime/runtime.ts';
-import { localRunner } from './attempt.ts';
+import type { Runtime } from '../runtime/runtime.ts';
+import { startCrew } from './crew.ts';
 import { type RunFiles, timestampedOutput } from './files.ts';
 import type { RunStatus } from './manifest.ts';
 import { writeMetrics } from './metrics-file.ts';
@@ -14,6 +15,8 @@ import { type Summary, summarise } from './summary.ts';
 import { TaskSource, type Tasks } from './tasks.ts';
 
 export const DEFAULT_CONCURRENCY = 256;
+/** Rollouts that a coordinator keeps in the queue or on its workers. */
+const DEFAULT_QUEUED = 4096;
 
 export interface Progress {
   readonly planned: number;
@@ -55,8 +58,19 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
   const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
   const store = await RunStore.open(output, options.mode, graph, plan);
   let runtime: Runtime | undefined;
+  let queue: QueueRunner | undefined;
+  let finished = false;
   try {
-    runtime = await Runtime.start(graph, { use: plan.agents, rows });
+    if (settings.queue_url) {
+      const { QueueRunner } = await import('../queue/coordinator.ts');
+      queue = await QueueRunner.open(graph, plan.agents, store.id, store.files.rollouts);
+    }
+    const crew = await startCrew(
+      queue ? { ...graph, settings: { ...settings, workers: 1 } } : graph,
+      plan.agents,
+      rows,
+    );
+    runtime = crew.runtime;
     store.begin();
     const began = performance.now();
     const progress = {
@@ -68,8 +82,8 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     };
     for (const { reward } of store.scored.values()) progress.rewardSum += Number(reward);
     options.onProgress?.(progress);
-    let reason = await pump(source, store, localRunner(runtime), {
-      concurrency: settings.num_samples_in_parallel ?? DEFAULT_CONCURRENCY,
+    let reason = await pump(source, store, queue ?? crew.runner, {
+      concurrency: settings.num_samples_in_parallel ?? (queue ? DEFAULT_QUEUED : DEFAULT_CONCURRENCY),
       signal: options.signal,
       onOutcome({ failure, digest }) {
         progress[failure ? 'failed' : 'scored']++;
@@ -81,6 +95,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
 
     const statusNow = (): RunResult['status'] =>
       reason ? 'stopped' : options.signal.aborted ? 'interrupted' : 'complete';
+    finished = statusNow() === 'complete';
     let key_metrics = {};
     try {
       store.finish(statusNow());
@@ -95,6 +110,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     );
     return { status: statusNow(), reason, ...summary, key_metrics, files: store.files, seconds };
   } finally {
+    await queue?.close(finished);
     await runtime?.close();
     store.release();
   }

@@ -67,14 +67,14 @@ export function rewardConfig(graph: Graph, agents: readonly string[]): Fields {
 }
 
 /** One line for each key whose value differs. */
-export function configChanges(before: Fields, now: Fields): string[] {
+export function configChanges(before: Fields, now: Fields, [was, then, end] = ['was', ', and is now', '']): string[] {
   const show = (value: unknown): string => {
     const text = value === undefined ? 'unset' : stringifyJson(value);
     return text.length > 80 ? `${text.slice(0, 80)}…` : text;
   };
   return [...new Set([...Object.keys(before), ...Object.keys(now)])]
     .filter((key) => !isDeepStrictEqual(before[key], now[key]))
-    .map((key) => `${key} was ${show(before[key])}, and is now ${show(now[key])}`);
+    .map((key) => `${key} ${was} ${show(before[key])}${then} ${show(now[key])}${end}`);
 }
 
 export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manifest {

@@ -1,11 +1,11 @@
+import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, rmSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { Graph } from '../config/graph.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
-import type { UsageByModel } from '../contract/links.ts';
-import type { Fields, ModelResponse } from '../contract/wire.ts';
-import { failureDigest, type Job, type Outcome } from './attempt.ts';
+import type { Fields } from '../contract/wire.ts';
+import { failureDigest, type Job, type Outcome, storedIn } from './attempt.ts';
 import { digestOf } from './digest.ts';
 import { type RunFiles, realPath, replaceFile, runFiles } from './files.ts';
 import { Journal, type Span } from './journal.ts';
@@ -63,6 +63,14 @@ export class RunStore {
     }
   }
 
+  /** The same for a run and all its resumptions. */
+  get id(): string {
+    return createHash('sha1')
+      .update(this.files.rollouts + this.#manifest.started_at)
+      .digest('hex')
+      .slice(0, 16);
+  }
+
   begin(): void {
     const { files } = this;
     if (this.mode === 'overwrite')
@@ -75,10 +83,7 @@ export class RunStore {
   /** The answer of an earlier attempt, if only its scoring failed. */
   storedAnswer(pair: string): Job['stored'] {
     const span = this.failed.get(pair)?.span;
-    const row = span && (parseJson(this.#open().failures.read(span).toString()) as Fields);
-    return row?._ng_failure_answer_complete
-      ? { response: row.response as ModelResponse, usage: row._ng_usage as UsageByModel }
-      : undefined;
+    return span && storedIn(parseJson(this.#open().failures.read(span).toString()) as Fields);
   }
 
   /** Writes an outcome, unless its rollout is already scored. Throws if the disk refuses. */

@@ -10,6 +10,7 @@ import { checkExposure, tokenOf } from './http/guard.ts';
 import { headRoutes } from './http/head-routes.ts';
 import { type Address, type Listener, listen, urlOf } from './http/listen.ts';
 import { modelRoutes } from './http/model-routes.ts';
+import { openApiOf } from './http/openapi.ts';
 import { resourcesRoutes } from './http/resources-routes.ts';
 import { launchOf } from './launch.ts';
 import { LocalModel } from './local/model.ts';
@@ -72,6 +73,7 @@ export class Hosting {
     if (this.options.serve === 'all') await this.#listenAsHead();
     const wanted = new Set(this.nodes.filter(hasOwnProcess).flatMap(({ refs }) => refs.map(({ name }) => name)));
     for (const name of this.options.serve === 'used' ? (this.options.use ?? []) : []) wanted.add(name);
+    for (const name of this.options.expose ?? []) wanted.add(name);
     const held: Listener[] = [];
     for (const node of this.nodes) {
       if (node.placement.kind === 'url') {
@@ -139,11 +141,15 @@ export class Hosting {
   }
 
   /** The app is made on the first request, when every link exists. */
-  #handler({ name, type }: ServerNode, host: string): RequestListener {
+  #handler(node: ServerNode, host: string): RequestListener {
+    const { name, type } = node;
     const { runtime } = this;
     const routes = (router: Router): void => {
       const server = runtime.link({ type, name });
-      if (server instanceof LocalResources) resourcesRoutes(router, server);
+      const relay = this.options.helpers?.relayFor?.(node);
+      router.get('/openapi.json', (_request, response) => void response.json(openApiOf(runtime.graph, node)));
+      if (relay) router.use(relay);
+      else if (server instanceof LocalResources) resourcesRoutes(router, server);
       else if (server instanceof LocalModel) modelRoutes(router, server);
       else agentRoutes(router, name, runtime.agent(name), runtime.rows);
     };

@@ -1,3 +1,4 @@
+import type { RequestHandler } from 'express';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Definition } from '../contract/define.ts';
@@ -14,11 +15,23 @@ import { LocalResources } from './local/resources.ts';
 import { reachableFrom } from './reach.ts';
 import { nextInLine, RowPreparer } from './rows.ts';
 
+/** Processes that share a runtime's work, and start and end with it. */
+export interface Helpers {
+  /** Is given the URLs of this process's servers. */
+  start(urls: Readonly<Record<string, string>>): Promise<void>;
+  /** Takes over a server's requests. */
+  relayFor?(node: ServerNode): RequestHandler | undefined;
+  close(): Promise<void>;
+}
+
 export interface RuntimeOptions {
   /** The servers that are wanted. Those that they refer to start too. The default is every server. */
   readonly use?: readonly string[];
   /** `all` gives each server a URL and starts the head server; `used` gives one to those in `use` alone. */
   readonly serve?: 'all' | 'used';
+  /** Further servers to give a URL on loopback. */
+  readonly expose?: readonly string[];
+  readonly helpers?: Helpers;
   /** Shared with whatever has already prepared rows for this graph. */
   readonly rows?: RowPreparer;
 }
@@ -36,6 +49,7 @@ export class Runtime implements Wiring {
   /** The servers that run in this process. */
   readonly instances = new Map<string, Instance<Definition>>();
   #hosting: Hosting | undefined;
+  #helpers: Helpers | undefined;
 
   private constructor(
     readonly graph: Graph,
@@ -55,7 +69,7 @@ export class Runtime implements Wiring {
         runtime.instances.set(node.name, new LOCAL_CLASSES[node.definition.type](node, runtime));
       }
       // A run within one process needs no HTTP server, and does not load one.
-      if (options.serve || nodes.some(({ placement }) => placement.kind !== 'local')) {
+      if (options.serve || options.expose?.length || nodes.some(({ placement }) => placement.kind !== 'local')) {
         const { Hosting } = await import('./hosting.ts');
         runtime.#hosting = new Hosting(runtime, nodes, options);
         await runtime.#hosting.prepare();
@@ -65,6 +79,8 @@ export class Runtime implements Wiring {
         attachCaches(graph.settings.judge_cache, nodes, runtime.link);
       }
       for (const instance of runtime.instances.values()) await instance.start();
+      runtime.#helpers = options.helpers;
+      await options.helpers?.start(runtime.urls);
       await runtime.#hosting?.open();
       return runtime;
     } catch (error) {
@@ -101,7 +117,7 @@ export class Runtime implements Wiring {
   }
 
   async close(): Promise<void> {
-    await this.#hosting?.close();
+    await Promise.all([this.#helpers?.close(), this.#hosting?.close()]);
     for (const instance of this.instances.values()) {
       await instance.stop().catch((error) => log.warn(`${instance.name} did not stop cleanly: ${messageOf(error)}`));
     }

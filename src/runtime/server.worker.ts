@@ -3,9 +3,9 @@ import type { ServerNode } from '../config/graph.ts';
 import { loadGraph } from '../config/load.ts';
 import { messageOf } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
-import { tokenOf } from './http/guard.ts';
 import { urlOf } from './http/listen.ts';
 import { CHILD_VARIABLE, type ChildOrders } from './launch.ts';
+import { seenFromOutside } from './reach.ts';
 import { Runtime } from './runtime.ts';
 
 const { source, name, addresses }: ChildOrders = JSON.parse(process.env[CHILD_VARIABLE] ?? '');
@@ -19,19 +19,10 @@ process.stdin.resume().once('close', () => {
 });
 
 try {
-  const graph = await loadGraph(source);
-  const known = new Map(addresses);
-  const servers = new Map<string, ServerNode>();
-  for (const node of graph.servers.values()) {
-    const address = known.get(node.name);
-    if (node.name === name) servers.set(name, { ...node, ...address, placement: { kind: 'local' } });
-    else if (!address || node.placement.kind === 'url') servers.set(node.name, node);
-    else
-      servers.set(node.name, {
-        ...node,
-        placement: { kind: 'url', url: urlOf(address), token: tokenOf(graph.settings) },
-      });
-  }
+  const others = addresses.filter(([server]) => server !== name).map(([server, address]) => [server, urlOf(address)]);
+  const graph = seenFromOutside(await loadGraph(source), Object.fromEntries(others));
+  const own = { ...graph.servers.get(name), ...new Map(addresses).get(name), placement: { kind: 'local' } };
+  const servers = new Map(graph.servers).set(name, own as ServerNode);
   runtime = await Runtime.start({ ...graph, servers }, { use: [name], serve: 'used' });
 } catch (error) {
   log.error(messageOf(error));

@@ -7,6 +7,8 @@ export interface Observer {
 
 export const counters: {
   observer?: Observer;
+  /** Gives the metrics of each worker process. */
+  elsewhere?(): Promise<(readonly object[])[]>;
   /** Counts the open sessions of each resources server in this process. */
   readonly sessions: Map<string, () => number>;
 } = { sessions: new Map() };

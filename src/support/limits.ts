@@ -10,6 +10,8 @@ export const LIMITS = {
   depth: 200,
   /** Nodes that the aliases of one YAML file may expand to. */
   yamlNodes: 1_000_000,
+  /** Requests that one server works on at once. The key `max_in_flight` changes it. */
+  inFlight: 16_384,
   /** Open sessions on one resources server. The key `max_sessions` changes it. */
   sessions: 262_144,
 } as const;

@@ -38,6 +38,17 @@ export const log: Log = {
   },
 };
 
+export interface LogSettings {
+  readonly level: LogLevel;
+  readonly format: 'text' | 'json';
+}
+
+/** How this process logs, for a worker to do the same. */
+export const logSettings = (): LogSettings => ({
+  level: LOG_LEVELS[threshold] as LogLevel,
+  format: sink === toTerminal ? 'text' : 'json',
+});
+
 /** Chooses how much is logged, and whether as text or as one JSON object a line. */
 export async function configureLog(level: LogLevel, format: 'text' | 'json'): Promise<void> {
   threshold = LOG_LEVELS.indexOf(level);

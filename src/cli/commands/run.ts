@@ -16,7 +16,21 @@ import {
   withInputFlags,
 } from '../shared.ts';
 
-export interface RunFlags extends ConfigFlags, InputFlags {
+export interface ScaleFlags {
+  readonly workers?: number;
+  readonly queue?: string;
+  readonly queueName?: string;
+}
+
+export function withScaleFlags(command: Command): Command {
+  return command
+    .option('--workers <n>', 'processes on this machine', numberFlag(1, 1024))
+    .option('--queue <url>', 'a Valkey or Redis URL that ng run and each ng worker share')
+    .option('--queue-name <name>', 'keeps runs on one Valkey apart');
+}
+
+export interface RunFlags extends ConfigFlags, InputFlags, ScaleFlags {
+  readonly compact?: boolean;
   readonly output?: string;
   readonly numRepeats?: number;
   readonly resume?: boolean;
@@ -33,7 +47,7 @@ export interface RunFlags extends ConfigFlags, InputFlags {
 }
 
 export function withOutputFlags(command: Command): Command {
-  return withInputFlags(command)
+  return withScaleFlags(withInputFlags(command))
     .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)')
     .addOption(
       new Option('--resume', 'go on with an output that exists, and retry its failures').conflicts('overwrite'),
@@ -44,6 +58,7 @@ export function withOutputFlags(command: Command): Command {
 export function withRunFlags(command: Command): Command {
   return withOutputFlags(command)
     .option('--num-repeats <n>', 'rollouts per task', numberFlag(1))
+    .option('--compact', "leave the judges' prompts, which repeat the conversation, out of the output")
     .option('--temperature <t>', "laid over each row's request", numberFlag(0, 100, false))
     .option('--top-p <p>', "laid over each row's request", numberFlag(0, 1, false))
     .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1))
@@ -67,6 +82,10 @@ export async function runGraph(args: readonly string[], flags: RunFlags, servers
     ...servers,
     output_jsonl_fpath: flags.output,
     num_repeats: flags.numRepeats,
+    compact_output: flags.compact,
+    workers: flags.workers,
+    queue_url: flags.queue,
+    queue_name: flags.queueName,
     prompt_config: flags.promptConfig,
     responses_create_params: ifAny(sampling),
     head_server: ifAny(head),
@@ -79,8 +98,10 @@ export async function runGraph(args: readonly string[], flags: RunFlags, servers
 }
 
 export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
-  const { Runtime } = await import('../../runtime/runtime.ts');
-  const runtime = await Runtime.start(graph, { serve: 'all' });
+  const runtime =
+    (graph.settings.workers ?? 1) > 1
+      ? await (await import('../../workers/serve.ts')).serveWithWorkers(graph)
+      : await (await import('../../runtime/runtime.ts')).Runtime.start(graph, { serve: 'all' });
   const interruption = catchInterrupts();
   const { head = '', urls } = runtime;
   const rows = [['head server', head], ...Object.entries(urls)];
@@ -117,7 +138,9 @@ export function register(program: Command): void {
   withRunFlags(addConfigCommand(program, 'run', description)).action(async (args: string[], flags: RunFlags) => {
     const graph = await runGraph(args, flags);
     const input = inputOf(graph);
-    const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats'] as const).some((flag) => flags[flag]);
+    const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats', 'queue'] as const).some(
+      (flag) => flags[flag],
+    );
     if (!input && needsInput)
       throw new UsageError('there are no tasks to collect on; add --input FILE, or --input dataset:example');
     process.exitCode = await (input ? collectRollouts(graph, input, flags) : serve(graph, flags));

@@ -1,7 +1,8 @@
-import express, { type ErrorRequestHandler, type Express, type Router } from 'express';
+import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Router } from 'express';
 import type { Settings } from '../../config/settings.ts';
+import { Failure } from '../../contract/failure.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { sendJson } from './exchange.ts';
+import { sendFailure, sendJson } from './exchange.ts';
 import { guard, HEALTH_ROUTES } from './guard.ts';
 
 export interface AppOptions {
@@ -20,6 +21,19 @@ const badBody: ErrorRequestHandler = (error: Error & { status?: number }, _reque
   sendJson(response, error.status ?? 500, { error: { message }, detail: message });
 };
 
+/** Past the limit a request is turned away before its body is kept, so that overload costs no memory. */
+function admission(limit: number): RequestHandler {
+  const full = new Failure('overloaded', `this server holds ${limit} requests; retry soon, or raise max_in_flight`);
+  let inFlight = 0;
+  const release = (): void => void inFlight--;
+  return (_request, response, next) => {
+    if (inFlight >= limit) return sendFailure(response, full);
+    inFlight++;
+    response.once('close', release);
+    next();
+  };
+}
+
 /** An Express app with what every server has: the guard, health checks, metrics and a limit on bodies. */
 export function createApp({ host, settings, routes, isReady = () => true }: AppOptions): Express {
   const app = express().disable('x-powered-by').disable('etag');
@@ -33,7 +47,7 @@ export function createApp({ host, settings, routes, isReady = () => true }: AppO
     sendJson(response, waiting ? 503 : 200, { status: waiting ? 'starting' : 'ok' });
   });
   app.get('/metrics', async (_request, response) => {
-    const { registry } = await import('./prometheus.ts');
+    const registry = await (await import('./prometheus.ts')).allMetrics();
     response.type(registry.contentType).send(await registry.metrics());
   });
   app.use((request, response, next) => {
@@ -43,6 +57,7 @@ export function createApp({ host, settings, routes, isReady = () => true }: AppO
     response.setHeader('connection', 'close');
     next(Object.assign(new Error(), { status: 413 }));
   });
+  app.use(admission(settings.max_in_flight));
   app.use(express.raw({ type: () => true, limit: LIMITS.bodyBytes }));
   routes(app);
   app.use((_request, response) => sendJson(response, 404, { detail: 'Not Found' }));

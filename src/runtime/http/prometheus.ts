@@ -1,5 +1,5 @@
 /** Loading this module starts the counting. */
-import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { AggregatorRegistry, Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { counters } from '../../support/counters.ts';
 
 export const registry: Registry = new Registry();
@@ -28,6 +28,12 @@ new Gauge({
   },
 });
 collectDefaultMetrics({ register: registry });
+
+/** This process's metrics, summed with those of its workers. */
+export async function allMetrics(): Promise<Registry> {
+  if (!counters.elsewhere) return registry;
+  return AggregatorRegistry.aggregate([await registry.getMetricsAsJSON(), ...(await counters.elsewhere())]);
+}
 
 counters.observer = {
   attempt(server, outcome, time) {

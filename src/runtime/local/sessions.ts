@@ -15,6 +15,13 @@ export interface SessionRecord {
 const AFTER_VERIFY_MS = 60_000;
 const SWEEP_EVERY_MS = 10_000;
 
+let tag = '';
+
+/** Begins each session id of this process with a worker's name, so that a request can be sent to its holder. */
+export function tagSessions(worker: string): void {
+  tag = `${worker}.`;
+}
+
 /** The open sessions of one resources server. */
 export class SessionStore {
   readonly #records = new Map<string, SessionRecord>();
@@ -40,7 +47,7 @@ export class SessionStore {
         `${this.server} holds ${max_sessions} sessions; close some, or raise max_sessions`,
       );
     }
-    const record = { id: randomUUID(), row, state: structuredClone(state), expires: Number.POSITIVE_INFINITY };
+    const record = { id: tag + randomUUID(), row, state: structuredClone(state), expires: Number.POSITIVE_INFINITY };
     this.#records.set(record.id, record);
     return record;
   }

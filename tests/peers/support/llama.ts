@@ -1,29 +1,15 @@
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { promisify } from 'node:util';
+import { condaProgram } from '../../../bench/conda.ts';
 import { ggufPath } from '../../../model_servers/embedded_model/weights.ts';
 import { listen } from '../../../src/runtime/http/listen.ts';
-import { cachePath } from '../../../src/support/paths.ts';
 
 const BUILD = '9222';
 
-async function install() {
-  const prefix = cachePath('peers', `llama.cpp-${BUILD}`);
-  if (!existsSync(join(prefix, 'installed'))) {
-    rmSync(prefix, { recursive: true, force: true });
-    const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-    await promisify(execFile)('micromamba', ['create', ...flags, `llama.cpp=${BUILD}`]);
-    writeFileSync(join(prefix, 'installed'), '');
-  }
-  return join(prefix, 'bin', 'llama-server');
-}
-
 /** A real llama-server on loopback, with the embedded model's weights under the name `small`. */
 export async function startLlama(context) {
-  const [program, weights] = await Promise.all([install(), ggufPath()]);
+  const [program, weights] = await Promise.all([condaProgram(`llama.cpp=${BUILD}`, 'llama-server'), ggufPath()]);
   const free = await listen(() => {}, '127.0.0.1', [0], 'port');
   await free.close();
   const flags = `--alias small -t 1 -c ${context} -np 1 --jinja --host 127.0.0.1 --port ${free.port}`.split(' ');

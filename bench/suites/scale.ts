@@ -1,0 +1,95 @@
+import { join } from 'node:path';
+import {
+  expectRewards,
+  MULTICHALLENGE_REWARD,
+  multichallengeTasks,
+  policyFlags,
+  REPEATS,
+  startStandIn,
+  writeTasks,
+} from '../jobs.ts';
+import { type Cost, freePort, measure, NG, Watched } from '../measure.ts';
+import { atLeast, atMost, figure, type Suite } from '../suite.ts';
+import { startValkey } from '../valkey.ts';
+
+const CONFIG = 'configs/multichallenge.yaml';
+const [SLOW_MS, SLOW_IN_FLIGHT, SLOW_WAVES] = [2000, 4096, 12];
+const [QUEUE_MS, PER_WORKER, QUEUE_ROLLOUTS] = [500, 16, 640];
+
+const suite: Suite = {
+  title: 'Scale: more tasks, a slow endpoint, and queue workers',
+  method:
+    `The MultiChallenge job. Ten times the tasks is 2,730 distinct conversations × ${REPEATS}. The slow endpoint takes ` +
+    `${SLOW_MS} ms a call, so a rollout takes two calls' time at best; ${SLOW_WAVES} × ${SLOW_IN_FLIGHT} rollouts run with --compact. ` +
+    `Queue workers take ${PER_WORKER} rollouts each from a real Valkey, on a ${QUEUE_MS} ms endpoint.`,
+  async run({ data, scratch }) {
+    const tasks = await multichallengeTasks(data);
+    const copies = (count: number): string =>
+      writeTasks(
+        join(scratch, 'tasks.jsonl'),
+        Array.from({ length: count }, (_, id) => {
+          const task = tasks[id % tasks.length];
+          return { ...task, id, context: `${id}. ${task?.context}` };
+        }),
+      );
+    const collect = async (
+      url: string,
+      count: number,
+      repeats: number,
+      ...flags: string[]
+    ): Promise<Cost & { seconds: number }> => {
+      const output = join(scratch, 'out.jsonl');
+      const files = ['-i', copies(count), '-o', output, '--overwrite', '--num-repeats', `${repeats}`, '--json'];
+      const cost = await measure([...NG, 'run', CONFIG, ...files, ...policyFlags(url), ...flags]);
+      await expectRewards(output, count * repeats, MULTICHALLENGE_REWARD);
+      return { ...cost, seconds: JSON.parse(cost.stdout).seconds };
+    };
+
+    const instant = await startStandIn();
+    const [once, tenfold] = [
+      await collect(instant, tasks.length, REPEATS),
+      await collect(instant, tasks.length * 10, REPEATS),
+    ];
+
+    const slow = await collect(
+      await startStandIn(SLOW_MS),
+      SLOW_IN_FLIGHT,
+      SLOW_WAVES,
+      '--concurrency',
+      `${SLOW_IN_FLIGHT}`,
+      '--compact',
+    );
+    const idealSeconds = (SLOW_WAVES * 2 * SLOW_MS) / 1000;
+
+    const [latent, port] = [await startStandIn(QUEUE_MS), await freePort()];
+    await startValkey(port);
+    const queue = ['--queue', `redis://127.0.0.1:${port}`];
+    const addWorker = (): Promise<unknown> =>
+      new Watched([
+        ...NG,
+        'worker',
+        CONFIG,
+        ...queue,
+        ...policyFlags(latent),
+        '--concurrency',
+        `${PER_WORKER}`,
+        '--json',
+      ]).firstLine();
+    await addWorker();
+    const one = await collect(latent, QUEUE_ROLLOUTS, 1, ...queue);
+    await Promise.all([addWorker(), addWorker(), addWorker()]);
+    const four = await collect(latent, QUEUE_ROLLOUTS, 1, ...queue);
+
+    return [
+      atMost('ten times the tasks: CPU', tenfold.cpuMs / once.cpuMs, '×', 10),
+      atMost('ten times the tasks: peak memory', tenfold.peakMb / once.peakMb, '×', 1.5),
+      figure('  CPU per rollout at that size', tenfold.cpuMs / (tasks.length * 10 * REPEATS), ' ms'),
+      atLeast('a 2 s endpoint, 4,096 in flight: of the ideal rate', (100 * idealSeconds) / slow.seconds, '%', 90),
+      figure('  CPU in use meanwhile, where one core is 100%', (100 * slow.cpuMs) / slow.wallMs, '%'),
+      figure('  peak memory', slow.peakMb, ' MB'),
+      atLeast('four queue workers against one', one.seconds / four.seconds, '×', 3.5),
+      figure("  the coordinator's CPU per rollout, start-up included", four.cpuMs / QUEUE_ROLLOUTS, ' ms'),
+    ];
+  },
+};
+export default suite;

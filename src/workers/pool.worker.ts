@@ -1,0 +1,56 @@
+/** The main module of one of the processes that `--workers` starts. */
+import { loadGraph } from '../config/load.ts';
+import { Failure, messageOf } from '../contract/failure.ts';
+import { localRunner, type Runner } from '../rollouts/attempt.ts';
+import type { Task } from '../rollouts/tasks.ts';
+import { tagSessions } from '../runtime/local/sessions.ts';
+import { seenFromOutside } from '../runtime/reach.ts';
+import { Runtime } from '../runtime/runtime.ts';
+import { configureLog, log } from '../support/log.ts';
+import type { FromWorker, Orders, Question, ToWorker } from './messages.ts';
+
+const CANCELLED = new Failure('cancelled', 'the run was stopped before this rollout was scored');
+const running = new Map<number, AbortController>();
+let runtime: Runtime | undefined;
+let runner: Runner;
+let task: Task;
+
+const send = (message: FromWorker): unknown => process.connected && process.send?.(message);
+
+async function start({ source, log: logging, tag, spread, shared, serve }: Orders): Promise<object> {
+  await configureLog(logging.level, logging.format);
+  log.warnOnce = (warning) => void send({ warning });
+  tagSessions(tag);
+  const graph = seenFromOutside(await loadGraph(source), shared);
+  // The main process holds the config's hosts and ports.
+  const servers = new Map([...graph.servers].map(([name, node]) => [name, { ...node, host: '127.0.0.1', port: 0 }]));
+  const settings = { ...graph.settings, port_range_low: null, port_range_high: null };
+  runtime = await Runtime.start({ ...graph, servers, settings }, { use: spread, serve: serve ? 'used' : undefined });
+  runner = localRunner(runtime);
+  return runtime.urls;
+}
+
+async function answer(question: Question, id: number): Promise<unknown> {
+  if (question.kind === 'start') return start(question.orders);
+  if (question.kind === 'metrics') return (await import('../runtime/http/prometheus.ts')).registry.getMetricsAsJSON();
+  const controller = new AbortController();
+  running.set(id, controller);
+  task = question.job.task ?? task;
+  return runner.run({ ...question.job, task }, controller.signal).finally(() => running.delete(id));
+}
+
+process.on('message', (message: ToWorker) => {
+  const { id } = message;
+  if (message.kind === 'cancel') return running.get(id)?.abort(CANCELLED);
+  answer(message, id)
+    .then((value) => send({ id, value }))
+    .catch((error) => send({ id, error: messageOf(error) }));
+});
+process.on('unhandledRejection', (reason) =>
+  log.warnOnce(`a promise was rejected with no handler: ${messageOf(reason)}`),
+);
+// The channel closes however the parent ends, kill -9 included.
+process.once('disconnect', () => {
+  setTimeout(() => process.exit(0), 2000);
+  void Promise.resolve(runtime?.close()).finally(() => process.exit(0));
+});
