@@ -57,6 +57,11 @@ export default defineAgent({
   config: Config,
   seats: ({ model_server }) => ({ policy: { model_server, trainable: true } }),
 
+  setup({ name, config, log }) {
+    if (config.skip_verification)
+      log.warnOnce(`${name} skips verification, so its rewards are a constant and no score`);
+  },
+
   async run({ task, seats, config, link, call }) {
     const session = await link(config.resources_server).open(task, call);
     const conversation = seats.policy.start(task.responses_create_params);

@@ -83,8 +83,9 @@ export default defineResourcesServer({
       return withJoined(evaluation, 'judge_prompt', prompt);
     };
     const evaluations: Evaluation[] = [];
-    if (config.parallel_evaluation) evaluations.push(...(await Promise.all(task.rubric.map(evaluate))));
-    else for (const item of task.rubric) evaluations.push(await evaluate(item));
+    const alone = config.parallel_evaluation ? Number(config.warm_prefix_cache) : task.rubric.length;
+    for (const item of task.rubric.slice(0, alone)) evaluations.push(await evaluate(item));
+    evaluations.push(...(await Promise.all(task.rubric.slice(alone).map(evaluate))));
 
     return {
       reward: aggregateRubric(aggregation_mode, evaluations),

@@ -25,6 +25,10 @@ export const Config = Type.Object({
     Type.Enum(AGGREGATION_MODES, { description: 'By default mean; weighted for HealthBench' }),
   ),
   parallel_evaluation: Type.Boolean({ default: true, description: "Judge a rubric's items at the same time" }),
+  warm_prefix_cache: Type.Boolean({
+    default: false,
+    description: "Judge the first item before the others, which then find their prefix in the endpoint's cache",
+  }),
   yes_label: Type.String({ default: '[[YES]]', minLength: 1 }),
   no_label: Type.String({ default: '[[NO]]', minLength: 1 }),
   protocol: Type.Enum(['gym', 'original'], { default: 'gym', description: "Upstream's way, or the paper's" }),

@@ -40,7 +40,17 @@ export interface Manifest {
 /** Keys that say where or how fast a server runs, or that only describe it. None changes a reward. */
 const OPERATIONAL = new Set([
   ...['entrypoint', 'runtime', 'host', 'port', 'url', 'num_workers', 'datasets', 'domain', 'description', 'value'],
-  ...['verified', 'verified_url', 'license', 'parallel_evaluation', 'verdict_retries', 'prices', 'api', 'timeout_s'],
+  ...[
+    'verified',
+    'verified_url',
+    'license',
+    'parallel_evaluation',
+    'warm_prefix_cache',
+    'verdict_retries',
+    'prices',
+    'api',
+    'timeout_s',
+  ],
   ...['openai_base_url', 'base_url', 'openai_default_headers', 'default_headers', 'default_query', 'probe_timeout_s'],
   ...['max_retries', 'max_http_attempts', 'max_concurrent_requests', 'num_concurrent_requests', 'requests_per_minute'],
 ]);

@@ -60,11 +60,12 @@ describe('scores', () => {
   });
 
   test.each([
-    [true, 3],
-    [false, 1],
-  ])('parallel_evaluation: %s asks %i at a time', async (parallel_evaluation, expected) => {
+    [{}, 3],
+    [{ warm_prefix_cache: true }, 2],
+    [{ parallel_evaluation: false }, 1],
+  ])('with %j, %i items are judged at a time', async (keys, expected) => {
     let [busy, most] = [0, 0];
-    const { score } = await server({ parallel_evaluation }, async (request) => {
+    const { score } = await server(keys, async (request) => {
       most = Math.max(most, ++busy);
       await new Promise((resolve) => setTimeout(resolve, 150));
       busy--;
