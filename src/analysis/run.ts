@@ -36,7 +36,7 @@ export type Rollout = {
 
 export const isTable = (path: string): boolean => /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(path);
 
-function readBytes(file: string, { start, length }: Span): Buffer {
+export function readBytes(file: string, { start, length }: Span): Buffer {
   const fd = openSync(file, 'r');
   try {
     const bytes = Buffer.allocUnsafe(length);
@@ -119,6 +119,19 @@ function taskOf(row: Fields, place: Place): string {
   return known.some(Boolean) ? `task-${hashOf(known)}` : `${basename(place.file)}:${place.line}`;
 }
 
+/** A row as a rollout. `rowsOf` counts each task's rows so far, and `failed` says that it is from a failures file. */
+export function rolloutOf(row: Fields, place: Place, rowsOf: Map<string, number>, failed: boolean): Rollout {
+  const task = taskOf(row, place);
+  const repeat = asNumber(row._ng_rollout_index) ?? rowsOf.get(task) ?? 0;
+  rowsOf.set(task, Math.max(repeat + 1, rowsOf.get(task) ?? 0));
+  if (failed || isFailure(row)) return { row, place, task, repeat, failure: markedFailure(row) };
+  const reward = asNumber(row.reward);
+  return reward === undefined ? { row, place, task, repeat, failure: NO_REWARD } : { row, place, task, repeat, reward };
+}
+
+/** Whether a row is from a run, as opposed to a file of tasks. */
+export const isRollout = (row: Fields): boolean => 'reward' in row || isFailure(row);
+
 /**
  * A run's files: ours, NeMo Gym's, or any file of rows with a `reward`.
  * @example for await (const { task, reward, failure } of await Run.open('results/a.jsonl')) …
@@ -132,7 +145,8 @@ export class Run {
   private constructor(
     /** As the user gave it. */
     readonly path: string,
-    private readonly source: string,
+    /** The plain JSON Lines file that is read: the path itself, or a temporary copy. */
+    readonly source: string,
     /** What whoever reads its figures should know. Whole once the rollouts have been read. */
     readonly notices: Set<string>,
   ) {
@@ -176,20 +190,17 @@ export class Run {
     for (const file of [this.source, this.files.failures].filter(existsSync)) {
       for await (const { row, start, length, number } of this.#rows(file)) {
         const place = { file, start, length, line: number };
-        const task = taskOf(row, place);
-        const repeat = asNumber(row._ng_rollout_index) ?? rowsOf.get(task) ?? 0;
-        rowsOf.set(task, Math.max(repeat + 1, rowsOf.get(task) ?? 0));
+        const rollout = rolloutOf(row, place, rowsOf, file !== this.source);
+        const { task, repeat, failure } = rollout;
         const pair = `${task}:${repeat}`;
-        const marked = file !== this.source || isFailure(row);
-        const reward = marked ? undefined : asNumber(row.reward);
-        meaningful ||= marked || 'reward' in row;
-        if (reward === undefined) {
-          failed.set(pair, { place, task, repeat, failure: marked ? markedFailure(row) : noReward(row, place) });
+        meaningful ||= file !== this.source || isRollout(row);
+        if (failure) {
+          failed.set(pair, { place, task, repeat, failure });
           continue;
         }
         if (scored.has(pair)) repeated++;
         scored.add(pair);
-        yield { row, place, task, repeat, reward };
+        yield rollout;
       }
     }
     if (!meaningful && !this.manifest && !this.live) {

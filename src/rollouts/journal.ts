@@ -40,11 +40,11 @@ function rowIn(bytes: Buffer): Fields | undefined {
   }
 }
 
-/** Streams the lines of a JSON Lines file that a run wrote, skipping blank ones. */
-export async function* readLines(path: string): AsyncIterable<Line> {
-  let [start, number] = [0, 0];
+/** Streams the lines of a JSON Lines file that a run wrote, skipping blank ones. `after` is one read earlier. */
+export async function* readLines(path: string, after?: Span & Pick<Line, 'number'>): AsyncIterable<Line> {
+  let [start, number] = after ? [after.start + after.length, after.number] : [0, 0];
   let held: Buffer[] = [];
-  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20 }) as AsyncIterable<Buffer>) {
+  for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20, start }) as AsyncIterable<Buffer>) {
     let from = 0;
     for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, from)) {
       const tail = chunk.subarray(from, end + 1);

@@ -15,7 +15,7 @@ function nameIn(authority: string): string {
 }
 
 /** The bearer token that callers must send, if any. */
-export const tokenOf = (settings: Settings): string | undefined =>
+export const tokenOf = (settings: Pick<Settings, 'auth_token'>): string | undefined =>
   settings.auth_token || process.env.NG_AUTH_TOKEN || undefined;
 
 /** Refuses to serve beyond this machine with neither a token nor an explicit waiver. */
@@ -28,12 +28,11 @@ export function checkExposure(host: string, settings: Settings): void {
 }
 
 /** Refuses web pages (by Host and Origin, which stops DNS rebinding too) and callers without the token. */
-export function guard(host: string, settings: Settings): RequestHandler {
+export function guard(host: string, settings: Pick<Settings, 'allowed_hosts' | 'auth_token'>, token: string | undefined = tokenOf(settings)): RequestHandler {
   const addresses = isLoopback(host) ? [] : Object.values(networkInterfaces()).flatMap((list) => list ?? []);
   const own = isLoopback(host) ? [] : [host, hostname(), ...addresses.map(({ address }) => address)];
   const listed = new Set(settings.allowed_hosts.map(nameIn));
   const allowed = new Set([...own.map(nameIn), ...listed]);
-  const token = tokenOf(settings);
   const expected = token && digest(token);
   let lastGoodHost: string | undefined;
 
