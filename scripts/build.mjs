@@ -5,6 +5,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { build as buildPage } from 'vite';
 import { stableShapes } from './stable-shapes.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
@@ -35,6 +36,13 @@ const entryPoints = SOURCE_FOLDERS.filter(existsSync)
   .filter((file) => ENTRY.test(file) && !file.includes('node_modules'));
 
 rmSync('dist', { recursive: true, force: true });
+const page = buildPage({
+  root: 'viewer',
+  configFile: false,
+  logLevel: 'warn',
+  // Nothing is inlined, since the page's content security policy allows only its own files.
+  build: { outDir: '../dist/viewer', emptyOutDir: false, assetsInlineLimit: 0, modulePreload: false },
+});
 const { metafile } = await build({
   entryPoints,
   outbase: '.',
@@ -56,7 +64,8 @@ const { metafile } = await build({
   metafile: true,
   logLevel: 'warning',
 });
-writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf(Object.keys(metafile.inputs)));
+await page;
+writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf([...Object.keys(metafile.inputs), 'node_modules/preact']));
 if (existsSync('dist/src/cli/main.js')) chmodSync('dist/src/cli/main.js', 0o755);
 
 if (!process.argv.includes('--no-types')) {

@@ -126,7 +126,9 @@ export function rolloutOf(row: Fields, place: Place, rowsOf: Map<string, number>
   rowsOf.set(task, Math.max(repeat + 1, rowsOf.get(task) ?? 0));
   if (failed || isFailure(row)) return { row, place, task, repeat, failure: markedFailure(row) };
   const reward = asNumber(row.reward);
-  return reward === undefined ? { row, place, task, repeat, failure: NO_REWARD } : { row, place, task, repeat, reward };
+  return reward === undefined
+    ? { row, place, task, repeat, failure: noReward(row, place) }
+    : { row, place, task, repeat, reward };
 }
 
 /** Whether a row is from a run, as opposed to a file of tasks. */

@@ -19,6 +19,7 @@ import * as reverify from './commands/reverify.ts';
 import * as run from './commands/run.ts';
 import * as schema from './commands/schema.ts';
 import * as validate from './commands/validate.ts';
+import * as view from './commands/view.ts';
 import * as worker from './commands/worker.ts';
 import { EXIT } from './shared.ts';
 
@@ -34,6 +35,7 @@ worker.register(program);
 validate.register(program);
 report.register(program);
 compare.register(program);
+view.register(program);
 doctor.register(program);
 reverify.register(program);
 audit.register(program);

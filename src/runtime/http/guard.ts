@@ -28,7 +28,11 @@ export function checkExposure(host: string, settings: Settings): void {
 }
 
 /** Refuses web pages (by Host and Origin, which stops DNS rebinding too) and callers without the token. */
-export function guard(host: string, settings: Pick<Settings, 'allowed_hosts' | 'auth_token'>, token: string | undefined = tokenOf(settings)): RequestHandler {
+export function guard(
+  host: string,
+  settings: Pick<Settings, 'allowed_hosts' | 'auth_token'>,
+  token: string | undefined = tokenOf(settings),
+): RequestHandler {
   const addresses = isLoopback(host) ? [] : Object.values(networkInterfaces()).flatMap((list) => list ?? []);
   const own = isLoopback(host) ? [] : [host, hostname(), ...addresses.map(({ address }) => address)];
   const listed = new Set(settings.allowed_hosts.map(nameIn));

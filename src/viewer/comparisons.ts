@@ -1,0 +1,48 @@
+import { statSync } from 'node:fs';
+import { compareRuns } from '../analysis/compare.ts';
+import { Run } from '../analysis/run.ts';
+import { messageOf } from '../contract/failure.ts';
+import { runFiles } from '../rollouts/files.ts';
+import type { Compared } from './api.ts';
+import { Refusal } from './refusal.ts';
+
+const FLIPS_SENT = 500;
+
+interface Job {
+  readonly stamp: string;
+  readonly finished: Promise<void>;
+  running: boolean;
+  /** An earlier job's stands until this one has its own. */
+  outcome?: Compared | Refusal;
+}
+
+async function compare(a: string, b: string): Promise<Compared> {
+  const result = await compareRuns(await Run.open(a), await Run.open(b));
+  const { improved, regressed } = result.flipped;
+  const flipped = { improved: improved.slice(0, FLIPS_SENT), regressed: regressed.slice(0, FLIPS_SENT) };
+  return { ...result, flipped, improved: improved.length, regressed: regressed.length };
+}
+
+function stampOf(path: string): string[] {
+  return [path, runFiles(path).failures, runFiles(path).manifest].map((file) => {
+    const stats = statSync(file, { throwIfNoEntry: false });
+    return `${stats?.size} ${stats?.mtimeMs}`;
+  });
+}
+
+/** Comparing reads both runs whole, so it goes on between requests, and is done again only when a file changes. */
+export class Comparisons {
+  readonly #jobs = new Map<string, Job>();
+
+  of(a: string, b: string): Readonly<Job> {
+    const [key, stamp] = [JSON.stringify([a, b]), [a, b].flatMap(stampOf).join()];
+    const earlier = this.#jobs.get(key);
+    if (earlier && (earlier.running || earlier.stamp === stamp)) return earlier;
+    const finished = compare(a, b)
+      .catch((error) => new Refusal(422, messageOf(error)))
+      .then((outcome) => void Object.assign(job, { outcome, running: false }));
+    const job: Job = { stamp, finished, running: true, outcome: earlier?.outcome };
+    this.#jobs.set(key, job);
+    return job;
+  }
+}

@@ -1,0 +1,88 @@
+import { render, type VNode } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { Compare, SideBySide } from './compare.tsx';
+import { useKeys } from './hooks.ts';
+import { Rollout } from './rollout.tsx';
+import { link, type Route, useRoute } from './route.ts';
+import { Run } from './run.tsx';
+import { Runs } from './runs.tsx';
+
+const KEYS = [
+  ['j k', 'Next and previous row, or rollout'],
+  ['Enter', 'Open the row'],
+  ['Esc', 'Go up a level'],
+  ['/', 'Search'],
+  ['[ ]', 'Previous and next page'],
+  ['← →', 'Previous and next turn'],
+  ['t', 'Light or dark'],
+  ['?', 'These keys'],
+] as const;
+
+/** The system's theme, until the user picks one. */
+function useTheme(): readonly [other: string, toggle: () => void] {
+  const [picked, setPicked] = useState(() => localStorage.getItem('theme'));
+  const other =
+    (picked ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light')) === 'dark' ? 'light' : 'dark';
+  useLayoutEffect(() => {
+    if (!picked) return;
+    document.documentElement.dataset.theme = picked;
+    localStorage.setItem('theme', picked);
+  }, [picked]);
+  return [other, () => setPicked(other)];
+}
+
+function View({ path, query }: Route): VNode {
+  const [view, first, second, a, b] = path;
+  if (view === 'run' && first && second) return <Rollout key={first} run={first} name={second} query={query} />;
+  if (view === 'run' && first) return <Run key={first} id={first} query={query} />;
+  if (view !== 'compare' || !first || !second) return <Runs path={path} query={query} />;
+  if (a && b) return <SideBySide key={path.join()} a={first} b={second} tasks={{ a, b }} query={query} />;
+  return <Compare key={path.join()} a={first} b={second} />;
+}
+
+function App(): VNode {
+  const route = useRoute();
+  const help = useRef<HTMLDialogElement>(null);
+  const [otherTheme, toggleTheme] = useTheme();
+  const showHelp = (): void => help.current?.showModal();
+  useKeys({ t: toggleTheme, '?': showHelp });
+  useLayoutEffect(() => void scrollTo(0, 0), [route.path.join('/')]);
+  return (
+    <>
+      <header class="top">
+        <a class="brand" href={link(['runs'])}>
+          ng <span>view</span>
+        </a>
+        <button type="button" class="quiet" onClick={showHelp}>
+          Keys
+        </button>
+        <button type="button" class="quiet" onClick={toggleTheme}>
+          {otherTheme === 'dark' ? 'Dark' : 'Light'}
+        </button>
+      </header>
+      <main>
+        <View {...route} />
+      </main>
+      <dialog ref={help} aria-label="Keys">
+        <h2>Keys</h2>
+        <dl class="facts">
+          {KEYS.map(([keys, action]) => (
+            <div key={keys}>
+              <dt>
+                {keys.split(' ').map((key) => (
+                  <kbd key={key}>{key}</kbd>
+                ))}
+              </dt>
+              <dd>{action}</dd>
+            </div>
+          ))}
+        </dl>
+        <button type="button" onClick={() => help.current?.close()}>
+          Close
+        </button>
+      </dialog>
+    </>
+  );
+}
+
+render(<App />, document.body.appendChild(document.createElement('div')));

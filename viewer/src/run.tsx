@@ -1,0 +1,148 @@
+import type { VNode } from 'preact';
+import type { Estimate, Figures, RunView } from '../../src/viewer/api.ts';
+import { Bars, Histogram, type Measured } from './charts.tsx';
+import { compact, count, fixed, interval, percent, plural } from './format.ts';
+import { useApi, useKeys, useTitle } from './hooks.ts';
+import { Card, Crumbs, Notices, Stat, Status, Waiting } from './parts.tsx';
+import { filtered, go, link, NO_FILTERS } from './route.ts';
+import { pace } from './runs.tsx';
+import { Table } from './table.tsx';
+
+const BARS_SHOWN = 200;
+const INTERVALS = 'mean and 95% interval';
+
+const measured = (groups: Readonly<Record<string, Estimate>>): Measured[] =>
+  Object.entries(groups)
+    .slice(0, BARS_SHOWN)
+    .map(([name, { mean, ci95 }]) => ({ name, mean, ci95 }));
+
+function Headline({ figures }: { readonly figures: Figures }): VNode {
+  const { mean_reward, ci95, rollouts, tasks, failures, equal_rewards: equal } = figures;
+  const [k, passed] = Object.entries(figures.pass_at_k).at(-1) ?? [];
+  const tokens = Object.values(figures.tokens);
+  const [input, output] = (['input_tokens', 'output_tokens'] as const).map((name) =>
+    tokens.reduce((sum, used) => sum + used[name], 0),
+  );
+  return (
+    <div class="card stats">
+      <Stat name="Mean reward" value={fixed(mean_reward)} tone="lead">
+        {ci95 && '95%: '}
+        {interval(ci95)}
+      </Stat>
+      <Stat name="Scored" value={count(rollouts)}>
+        on {plural(tasks, 'task')}
+      </Stat>
+      <Stat name="Failed" value={count(failures)} tone={failures > 0 ? 'warned' : undefined}>
+        {failures > 0 ? 'in no mean' : 'none left out'}
+      </Stat>
+      {passed !== undefined && (
+        <Stat name={`pass@${k}`} value={percent(passed)}>
+          {k === '1' ? 'reward of 1 or more' : `pass@1 is ${percent(figures.pass_at_k[1] ?? 0)}`}
+        </Stat>
+      )}
+      {equal && (
+        <Stat name="Equal rewards" value={percent(equal.share)}>
+          of tasks teach nothing
+        </Stat>
+      )}
+      {!!output && (
+        <Stat name="Tokens out" value={compact(output)}>
+          {compact(input ?? 0)} in
+        </Stat>
+      )}
+    </div>
+  );
+}
+
+function Breakdowns({ figures, query }: { readonly figures: Figures; readonly query: URLSearchParams }): VNode {
+  const axes = measured(figures.by_axis).map((row) => {
+    const picked = query.get('axis') === row.name;
+    return { ...row, picked, href: filtered({ axis: picked ? null : row.name }) };
+  });
+  const groups = Object.entries({
+    axis: axes,
+    seat: measured(figures.by_seat),
+    component: measured(figures.reward_components),
+  });
+  return (
+    <>
+      {groups.map(
+        ([name, rows]) =>
+          rows.length > 0 && (
+            <Card key={name} title={`By ${name}`} note={INTERVALS}>
+              <Bars rows={rows} range={figures.reward_range} />
+            </Card>
+          ),
+      )}
+    </>
+  );
+}
+
+function Trouble({ figures }: { readonly figures: Figures }): VNode {
+  const hardest = figures.rubric_items.filter(({ pass_rate }) => pass_rate < 1).slice(0, 4);
+  return (
+    <div class="panels">
+      {hardest.length > 0 && (
+        <Card title="Hardest rubric items" note="passed, of those judged">
+          {hardest.map(({ question, passed, judged }) => (
+            <a class="line" key={question} href={filtered({ ...NO_FILTERS, q: question })} title={question}>
+              <span>{question}</span>
+              <b>
+                {count(passed)} / {count(judged)}
+              </b>
+            </a>
+          ))}
+        </Card>
+      )}
+      {figures.failures > 0 && (
+        <Card title="Failures" note="by kind">
+          {Object.entries(figures.failures_by_kind).map(([kind, own]) => (
+            <a class="line" key={kind} href={filtered({ ...NO_FILTERS, status: 'failed', kind })} title={own.example}>
+              <code class="warned">{kind}</code>
+              <span class="muted">{own.example}</span>
+              <b>{count(own.count)}</b>
+            </a>
+          ))}
+        </Card>
+      )}
+    </div>
+  );
+}
+
+export function Run({ id, query }: { readonly id: string; readonly query: URLSearchParams }): VNode {
+  const { data, error } = useApi<RunView>(`/runs/${encodeURIComponent(id)}`, ({ run }) => pace(run));
+  useTitle(data?.run.name);
+  useKeys({ Escape: () => go(link(['runs'])) });
+  const partial =
+    data && data.run.read < 1 && `These figures are partial: ${percent(data.run.read)} of the file has been read.`;
+  return (
+    <>
+      <Crumbs />
+      {data ? (
+        <>
+          <div class="heading">
+            <div>
+              <h1>{data.run.name}</h1>
+              <p class="muted">{[data.run.model, data.run.agent].filter(Boolean).join(' · ')}</p>
+            </div>
+            <Status run={data.run} />
+          </div>
+          <Notices error={error} notices={[...(partial ? [partial] : []), ...data.run.notices]} />
+          <Headline figures={data.figures} />
+          <div class="panels">
+            <Card title="Rewards" note="rollouts; pick a column to filter">
+              <Histogram bins={data.run.histogram} failures={data.run.failures} query={query} />
+            </Card>
+            <Breakdowns figures={data.figures} query={query} />
+          </div>
+          <Trouble figures={data.figures} />
+        </>
+      ) : (
+        <Waiting error={error} />
+      )}
+      {(data || !error) && (
+        <Table id={id} query={query} axes={Object.keys(data?.figures.by_axis ?? {}).slice(0, BARS_SHOWN)} />
+      )}
+    </>
+  );
+}
