@@ -7,7 +7,6 @@ const UPSTREAM_ONLY: Readonly<Record<string, unknown>> = {
   use_completions_api: false,
   render_chat_template: false,
   supply_prefix_token_ids: false,
-  continue_final_assistant_message: false,
   forward_session_id_as_conversation_id: false,
   sequential_reasoning_allowed: true,
   endpoint_file: null,
@@ -38,6 +37,7 @@ export default defineEndpointServer({
     reasoning_field: Type.Enum(['both', 'reasoning', 'reasoning_content'], { default: 'both' }),
     preserve_reasoning_in_assistant_content: flag(false, 'Send earlier thinking back in think tags'),
     replace_developer_role_with_system: flag(false, 'For chat templates that lack the developer role'),
+    continue_final_assistant_message: flag(false, "Continue a last assistant message, or an environment's prefill"),
     is_responses_native: flag(false, 'Under api: auto, try the Responses API first'),
     propagate_context_overflow_errors: flag(false, 'Over HTTP, answer an overflow with 400, not with an empty reply'),
     chat_template_kwargs: Nullable(AnyObject()),
@@ -67,6 +67,7 @@ export default defineEndpointServer({
       tokenIds: config.return_token_id_information,
       askForIdFields: config.request_prompt_and_generation_token_ids,
       developerAsSystem: config.replace_developer_role_with_system,
+      continues: config.continue_final_assistant_message,
       prefer: config.is_responses_native ? 'responses' : 'chat',
       thinking: inFields ? (config.uses_interleaved_reasoning ? fields : []) : 'tags',
     };

@@ -35,7 +35,14 @@ export default defineResourcesServer({
 
   seeded(game, { config }) {
     const { group_size, max_think_chars_history, max_trajectory_tokens, tiebreak_token_factor } = config;
-    const agent_defaults = { group_size, max_think_chars_history, max_trajectory_tokens, tiebreak_token_factor };
+    const prefill = config.thinking_active ? '<think>' : undefined;
+    const agent_defaults = {
+      prefill,
+      group_size,
+      max_think_chars_history,
+      max_trajectory_tokens,
+      tiebreak_token_factor,
+    };
     return { ...view(game, config), info: { facelets: game.facelets }, agent_defaults };
   },
 

@@ -18,6 +18,8 @@ export interface Call {
   readonly rolloutIndex?: number;
   /** The reply should end in one of these. A model server that can enforce that does; others ignore it. */
   readonly labels?: readonly string[];
+  /** The reply should begin with this, such as `<think>`. A model server that can prefill it does. */
+  readonly prefill?: string;
   /** The Cookie header of the HTTP request that began this call. */
   readonly cookies?: string;
   /** A trainer's say in how trainable seats sample: given a seat's model, the one to ask. It stays in this process. */

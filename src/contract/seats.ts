@@ -48,7 +48,7 @@ export interface Conversation {
   /** Asks the model for its next turn, and appends it. Undefined once a cap is reached or the context is full. */
   reply(): Promise<ModelResponse | undefined>;
   /** Asks for several candidates for the next turn at once, and appends none. Empty where `reply` gives undefined. */
-  sample(count: number): Promise<ModelResponse[]>;
+  sample(count: number, prefill?: string): Promise<ModelResponse[]>;
   /** Appends one of `sample`'s candidates as the next turn. Only its tokens count toward the caps. */
   accept(reply: ModelResponse): void;
   /** Records what came of the last reply, and the candidates that it was chosen from. */

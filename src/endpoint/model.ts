@@ -18,6 +18,7 @@ import { toChatCompletion, toResponseParams } from './dialects/over-responses.ts
 import { completeResponse, type InputStyle, responsesFlaw, toResponsesRequest } from './dialects/responses.ts';
 import { NO_ROUTE } from './faults.ts';
 import { type Overlays, withOverlays } from './overlays.ts';
+import { continuing } from './prefill.ts';
 import { ASK_FOR_TOKENS, checkTokenInfo, tokenInfoIn } from './token-ids.ts';
 import { BaseUrl } from './url.ts';
 
@@ -29,6 +30,8 @@ export interface EndpointOptions extends Omit<ClientOptions, 'urls'>, Overlays, 
   readonly query?: Fields;
   /** The API that `api: auto` tries first. */
   readonly prefer: Api;
+  /** The endpoint can continue an assistant message. */
+  readonly continues?: boolean;
   /** Ask vLLM or SGLang for `return_token_ids` too. */
   readonly askForIdFields?: boolean;
 }
@@ -57,7 +60,9 @@ export class EndpointModel {
   respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     return this.#either(this.options.prefer, async (api) => {
       if (api === 'responses') return this.#postResponses(params, call);
-      const completion = await this.#postChat(toChatParams(params, this.options), call);
+      const chat = toChatParams(params, this.options);
+      const post = (request: ChatParams): Promise<ChatCompletion> => this.#postChat(request, call);
+      const completion = await (this.options.continues ? continuing(chat, call.prefill, post) : post(chat));
       // A caller whose own code reads think tags asks for the text as it was written.
       const parseTags = this.options.thinking !== 'tags' && !params.metadata?.keep_think_tags;
       return this.#checked(fromChatCompletion(completion, params, parseTags), params);

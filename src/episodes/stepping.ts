@@ -21,6 +21,8 @@ export const TurnKeys = Type.Object({
 
 /** How an episode is played. What is unset comes from the `agent_defaults` in the environment's reply to seeding. */
 export interface TurnOptions extends Static<typeof TurnKeys> {
+  /** What each reply begins with, where the model server can prefill it. */
+  readonly prefill?: string;
   readonly group_size?: number | null;
   readonly tiebreak_token_factor?: number | null;
   readonly max_trajectory_tokens?: number | null;
@@ -106,7 +108,10 @@ export async function playTurns(
   let [total, terminated, over] = [0, false, false];
   while (!over) {
     if (conversation.turns >= options.max_steps) conversation.stop('max_steps');
-    const replies = await conversation.sample(bestOf ? (options.group_size ?? defaults.group_size ?? 16) : 1);
+    const replies = await conversation.sample(
+      bestOf ? (options.group_size ?? defaults.group_size ?? 16) : 1,
+      defaults.prefill,
+    );
     if (replies.length === 0) break;
     const sessions = bestOf ? await Promise.all(replies.map(() => session.fork(call))) : [session];
     const steps = bestOf

@@ -135,6 +135,33 @@ describe('Responses over Chat', () => {
 });
 
 describe('what an endpoint supports', () => {
+  test('a prefill is continued where the config allows it, and counts as thinking', async () => {
+    const { ask, requests } = await vllm(chatReply({ content: 'hmm, maybe 42' }), {
+      continue_final_assistant_message: true,
+    });
+    expect(answerOf(await ask({}, { prefill: '<think>' }))).toBe('');
+    expect(requests[0].body).toMatchObject({
+      continue_final_message: true,
+      messages: [{}, { role: 'assistant', content: '<think>' }],
+    });
+    const plain = await vllm('42');
+    expect([answerOf(await plain.ask({}, { prefill: '<think>' })), plain.requests[0].body.messages.length]).toEqual([
+      '42',
+      1,
+    ]);
+  });
+
+  test('the cube prefills its think tag', async () => {
+    const endpoint = await mock('x</think>I choose R');
+    const vllm_model = { base_url: endpoint.url, model: 'mock', continue_final_assistant_message: true };
+    const runtime = await runtimeOf({
+      config_paths: ['configs/rubiks_cube.yaml'],
+      policy_model: { responses_api_models: { vllm_model } },
+    });
+    const { traces } = await runtime.agent('rubiks_cube_step_agent').episode({ scramble: "R'" }, newCall());
+    expect([traces[0].result.is_solved, endpoint.requests[0].body.messages.at(-1).content]).toEqual([true, '<think>']);
+  });
+
   test.each([
     ['openai_model', 'chat'],
     ['vllm_model', 'responses'],

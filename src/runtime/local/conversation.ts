@@ -74,7 +74,7 @@ export class LocalConversation implements Conversation {
     return turn;
   }
 
-  async sample(count: number): Promise<ModelResponse[]> {
+  async sample(count: number, prefill?: string): Promise<ModelResponse[]> {
     this.stopCondition ??= this.#reachedCap();
     if (this.stopCondition) return [];
     const { model, call } = this.seat;
@@ -82,7 +82,8 @@ export class LocalConversation implements Conversation {
     try {
       const input = this.#items.length > 0 && inputItems(this.#params).concat(historyOf(this.#items, this.#turns));
       const params = input ? { ...this.#params, input } : this.#params;
-      const ask = (): Promise<ModelResponse> => model.respond(params, scope ? { ...call, signal: scope.signal } : call);
+      const own = scope || prefill ? { ...call, signal: scope?.signal ?? call.signal, prefill } : call;
+      const ask = (): Promise<ModelResponse> => model.respond(params, own);
       const replies = count === 1 ? [await ask()] : await Promise.all(Array.from({ length: count }, ask));
       if (replies.some((reply) => reply.incomplete_details?.reason === 'content_filter')) {
         throw new Failure('content_filter', `the content filter of ${model.name} blocked the reply`);

@@ -1,0 +1,26 @@
+/** vLLM and SGLang can go on with an assistant message, rather than begin a new one. */
+import { textOf } from '../contract/items.ts';
+import type { ChatChoice, ChatCompletion, ChatParams } from '../contract/wire.ts';
+
+/** Asks for a continuation: of the request's own last message if that is the assistant's, or else of the prefill. */
+export async function continuing(
+  chat: ChatParams,
+  prefill: string | undefined,
+  post: (chat: ChatParams) => Promise<ChatCompletion>,
+): Promise<ChatCompletion> {
+  const own = chat.messages.at(-1)?.role === 'assistant';
+  if (!own && !prefill) return post(chat);
+  const messages = own ? chat.messages : [...chat.messages, { role: 'assistant', content: prefill } as const];
+  const completion = await post({
+    ...chat,
+    messages,
+    ...{ continue_final_message: true, add_generation_prompt: false },
+  });
+  const { message } = completion.choices[0] as ChatChoice;
+  const thought = String(message.reasoning_content ?? message.reasoning ?? '');
+  // A reasoning parser takes the start of any continuation for thinking. After a prefilled think tag it is right.
+  if (own)
+    Object.assign(message, { content: thought + textOf(message.content), reasoning_content: null, reasoning: null });
+  else if (!thought) Object.assign(message, { content: prefill + textOf(message.content) });
+  return completion;
+}
