@@ -64,8 +64,14 @@ function strayKeys(root: MapNode): [string, Node][] {
     : [];
 }
 
-function useEmbedded(root: MapNode, place: Place | undefined): void {
-  define(root, 'embedded_model', place ?? GENERATED);
+/** The model server that each `default_policy` stands for. */
+const DEFAULTS: ReadonlyMap<string | undefined, string> = new Map([
+  ['embedded', 'embedded_model'],
+  ['none', 'no_model'],
+]);
+
+function useOwn(root: MapNode, impl: string, place: Place | undefined): void {
+  define(root, impl, place ?? GENERATED);
   for (const key of POLICY_KEYS) if (isMissing(root.entries.get(key))) root.entries.delete(key);
 }
 
@@ -96,7 +102,7 @@ export function settlePolicy(
   });
   const [url, , model] = given;
   if (stringOf(resolver.peek(['policy_model_name'])) === 'embedded') {
-    useEmbedded(root, model?.place);
+    useOwn(root, 'embedded_model', model?.place);
     return ['policy_model_name'];
   }
 
@@ -105,9 +111,9 @@ export function settlePolicy(
   const keys = ENDPOINT_KEYS.get(impl) ?? [];
   const open = block && keys[0] && others.length === 0 && !block.entries.has(keys[0]) && !block.entries.has('url');
   const waits = defined && find(defined, (node) => /\$\{policy_(?:base_url|model_name)\}/.test(templateOf(node) ?? ''));
-  const fallback = useDefault && stringOf(resolver.peek(['default_policy'])) === 'embedded';
+  const fallback = useDefault && DEFAULTS.get(stringOf(resolver.peek(['default_policy'])));
   if (fallback && !given.some(Boolean) && (!defined || open || waits)) {
-    useEmbedded(root, root.entries.get('default_policy')?.place);
+    useOwn(root, fallback, root.entries.get('default_policy')?.place);
     return [];
   }
   if (defined && !(open && url)) return [];

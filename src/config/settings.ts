@@ -43,7 +43,9 @@ export const Settings = Type.Object({
   allowed_hosts: Type.Array(Type.String(), { default: [], description: 'Further names for Host and Origin headers' }),
   judge_cache: Nullable(text("A folder that keeps judges' verdicts")),
   results_dir: Type.String({ default: 'results', description: 'The folder of an output that is not named' }),
-  default_policy: Nullable(Type.Literal('embedded', { description: 'The policy when no policy_* value is set' })),
+  default_policy: Nullable(
+    Type.Enum(['embedded', 'none'], { description: 'The policy when no policy_* value is set' }),
+  ),
   python: Nullable(text("The interpreter, with nemo-gym installed, for upstream's Python servers")),
 });
 export type Settings = Static<typeof Settings>;

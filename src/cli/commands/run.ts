@@ -103,6 +103,8 @@ export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
       ? await (await import('../../workers/serve.ts')).serveWithWorkers(graph)
       : await (await import('../../runtime/runtime.ts')).Runtime.start(graph, { serve: 'all' });
   const interruption = catchInterrupts();
+  // A program that starts us sets this and holds our input open, so that we stop even if it is killed.
+  if (process.env.NG_STOP_WITH_STDIN) process.stdin.once('close', () => process.emit('SIGHUP')).resume();
   const { head = '', urls } = runtime;
   const rows = [['head server', head], ...Object.entries(urls)];
   print(flags, { event: 'ready', head, servers: urls }, () => `Ready. Press Ctrl+C to stop.\n${table(rows, '  ')}`);
