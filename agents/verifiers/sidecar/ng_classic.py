@@ -14,6 +14,8 @@ from openai import AsyncOpenAI
 
 #: What the reward functions of the current rollout threw.
 THROWN: ContextVar[list[str]] = ContextVar("thrown")
+#: Its functions of weight 0 that gave something other than a number, which cannot change the reward.
+UNMEASURED: ContextVar[list[str]] = ContextVar("unmeasured")
 
 
 def watch_reward_functions(method: str, convert: Callable[[Any], Any]) -> None:
@@ -21,13 +23,23 @@ def watch_reward_functions(method: str, convert: Callable[[Any], Any]) -> None:
     original = getattr(vf.Rubric, method)
 
     async def call(self: Any, func: Any, *args: Any, **kwargs: Any) -> Any:
+        name = getattr(func, "__name__", str(func))
+
         @functools.wraps(func)
         async def witnessed(**arguments: Any) -> Any:
             try:
                 result = func(**arguments)
-                return convert(await result if inspect.isawaitable(result) else result)
+                result = await result if inspect.isawaitable(result) else result
             except Exception as error:
-                THROWN.get([]).append(f"the reward function {getattr(func, '__name__', func)} threw {describe(error)}")
+                THROWN.get([]).append(f"the reward function {name} threw {describe(error)}")
+                raise
+            try:
+                return convert(result)
+            except Exception:
+                if [weight for each, weight in zip(self.funcs, self.weights, strict=False) if each is func] == [0]:
+                    UNMEASURED.get([]).append(name)
+                else:
+                    THROWN.get([]).append(f"the reward function {name} gave a {type(result).__name__}, not a number")
                 raise
 
         return await original(self, witnessed, *args, **kwargs)
@@ -35,7 +47,7 @@ def watch_reward_functions(method: str, convert: Callable[[Any], Any]) -> None:
     setattr(vf.Rubric, method, call)
 
 
-class Client(vf.OpenAIChatCompletionsClient):  # type: ignore[misc]
+class Client(vf.OpenAIChatCompletionsClient):
     async def raise_from_native_response(self, response: Any) -> None:
         """An empty reply is the policy's answer, to be scored. ng has dealt with the endpoint's faults already."""
 
@@ -111,7 +123,9 @@ class ClassicHost:
             raise Failed("verifier_error", "the environment has score_rollouts off, so it gives no reward")
 
         thrown: list[str] = []
+        unmeasured: list[str] = []
         THROWN.set(thrown)
+        UNMEASURED.set(unmeasured)
         client = Client(self.openai.with_options(base_url=request["base_url"]))
         arguments = (client, request["model"], dict(self.env.sampling_args or {}))
         columns = ["trajectory", "timed_out"]
@@ -131,7 +145,7 @@ class ClassicHost:
             {
                 "replies": [step["response"].id for step in output["trajectory"]],
                 "reward": output["reward"],
-                "metrics": output["metrics"],
+                "metrics": {**output["metrics"], **dict.fromkeys(unmeasured)},
                 "weights": list(zip(scorer.rubric._get_reward_func_names(), weights, strict=False)),
                 "stop_condition": output["stop_condition"],
                 "completion": output["completion"],
