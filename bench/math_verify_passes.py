@@ -1,4 +1,4 @@
-"""Grades a file of cases several times with Math-Verify, called as NeMo RL calls it, and prints each pass's CPU seconds."""
+"""Grades a file of cases several times with Math-Verify, as NeMo RL calls it, and prints each pass's CPU seconds."""
 
 import json
 import logging
@@ -16,7 +16,7 @@ metric = math_metric(
 )
 
 
-def reward(case: dict) -> float:
+def reward(case: dict[str, str]) -> float:
     try:
         return float(metric([f"\\boxed{{{case['ground_truth']}}}"], [case["response"]])[0])
     except (Exception, TimeoutException):
@@ -31,7 +31,7 @@ def forget_results() -> None:
             value.cache_clear()
 
 
-def one_pass(cases: list[dict]) -> dict:
+def one_pass(cases: list[dict[str, str]]) -> dict[str, object]:
     forget_results()
     start = time.process_time()
     rewards = [reward(case) for case in cases]

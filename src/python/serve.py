@@ -1,5 +1,6 @@
 """Runs one of NeMo Gym's servers, unchanged, as a child of ng: python serve.py ENTRYPOINT"""
 
+import contextlib
 import importlib.util
 import itertools
 import json
@@ -10,6 +11,8 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
+from typing import Any
 
 GRACE_SECONDS = 2
 HERE = os.path.abspath(__file__)
@@ -20,7 +23,7 @@ def wait_for_end(pipe: int) -> None:
         pass
 
 
-def descendants(pid: int) -> list:
+def descendants(pid: int) -> list[Any]:
     """Those that left the process group too, such as a sandbox in a session of its own."""
     try:
         import psutil
@@ -30,11 +33,9 @@ def descendants(pid: int) -> list:
         return []
 
 
-def quietly(action, *args) -> None:
-    try:
+def quietly(action: Callable[..., object], *args: object) -> None:
+    with contextlib.suppress(Exception):
         action(*args)
-    except Exception:
-        pass
 
 
 def watch(pipe: int, server: int) -> None:
@@ -77,7 +78,7 @@ def exit_with_parent() -> None:
 
 def load_large_config() -> None:
     """A config too large for one variable comes in parts. Left in one, it would make every exec fail."""
-    parts = (os.environ.get(f"NG_GYM_CONFIG_{index}") for index in itertools.count())
+    parts = (os.environ.get(f"NG_GYM_CONFIG_{index}", "") for index in itertools.count())
     whole = "".join(itertools.takewhile(bool, parts))
     if whole:
         from nemo_gym.global_config import get_global_config_dict
@@ -88,7 +89,7 @@ def load_large_config() -> None:
         os.environ["NEMO_GYM_CONFIG_DICT"] = outline
 
 
-def start_ray_only_if_used(server_utils) -> None:
+def start_ray_only_if_used(server_utils: Any) -> None:
     """NeMo Gym starts Ray for every class that does not opt out."""
 
     def uses_ray(server_class: type) -> bool:
@@ -102,14 +103,14 @@ def start_ray_only_if_used(server_utils) -> None:
     server_utils._server_uses_ray = uses_ray
 
 
-def follow_links(client: type) -> None:
+def follow_links(client: Any) -> None:
     """NeMo Gym's client knows hosts and ports alone: no https, no path and no bearer token."""
     links = json.loads(os.environ.get("NG_GYM_LINKS", "{}"))
     if not links:
         return
     resolve, request = client._resolve_base_url, client.request
 
-    async def request_with_token(self, server_name, url_path, method, **kwargs):
+    async def request_with_token(self: Any, server_name: str, url_path: str, method: str, **kwargs: Any) -> Any:
         token = links.get(server_name, {}).get("token")
         if token:
             kwargs["headers"] = {**(kwargs.get("headers") or {}), "Authorization": f"Bearer {token}"}
@@ -132,14 +133,14 @@ def adapt() -> None:
 class AdaptOnArrival:
     """Unpickled first thing in each of uvicorn's workers (num_workers), which start from a fresh interpreter."""
 
-    def __reduce__(self):
+    def __reduce__(self) -> tuple[Any, ...]:
         return runpy.run_path, (HERE, None, "ng_worker")
 
 
 def adapt_workers() -> None:
     prepare = multiprocessing.spawn.get_preparation_data
 
-    def prepare_and_adapt(name: str) -> dict:
+    def prepare_and_adapt(name: str) -> dict[str, Any]:
         is_worker = os.environ.get("IS_NEMO_GYM_FASTAPI_WORKER") == "1"
         return {**prepare(name), **({"ng": AdaptOnArrival()} if is_worker else {})}
 
@@ -149,6 +150,7 @@ def adapt_workers() -> None:
 if __name__ == "ng_worker":
     # The patches outlive this module's run, and so must its globals.
     spec = importlib.util.spec_from_file_location("ng_serve", HERE)
+    assert spec and spec.loader
     module = sys.modules["ng_serve"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     module.adapt()
