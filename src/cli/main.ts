@@ -4,6 +4,7 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
+import * as atropos from './commands/atropos.ts';
 import * as audit from './commands/audit.ts';
 import * as calibrate from './commands/calibrate.ts';
 import * as check from './commands/check.ts';
@@ -46,6 +47,7 @@ init.register(program);
 check.register(program);
 mock.register(program);
 schema.register(program);
+atropos.register(program);
 gym.register(program);
 
 const wantsJson = process.argv.includes('--json');

@@ -1,0 +1,166 @@
+/** Plays tasks, and turns them into scored groups. */
+import { type Episode, failureOf } from '../../contract/episode.ts';
+import { Failure } from '../../contract/failure.ts';
+import type { Call } from '../../contract/links.ts';
+import { episodeRow } from '../../contract/rollout.ts';
+import type { Fields } from '../../contract/wire.ts';
+import { runGroup } from '../../episodes/group.ts';
+import { digestOf } from '../../rollouts/digest.ts';
+import { Scope } from '../../support/abort.ts';
+import { log } from '../../support/log.ts';
+import type { Figures } from '../../trackers/tracker.ts';
+import { samplesOf } from '../samples.ts';
+import { flawOf, groupsOf, type ScoredGroup, scoredGroup } from './groups.ts';
+import { generationLimit, type Session, steered } from './session.ts';
+import { Stats } from './stats.ts';
+import type { GoodTask } from './tasks.ts';
+import type { Cast } from './wiring.ts';
+
+/** How often a failed episode is played afresh before its group is given up. */
+const REPLAYS = 2;
+/** The guess at an episode's turns until one has ended. */
+const USUAL_TURNS = 8;
+/** This many groups dropped in a row is worth a word. */
+const SUSPICIOUS_DROPS = 50;
+
+export interface Rules {
+  /** Drop a group whose scores are all equal. */
+  readonly distinct: boolean;
+  readonly withMessages: boolean;
+  readonly needsLogprobs: boolean;
+}
+
+/** An agent's own leading metrics, such as the cube's `eval/solve_rate`. */
+export async function agentFigures(session: Session, agent: string, digests: readonly Fields[]): Promise<Figures> {
+  if (digests.length === 0) return {};
+  try {
+    const call = { id: 'metrics', signal: AbortSignal.timeout(30_000) };
+    const { key_metrics } = await session.runtime.agent(agent).aggregate(digests, call);
+    return Object.fromEntries(Object.entries(key_metrics).filter(([, value]) => typeof value === 'number')) as Figures;
+  } catch (error) {
+    log.warnOnce(`${agent} gave no metrics of its own: ${(error as Error).message}`);
+    return {};
+  }
+}
+
+/** A scored episode, as an agent's own metrics take it. */
+export const digestFor = (task: GoodTask, episode: Episode, index: number): Fields =>
+  digestOf({ ...episodeRow(task.row, episode), _ng_task_index: task.index, _ng_rollout_index: index });
+
+export class Collector {
+  readonly stats: Stats;
+  /** The trainer's `max_token_len`. */
+  maxTokens = -1;
+  /** Tasks in a row that ended in a failure. */
+  failedInARow = 0;
+  #droppedInARow = 0;
+  #started = 0;
+  readonly #played = { tasks: 0, groups: 0 };
+  readonly #policy: Call['policy'];
+
+  constructor(
+    private readonly session: Session,
+    private readonly rules: Rules,
+  ) {
+    this.stats = new Stats(session.env, session.name);
+    this.#policy = steered(session, generationLimit(session), (time) => this.stats.observe('request_time', time));
+  }
+
+  /** How many groups a task can be expected to make. */
+  get groupsPerTask(): number {
+    const { tasks, groups } = this.#played;
+    if (tasks > 0) return Math.max(1, groups / tasks);
+    return [...this.session.casts.values()].some(({ perTurn }) => perTurn) ? USUAL_TURNS : 1;
+  }
+
+  /** The groups of one task that are fit to train on. Throws only a failure after which no task can succeed. */
+  async collect(task: GoodTask, signal: AbortSignal): Promise<ScoredGroup[]> {
+    const began = performance.now();
+    const seconds = this.session.env.worker_timeout;
+    const failure = (): Failure => new Failure('agent_timeout', `a group passed ${seconds} s (--env.worker_timeout)`);
+    const scope = new Scope(signal, seconds > 0 ? { ms: seconds * 1000, failure } : undefined);
+    const { whole, all } = await this.#play(task, scope.signal).finally(() => scope.end());
+    if (signal.aborted) return [];
+    const digests = all.flatMap((episode, index) => (episode.ok ? [digestFor(task, episode, index)] : []));
+    this.stats.played(all, digests);
+    let groups: ScoredGroup[] = [];
+    try {
+      const failed = all.filter(({ ok }) => !ok).map(failureOf);
+      if (!whole) throw failed.find(({ fatal }) => fatal) ?? failed.at(-1);
+      groups = this.#groupsOf(task, all);
+      this.failedInARow = 0;
+    } catch (error) {
+      const reason = Failure.from(error, 'tokenizer_failed');
+      if (!this.stats.totals.dropped.failed)
+        log.warn(`a group was dropped, as ${task.place} failed: ${reason.message}`);
+      this.stats.failures.set(reason.kind, reason.message);
+      this.stats.dropped('failed');
+      this.failedInARow++;
+      if (reason.fatal) throw reason;
+    }
+    const duration = (performance.now() - began) / 1000;
+    this.stats.observe('task_duration', duration);
+    if (groups.length > 0) this.stats.observe('succeeded_task_duration', duration);
+    return groups;
+  }
+
+  /** Reports what has happened since the last report. */
+  async report(step: number, prefix: string): Promise<void> {
+    const { digests } = this.stats;
+    const entry = this.stats.report(step, prefix, this.maxTokens);
+    const [cast] = this.session.casts.values();
+    for (const [name, value] of Object.entries(await agentFigures(this.session, (cast as Cast).train, digests))) {
+      const own = /^\w*train\/(.+)/.exec(name)?.[1];
+      if (own) Object.assign(entry.metrics, { [name]: value, [`${prefix}train/${own}`]: value });
+    }
+    this.session.trackers.log(entry);
+  }
+
+  /** Plays until the group is whole. A failed episode gives its place to a fresh one, never to a zero. */
+  async #play(task: GoodTask, signal: AbortSignal): Promise<{ whole: boolean; all: Episode[] }> {
+    const { casts, runtime, groupSize } = this.session;
+    const { train, perTurn } = casts.get(task.agent) as Cast;
+    const all: Episode[] = [];
+    let missing = perTurn ? 1 : groupSize;
+    for (let round = 0; missing > 0 && round <= REPLAYS; round++) {
+      const call = { id: `${task.index}.${this.#started++}`, signal, taskIndex: task.index, policy: this.#policy };
+      const { episodes } = await runGroup(runtime.agent(train), task.row, missing, call);
+      all.push(...episodes);
+      missing = episodes.filter(({ ok }) => !ok).length;
+      if (signal.aborted || episodes.some(({ errors }) => errors.some(({ fatal }) => fatal))) break;
+    }
+    return { whole: missing === 0, all };
+  }
+
+  #groupsOf(task: GoodTask, episodes: readonly Episode[]): ScoredGroup[] {
+    const { groupSize: size, samples } = this.session;
+    const made = groupsOf(samplesOf(episodes, samples), size);
+    const turns = episodes.flatMap(({ ok, traces }) => (ok ? traces : [])).flatMap(({ groups }) => groups ?? []);
+    // A turn that could not be fitted to max_trajectory_tokens gave no samples.
+    for (let lost = made.length; lost < turns.length; lost++) this.#drop('too_long');
+    if (made.length + turns.length === 0)
+      throw new Failure('empty_trajectory', 'no seat is trainable', { fatal: true });
+    this.#played.tasks++;
+    this.#played.groups += made.length;
+    this.stats.totals.groups += Math.max(made.length, turns.length);
+    return made.flatMap((members) => {
+      const flaw = flawOf(members, { size, distinct: this.rules.distinct, maxTokens: this.maxTokens });
+      if (flaw) return this.#drop(flaw);
+      const group = scoredGroup(members, task.row, this.rules.withMessages);
+      if (!group.inference_logprobs && this.rules.needsLogprobs) return this.#drop('no_logprobs');
+      this.#droppedInARow = 0;
+      this.stats.kept(members);
+      return [group];
+    });
+  }
+
+  #drop(reason: string): [] {
+    this.stats.dropped(reason);
+    if (++this.#droppedInARow === SUSPICIOUS_DROPS) {
+      log.warn(
+        `${SUSPICIOUS_DROPS} groups in a row were dropped; so far: ${JSON.stringify(this.stats.totals.dropped)}`,
+      );
+    }
+    return [];
+  }
+}

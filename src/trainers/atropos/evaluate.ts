@@ -1,0 +1,137 @@
+/** Evaluation: once, for `ng atropos evaluate`, and at intervals while serving. */
+import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { stringify } from 'yaml';
+import { type Episode, failureOf, leadTrace, type Trace } from '../../contract/episode.ts';
+import { type Failure, messageOf, UsageError } from '../../contract/failure.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import type { ChatMessage, Fields } from '../../contract/wire.ts';
+import { present } from '../../endpoint/dialects/fields.ts';
+import { Scope } from '../../support/abort.ts';
+import { redact } from '../../support/secrets.ts';
+import type { Entry, Figures } from '../../trackers/tracker.ts';
+import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
+import { repliesOf } from '../replies.ts';
+import { agentFigures, digestFor } from './collector.ts';
+import { type Session, shownSettings, steered } from './session.ts';
+import type { GoodTask, Tasks } from './tasks.ts';
+import type { Cast } from './wiring.ts';
+
+export interface Evaluation {
+  readonly entry: Entry;
+  readonly episodes: number;
+  readonly failed_episodes: number;
+  /** The last failure of each kind. */
+  readonly failures: Fields;
+  /** The failure that ended it early. */
+  readonly fatal?: Failure;
+}
+
+function chatOf(trace: Trace): ChatMessage[] {
+  const last = repliesOf(trace).at(-1);
+  return last ? [...last.prompt, last.message] : [];
+}
+
+/** A failed episode has no `score`, so that nothing can take it for one. */
+function sampleOf({ index, row }: GoodTask, episode: Episode): Fields {
+  const { responses_create_params, ...task } = row;
+  const trace = episode.ok ? leadTrace(episode) : undefined;
+  if (trace) return { ...trace.result, task_index: index, task, messages: chatOf(trace), score: trace.reward };
+  const { kind, message } = failureOf(episode);
+  return { task_index: index, task, failure_kind: kind, failure_reason: message };
+}
+
+/** Writes `evaluate_config.yaml` and an empty `samples.jsonl`. */
+function openFolder(session: Session, folder: string): void {
+  try {
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, 'evaluate_config.yaml'), redact(stringify(shownSettings(session))));
+    writeFileSync(join(folder, 'samples.jsonl'), '');
+  } catch (error) {
+    throw new UsageError(`${folder} cannot be written (${messageOf(error)}); change --env.data_dir_to_save_evals`);
+  }
+}
+
+function writeMetrics(session: Session, folder: string, metrics: Figures, seconds: number, sampling: Fields): void {
+  const config_general = {
+    model_name: session.model ?? null,
+    total_evaluation_time_seconds: String(seconds),
+    generation_parameters: sampling,
+  };
+  const results = { [`atropos|${session.name}_eval|0`]: metrics, all: metrics };
+  writeFileSync(join(folder, 'metrics.json'), `${redact(stringifyJson({ config_general, results }, 2))}\n`);
+}
+
+async function* jobsOf({ source }: Tasks): AsyncGenerator<[GoodTask, number]> {
+  for await (const task of source) {
+    if (task.problem !== undefined) continue;
+    for (let repeat = 0; repeat < task.repeats; repeat++) yield [task, task.firstRollout + repeat];
+  }
+}
+
+/** Plays each task, one reply a turn. With `step`, the files go to a folder of that step's own. */
+export async function evaluate(session: Session, tasks: Tasks, step?: number): Promise<Evaluation> {
+  const { env, openai, casts, runtime, name } = session;
+  const [began, scope, policy] = [performance.now(), new Scope(session.signal), steered(session)];
+  const root = env.data_dir_to_save_evals;
+  const folder = root && resolve(root, step === undefined ? '' : `step-${step}`);
+  if (folder) openFolder(session, folder);
+  const [byTask, failures] = [new Map<number, Summary[]>(), new Map<string, string>()];
+  const [digests, rows]: [Fields[], (string | number)[][]] = [[], []];
+  let fatal: Failure | undefined;
+  let sampling: Fields = {};
+
+  const jobs = jobsOf(tasks);
+  const work = async (): Promise<void> => {
+    for await (const [task, rolloutIndex] of jobs) {
+      const call = { id: `eval.${task.index}:${rolloutIndex}`, signal: scope.signal, taskIndex: task.index, policy };
+      const agent = runtime.agent((casts.get(task.agent) as Cast).evaluate);
+      const episode = await agent.episode(task.row, { ...call, rolloutIndex });
+      if (scope.signal.aborted) return;
+      byTask.set(task.index, [...(byTask.get(task.index) ?? []), summarize(episode)]);
+      if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redact(stringifyJson(sampleOf(task, episode)))}\n`);
+      const trace = episode.ok ? leadTrace(episode) : undefined;
+      if (trace) {
+        digests.push(digestFor(task, episode, rolloutIndex));
+        if (rows.length < env.num_rollouts_to_keep) rows.push([transcript(chatOf(trace)), trace.reward as number]);
+        const { temperature, top_p, max_output_tokens } = trace.responses_create_params;
+        sampling = present({ max_new_tokens: env.max_token_length ?? max_output_tokens, temperature, top_p });
+        continue;
+      }
+      const failure = failureOf(episode);
+      failures.set(failure.kind, failure.message);
+      if (failure.fatal) fatal = failure;
+      if (fatal) scope.abort(fatal);
+    }
+  };
+  const asked = step === undefined ? session.graph.settings.num_samples_in_parallel : undefined;
+  const workers = asked ?? Math.min(env.max_eval_workers, openai.num_requests_for_eval);
+  await Promise.all(Array.from({ length: workers }, work)).finally(() => scope.end());
+
+  const summaries = [...byTask.values()];
+  const episodes = summaries.flat().length;
+  const failed_episodes = episodes - digests.length;
+  const own = await agentFigures(session, ([...casts.values()][0] as Cast).evaluate, digests);
+  const metrics = {
+    ...Object.fromEntries(Object.entries(own).map(([key, value]) => [`eval/${key.replace(/^eval\//, '')}`, value])),
+    ...prefixed('eval/', { ...rewardFigures(summaries), episodes, failed_episodes }),
+    ...seatFigures('eval', name, summaries),
+  };
+  if (folder) writeMetrics(session, folder, metrics, (performance.now() - began) / 1000, sampling);
+  const entry = { step: step ?? 0, metrics, tables: { 'eval/rollouts': { columns: ['text', 'score'], rows } } };
+  return { entry, episodes, failed_episodes, failures: Object.fromEntries(failures), fatal };
+}
+
+/** `ng atropos evaluate`. Gives the metrics and the counts. */
+export async function evaluateOnce(session: Session): Promise<Fields> {
+  const { env, name, trackers } = session;
+  await trackers.start({ name: env.wandb_name ?? name, project: 'atropos', config: shownSettings(session) });
+  const { entry, fatal, ...counts } = await evaluate(session, session.tasks);
+  trackers.log(entry);
+  if (fatal) throw fatal;
+  return {
+    ...counts,
+    metrics: entry.metrics,
+    output: env.data_dir_to_save_evals && resolve(env.data_dir_to_save_evals),
+  };
+}
