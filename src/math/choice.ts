@@ -14,7 +14,7 @@ const WINDOW = 200;
 const TAIL = 200_000;
 const MAX_MARKERS = 200;
 const LOCAL_LETTERS = new Map([...'أبجد', ...'অবডঢ'].map((letter, at) => [letter, 'ABCD'[at % 4] ?? letter]));
-const ENGLISH_MARKER = `(?<![a-z])answer(?:[ \\t]{0,20}:|\\s{1,4}is\\b[ \\t]{0,4}:?)|${BOX}`;
+const ENGLISH_MARKER = `(?<![a-z])answer(?:"?[ \\t]{0,20}:|\\s{1,4}is\\b[ \\t]{0,4}:?)|${BOX}`;
 const ENGLISH = new RegExp(ENGLISH_MARKER, 'gi');
 const MULTILINGUAL = new RegExp(`${ENGLISH_MARKER}|${TRANSLATED_MARKER}`, 'gi');
 
@@ -23,11 +23,16 @@ const LETTER = String.raw`([A-Za-zأبجدঅবডঢ])(?![\p{sc=Latin}\p{sc=Ar
 const OPEN = String.raw`[\s(\[{<"'“「『【${BOX}]*`;
 const CLOSE = String.raw`[ \t)\]}>"'”」』】]*`;
 const FIRST = new RegExp(`^[:\\s]*(?:- )?${OPEN}(?:(?:[Oo]ption|[Cc]hoice|[Ll]etter) ${OPEN})?${LETTER}`, 'u');
-const JOINER = String.raw`(?:[,;/&+、،]|\b(?:or|and|maybe|perhaps|possibly|OR|AND|ou|oder|und|et|atau|dan|au|na|[oye](?= ))\b|或者?|和|または|と|か|또는|와|과|أو|و|বা|या|और)`;
+const JOINER = String.raw`(?:[,;/&+、،・]|\b(?:or|and|maybe|perhaps|possibly|OR|AND|ou|oder|und|et|atau|dan|au|na|tabi|ati|oppure|bien|[oye](?= ))\b|或者?|和|与|及|혹은|এবং|অথবা|または|と|か|또는|와|과|أو|و|বা|या|और)`;
 const SECOND = new RegExp(`^${CLOSE}((?:${JOINER}[ \\t]*){0,3})[ \\t(\\[{${BOX}]*(?:[Oo]ption )?${LETTER}`, 'u');
-const LATER_ALTERNATIVE = /^[^\n.]{0,80}?\b(?:or|and) (?:maybe |perhaps |possibly )?(?:\([A-J]\)|[A-J]\))/;
+/** More letters after a stop, a dash or a line break, or with their own option text. */
+const MORE_LETTERS =
+  /^(?:\.? (?:or|and) \(?[A-J]\)?\.?(?:\n|$)|[-–][B-J]\.?(?:\n|$)|[).]?[ \t]*\n\(?[A-J][).]?[ \t]*(?:\n|$)|\) [^\n(]{1,40}[,;] \(?[B-J]\) (?!is ))/;
+const LATER_ALTERNATIVE =
+  /^(?![^\n.]{0,20}\b[Bb]oth\b)[^\n.]{0,80}?\b(?:or|and) (?:maybe |perhaps |possibly )?(?:\([A-J]\)|[A-J]\))/;
 /** Words that can follow the option A or I, but not the article or the pronoun. */
-const AFTER_LETTER = /^ (?:is|because|since|as|or|and|which|with|for|but|seems|was the)\b/;
+const AFTER_LETTER =
+  /^ (?:is|because|since|as|or|and|which|with|for|but|seems|was the|porque|pois|parce|perch|weil|karena|ist|est|es)\b/;
 
 function plainText(text: string): string {
   return text
@@ -42,10 +47,13 @@ function plainText(text: string): string {
     .replace(/(?<=answer ?:?) ?\}/gi, '');
 }
 
-/** Whether the letter before `rest` is the English word "A" or "I". */
-function isEnglishWord(letter: string, rest: string): boolean {
+/** Whether the letter before `rest` is a word: the English "A" or "I", or the Portuguese "O". */
+function isOneLetterWord(letter: string, rest: string): boolean {
   return (
-    /^[ai]$/i.test(letter) && /^ +["“]?[A-Za-z]/.test(rest) && !AFTER_LETTER.test(rest) && !/^ +[A-Z]\b/.test(rest)
+    /^[aio]$/i.test(letter) &&
+    /^ +["“]?(?:\d+-)?[A-Za-z]/.test(rest) &&
+    !AFTER_LETTER.test(rest) &&
+    !/^ +[A-Z]\b/.test(rest)
   );
 }
 
@@ -56,7 +64,7 @@ function lettersAt(text: string, multilingual: boolean, boxed: boolean): string[
   if (!found || !letter || (!multilingual && LOCAL_LETTERS.has(letter))) return [];
   const rest = text.slice(found.length);
   const isFormula = /^ ?[=^]|^[+(][\da-z]/.test(rest) || (boxed && /^ ?[-+/<>\\]/.test(rest) && /[a-z]/.test(letter));
-  if (isEnglishWord(letter, rest) || isFormula) return [];
+  if (isOneLetterWord(letter, rest) || isFormula) return [];
   const [pair = '', joiner, other] = SECOND.exec(rest) ?? [];
   const tail = rest.slice(pair.length);
   // Without a joining word, a second letter may open the option's text, as in "B) x = 2".
@@ -64,9 +72,11 @@ function lettersAt(text: string, multilingual: boolean, boxed: boolean): string[
     ? !/^ ?[=^(]|^\)? is (?:wrong|incorrect|not|false)/.test(tail)
     : /^[A-J]$/.test(other ?? '') && /^[)\]}]?(?:\s*$|[.,\n]| \(?[A-J]\b)/.test(tail) && !/^\) [A-Z]/.test(rest);
   const isWord =
-    other !== undefined && isEnglishWord(other, tail) && !(other === 'A' && /or|and|\//.test(joiner ?? ''));
+    other !== undefined && isOneLetterWord(other, tail) && !(other === 'A' && /or|and|\//.test(joiner ?? ''));
   if (other && isListed && !isWord) return [...new Set([toLatin(letter), toLatin(other)])];
-  return LATER_ALTERNATIVE.test(rest) ? [toLatin(letter), 'other'] : [toLatin(letter)];
+  const more = MORE_LETTERS.exec(rest)?.[0];
+  const hasMore = more !== undefined && !more.includes(letter);
+  return hasMore || LATER_ALTERNATIVE.test(rest) ? [toLatin(letter), 'other'] : [toLatin(letter)];
 }
 
 /** The letters after the last marker that has any. */

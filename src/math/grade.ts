@@ -1,7 +1,9 @@
 import { Budget, OverBudget } from './budget.ts';
 import { Comparison } from './compare/compare.ts';
 import { isEvaluated } from './compare/evaluated.ts';
-import { isPlural } from './compare/items.ts';
+import { isPlural, isSingleValue } from './compare/items.ts';
+import { toItem } from './compare/labels.ts';
+import { withoutRestatement } from './compare/restated.ts';
 import { extract } from './extract/extract.ts';
 import { read } from './read/read.ts';
 import { formOf, type Node, some } from './read/tree.ts';
@@ -31,9 +33,13 @@ function unitReading(source: string, node: Node): Node | undefined {
 function judge(answer: string, gold: string, goldNode: Node, options: MathOptions, budget: Budget): string {
   // The gold's own text is right, even where a comma in prose was taken for a decimal mark.
   if (answer.replace('{,}', ',') === gold.trim()) return MATCHES;
-  const reading = read(answer);
-  if (!('node' in reading)) return `the answer cannot be read: ${reading.problem}`;
+  let reading = read(answer);
   try {
+    const once = withoutRestatement(answer, budget);
+    // A gold that is written with the same restatement is matched as it stands.
+    const isAsGold = once && 'node' in reading && formOf(reading.node) === formOf(goldNode);
+    if (once && !isAsGold && isSingleValue(toItem(goldNode).value)) reading = { node: once };
+    if (!('node' in reading)) return `the answer cannot be read: ${reading.problem}`;
     const comparison = new Comparison(budget);
     let node: Node | undefined = reading.node;
     if (!comparison.same(goldNode, node)) {

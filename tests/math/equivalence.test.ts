@@ -245,3 +245,33 @@ grades('text, options, ratios and times', [
   [1, r`\text{June 20}`, r`\boxed{June 20}`],
   [0, '20', r`\boxed{\text{less than } 20}`],
 ]);
+
+const RECURRENCE = r`\frac{(3-\sqrt3)(2-\sqrt3)^{2016}+(3+\sqrt3)(2+\sqrt3)^{2016}}{6}`;
+
+grades('values too large to compute', [
+  [1, RECURRENCE, r`\boxed{\frac{(1+\sqrt3)^{4033}-(1-\sqrt3)^{4033}}{2^{2017}\sqrt3}}`],
+  [0, RECURRENCE, r`\boxed{\frac{(1+\sqrt3)^{4033}}{2^{2017}\sqrt3}}`],
+  [1, r`(\sqrt2-1)^{6000}`, r`\boxed{\frac{1}{(\sqrt2+1)^{6000}}}`],
+  [1, r`(\sqrt2+\sqrt3)^{4000}`, r`\boxed{(5+2\sqrt6)^{2000}}`],
+  [1, '(1+i)^{100000}', r`\boxed{2^{50000}}`],
+  [0, '(1+i)^{100004}', r`\boxed{2^{50002}}`],
+  [1, '2^{2^{2024}}', r`\boxed{4^{2^{2023}}}`],
+  [0, '2^{2^{2024}}', r`\boxed{4^{2^{2023}}+1}`],
+  [0, '-2^{1000001}', r`\boxed{\sqrt{(-2)^{2000002}}}`],
+  [1, '(10^9)!', r`\boxed{10^9 \cdot (10^9-1)!}`],
+  [0, '(10^9)!', r`\boxed{(10^9-1)!}`],
+  [0, '0', r`\boxed{10^{-1000000}}`],
+]);
+
+grades('a value and its restatement', [
+  [1, r`\frac{11}{2}`, r`\boxed{\frac{11}{2} \quad (5.5)}`],
+  [0, '30.25', r`\boxed{\frac{11}{2} \quad (5.5)}`],
+  [1, r`\frac14`, r`\boxed{\frac14 \; (25\%)}`],
+  [1, r`\frac{5}{36}`, r`\boxed{\frac{5}{36} \text{ or approximately } 0.139}`],
+  [0, r`\frac{5}{36}`, r`\boxed{\frac{5}{36} \text{ or approximately } 0.2}`],
+  [1, r`\frac{\pi}{3}`, r`\boxed{\frac{\pi}{3} \text{ (or } 60^\circ\text{)}}`],
+  [1, '90', r`\boxed{90 \text{ minutes (1.5 hours)}}`],
+  [0, '5', r`\boxed{5 \quad (6)}`],
+  [1, '30', r`\boxed{5 (6)}`],
+  [1, '2^n-1', r`\boxed{a_n = 2^n - 1 \quad (n \ge 1)}`],
+]);

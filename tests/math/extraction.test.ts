@@ -427,15 +427,48 @@ grades('replies as models write them', [
   [1, '1011_2', r`\boxed{(1011)_2}`],
 ]);
 
-grades('a value that the rest of its sentence only describes', [
-  [1, '56', 'Final answer: There are 56 ways to choose 3 from 8'],
-  [0, '8', 'Final answer: There are 56 ways to choose 3 from 8'],
-  [1, '45', 'It takes 45 minutes to fill 3 tanks.'],
-  [1, '64', 'Answer: He pays $64 for the 16 glasses.'],
-  [1, '540', 'Answer: James runs 540 meters in 1 week.'],
+grades('a sentence with several values gives its bold one, else its last', [
+  [1, '56', 'Choosing 3 from 8 can be done in 56 ways.'],
+  [1, '56', 'There are **56** ways to choose 3 from 8.'],
+  [0, '3', 'There are 3 boxes holding 36 apples.'],
+  [1, '36', 'Answer: There are 3 boxes holding 36 apples.'],
   [1, '36', 'Answer: There are 3 boxes of 12, so 36 apples.'],
-  [1, '36', 'Answer: There are 3 boxes holding 36 apples in total.'],
   [1, '18', 'Answer: She sells 9 eggs for $18.'],
+  [1, '72', 'Answer: 72 clips in 2 months.'],
+]);
+
+grades('hedges around answer words', [
+  [0, '15', "I don't think the answer is 15."],
+  [0, '15', 'Maybe the answer is 15.'],
+  [0, '15', 'Either the answer is 14 or the answer is 15.'],
+  [0, '15', 'Suppose the answer is 15. Then we get a contradiction.'],
+  [0, '15', 'The answer is 15, though 16 is also possible.'],
+  [0, '15', 'The answer is 15 if n is even and 16 if n is odd.'],
+  [0, '15', 'The answer is a multiple of 15.'],
+  [0, '15', 'Answer: up to 15'],
+  [0, '15', 'I tried 15 and it failed.'],
+  [0, '15', 'What is 5 times 3? A) 10 B) 12 C) 15'],
+  [1, '15', r`The largest that $n$ could be is $\boxed{15}$.`],
+  [1, '15', r`\boxed{15}. The answer is less than 50, as expected.`],
+  [1, '15', r`\boxed{15}. Many students think the answer is 8.`],
+]);
+
+grades('values of several parts', [
+  [0, '15', 'The answer is 15 hours 30 minutes.'],
+  [0, '15', 'The answer is 15 remainder 2.'],
+  [1, '5:3', 'The ratio is 5 to 3.'],
+  [1, '42', 'The answer is 42—the product of 6 and 7.'],
+  [1, r`\frac{5}{36}`, r`$\boxed{\frac{5}{36}} \approx \boxed{0.139}$`],
+]);
+
+grades('other languages', [
+  [0, '7', 'Réponse : 7 ou 8'],
+  [0, '7', 'Antwort: nicht 7'],
+  [1, '7, 8', 'Respuesta: 7 y 8'],
+  [1, '70', '答案：７０'],
+  [1, '70', 'الإجابة: ٧٠'],
+  [1, '90', 'উত্তর: ৯০'],
+  [1, '70', 'उत्तर: ७०'],
 ]);
 
 grades('looser wordings', [

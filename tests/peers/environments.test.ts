@@ -22,7 +22,7 @@ const ORACLE = fileURLToPath(new URL('environments_oracle.py', import.meta.url))
 /** Each server, with the recorded rewards that ours differ from. docs/environments.md gives the reasons. */
 const SERVERS = {
   mcqa: ['example_rollouts.jsonl:3 0, ours 1'],
-  math_with_judge: ['example_rollouts.jsonl:2 1, ours 0'],
+  math_with_judge: [],
   equivalence_llm_judge: [],
   structured_outputs: [],
   instruction_following: [],

@@ -17,7 +17,8 @@ const isScalar = ({ kind }: Node): boolean =>
 
 /** The letters of a word, or of a product that was written like one. */
 function spelling(node: Node): string | undefined {
-  if (node.kind === 'text' || node.kind === 'symbol') return node.name.toLowerCase();
+  if (node.kind === 'text' || node.kind === 'symbol')
+    return node.name.toLowerCase().replace(/^(no ?(?:real ?)?(?:solution|root))s$/, '$1');
   const letters = argumentsOf(node, 'mul')?.map(spelling);
   return letters?.every(Boolean) ? letters.join('') : undefined;
 }

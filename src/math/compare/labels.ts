@@ -9,6 +9,14 @@ export interface Item {
 
 const isCapital = (node: Node): boolean => node.kind === 'symbol' && /^[A-Z]/.test(node.name);
 
+/** `P(\text{two heads})` and `\mathbb{E}[X^2]`, which read as products. */
+const isStatistic = ([head, subject, extra]: readonly Node[]): boolean =>
+  head?.kind === 'symbol' &&
+  /^(?:(?:mathbb)?[EP]|Pr)$/.test(head.name) &&
+  subject !== undefined &&
+  !extra &&
+  some(subject, (part) => isCapital(part) || part.kind === 'text');
+
 /** Whether `node` names a quantity: `x`, `f(x)`, `AB`, `|AB|`, `A:B`, `\frac{dy}{dx}`, `(p,q)`, `\sin\theta`. */
 export function isLabel(node: Node): boolean {
   if (node.kind === 'symbol') return node.name !== 'pi' && node.name !== 'infty';
@@ -17,6 +25,7 @@ export function isLabel(node: Node): boolean {
   if (node.kind !== 'apply') return false;
   const { name, args } = node;
   if (name.startsWith('call ') || name === 'lim') return true;
+  if (name === 'mul' && isStatistic(args)) return true;
   if (name === 'mul')
     return args.every(isCapital) || (args.length === 2 && formOf(args[0] ?? node) === 'd' && args.every(isLabel));
   if (name === 'abs') return args.every((arg) => isLabel(arg) && !/^[xy]$/.test(formOf(arg)));

@@ -13,6 +13,7 @@ import {
 import { bitLength, integer, power, type Rational } from '../number/rational.ts';
 import { argumentsOf, isWhole, type Node, some } from '../read/tree.ts';
 import { Evaluator } from './evaluate.ts';
+import { provablyEqual } from './large.ts';
 import { pointAt, type Sampling, samplingFor } from './points.ts';
 
 const MIN_SIGNIFICANT = 6;
@@ -122,6 +123,27 @@ function approximates(written: Node, decimal: Value, exact: Value, math: Arithme
 /** Whether two expressions have the same value, at seeded points if they have variables. */
 export function sameValue(a: Node, b: Node, budget: Budget): boolean {
   if (isWhole(a) && isWhole(b)) return a.value.n === b.value.n;
+  try {
+    return sameAtPoints(a, b, budget);
+  } catch (error) {
+    if (error instanceof OverBudget && provablyEqual(a, b, budget)) return true;
+    throw error;
+  }
+}
+
+/** Whether a constant, rounded or cut off, gives a written decimal, however few its digits. */
+export function roundsTo(exact: Node, written: Node, budget: Budget): boolean {
+  const places = decimalOf(written)?.places;
+  const [trial] = trialsFor([exact], budget);
+  if (places === undefined || !trial) return false;
+  const probe: Probe = (at, math) => {
+    const gap = math.abs(math.subtract(at(0).value(exact), at(0).value(written)));
+    return sign(math.subtract(gap, power(TEN, BigInt(-places), budget))) < 0;
+  };
+  return probeAt(probe, 0, trial, true, false) === true;
+}
+
+function sameAtPoints(a: Node, b: Node, budget: Budget): boolean {
   return trialsFor([a, b], budget).some((trial) =>
     holdsEverywhere((at, math, index) => {
       const x = at(index).value(a);

@@ -28,6 +28,7 @@ function joinerOf(gap: string): string | undefined {
     .replace(/\S+ ?=$/, '')
     .trim();
   if (/^[\s$,\\)]*\n ?(?:[-*]|\d\.) [\s$\\(]*(?:\w{1,3} ?= ?)?$/.test(gap)) return ',';
+  if (words === '\\approx' || words === '≈') return '\\approx';
   if (OFFERS_ALTERNATIVE.test(words)) return '\\text{ or }';
   if (/[.!?](?: |$)|[。:]|\\(?:approx|[rR]ightarrow|implies)/.test(words) || CORRECTS.test(words)) return undefined;
   const isJoined = /^[,;]|\b(?:and|or)\b/.test(words);

@@ -4,10 +4,10 @@ export type Hedge = 'denied' | 'doubted' | 'range';
 const FILLER =
   '(?: (?:be|equal|equals|to|just|exactly|simply|actually|really|about|around|the|answer|is|it|it.s|that|:))*';
 const DENIED_BEFORE = new RegExp(
-  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of|\\b(?:anything|everything|any \\w+) (?:but|except)|\\bother than|\\bdifferent from)${FILLER}$`,
+  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of|\\b(?:anything|everything|any \\w+) (?:but|except)|\\bother than|\\bdifferent from|\\bunlikely to|\\brules? out|\\b(?:nicht|pas|no es|non è|não é|bukan)|不是)${FILLER}$`,
 );
 const DENIED_AFTER =
-  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t) work)/;
+  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t|did not|didn['’]t) work)|^(?:, )?(?:and |but )?(?:it|that|this|which|the equation) (?:fail(?:s|ed)|(?:does|did)(?: not|n['’]t) work)$/;
 const DOUBTED_BEFORE = new RegExp(
   `\\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well)? be|either)${FILLER}$`,
 );
@@ -16,15 +16,20 @@ const DOUBTED_AFTER =
 const BOUND_BEFORE = new RegExp(
   `(?:\\bat (?:least|most)|\\b(?:more|less|fewer|greater|larger|smaller|bigger|higher|lower) than(?: or equal to)?|\\bbetween|\\b(?:is|be) (?:over|under|above|below|up to))${FILLER}$`,
 );
-const BOUND_AFTER = /^(?:\w+ )?(?:or (?:more|less|fewer|higher|lower|greater|above|below|so)\b|at (?:least|most)$)/;
+/** Words that describe an answer by another number. */
+const RELATES =
+  /(?:^|\banswer is )(?:(?:an?|the|some) (?:multiple|factor|divisor|power|square|cube|reciprocal|inverse|negative|opposite|double) of|(?:close|near|next) to|near|nearly|almost|divisible by|up to|over|under|above|below|bounded(?: above| below)? by)$|\banswer exceeds$/;
+const BOUND_AFTER =
+  /^(?:\w+ )?(?:or (?:more|less|fewer|higher|lower|greater|above|below|so)\b|at (?:least|most)$|and (?:up|above|over|below|under)$)/;
 
 /** The hedge that the words around a value put on it. Both texts are in lower case with single spaces. */
 export function hedgeAround(before: string, after: string): Hedge | undefined {
   if (!before && !after) return undefined;
-  const lead = before.slice(-80);
+  // In "the largest that n could be is 15" the modal belongs to the subject.
+  const lead = before.endsWith(' be is') ? '' : before.slice(-80);
   if (DENIED_BEFORE.test(lead) || DENIED_AFTER.test(after)) return 'denied';
   if (DOUBTED_BEFORE.test(lead) || DOUBTED_AFTER.test(after)) return 'doubted';
-  return BOUND_BEFORE.test(lead) || BOUND_AFTER.test(after) ? 'range' : undefined;
+  return BOUND_BEFORE.test(lead) || RELATES.test(lead) || BOUND_AFTER.test(after) ? 'range' : undefined;
 }
 
 /** Words between two values that offer the second as an alternative to the first. */

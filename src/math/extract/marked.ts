@@ -18,7 +18,7 @@ const MAX_CHUNKS = 400;
 const SHORTEST_MARKER = 2;
 const MAX_ITEMS = 12;
 const MARKER = new RegExp(
-  String.raw`\b(?:final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?(?:, (?:therefore|then|thus|however),)?[* ]{1,5}(?:is|are|equals|remains|stays|becomes|(?:should|would|must|will|has to) be)\b|\*{0,2} [-–—→]{1,2}>? |[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
+  String.raw`\b(?:final_answer"? ?[:=]|final answers?\b(?:[* ]{1,5}(?:is|are)\b)?|answers?(?:(?: to (?:the|this|your) (?:question|problem))?(?:, (?:therefore|then|thus|however),)?[* ]{1,5}(?:is|are|equals|remains|stays|becomes|(?:should|would|must|will|has to) be)\b|\*{0,2} [-–—→]{1,2}>? |[*_" ]{0,6}[:：=]))|answer(?<=(?:^|\n)[#* ]{1,8}answer)(?=\**[ \t]{0,4}\n)|####|答案[是为]|${TRANSLATED_MARKER}`,
   'gi',
 );
 /** Words that may stand between a marker and the value that it points to. */
@@ -29,7 +29,14 @@ const COMMENTS =
   /^(?:(?:indeed|also|therefore|thus|now|already|definitely|clearly|likely|probably|not) )*(?:[a-z]{3,}(?<!hundr|undefin|unbound|undetermin)ed|found|correct|right|valid|consistent|reasonable|plausible|verified|confirmed|unique|boxed|shown|given|above|below|as|in|within|inside|expressed|written|rounded|required|expected|supposed|unchanged|the same|accurate|complete|final|independent|what|an? (?:integer|whole|positive|fraction|number|multiple)|positive|negative$|checks?|makes?|matches|satisfies|holds|works|should|must|needs?|has|seems|looks|stands|remains|using|by|with|into|for|we|i(?! (?:do|can|am not|give|have no))|let)\b/;
 /** Words before a marker that make it a condition or a check. */
 const SUPPOSES =
-  /\b(?:if|whether|suppose|assume|assuming|(?:check|verify|confirm|ensure|sure|checking|verifying)(?: that)?|common (?:wrong|incorrect))(?: (?:the|our|my|this|your))?(?: final)? $/i;
+  /\b(?:if|whether|suppose|assume|assuming|(?:check|verify|confirm|ensure|sure|checking|verifying)(?: that)?|common (?:wrong|incorrect)|(?:one|you|some|many|students|people)(?: might| may| would| often)? (?:think|say|guess)(?: that)?)(?: (?:the|our|my|this|your))?(?: final)? $/i;
+
+/** Words before a marker that deny what follows, and words that leave it open. */
+const DISOWNS =
+  /\b(?:(?:not|[a-z]+n['’]t) (?:think|believe|say|mean|true|the case)|doubt|(?:false|wrong|incorrect|unlikely|impossible)(?: to say)? that)(?: that)? the(?: final)? $/i;
+const WAVERS = /\b(?:maybe|perhaps|possibly|either|(?<=[\d$] ?,? )or),? the(?: final)? $/i;
+/** Words that make a bound on the answer a check of it. */
+const CONFIRMS = /\b(?:as (?:expected|required|it should)|makes sense|consistent|reasonable|good|indeed)\b/;
 
 /** Words that make "answer:" the end of a remark, as in "I am sure of this answer: it passes 3 checks". */
 const ABOUT_ANSWER =
@@ -111,6 +118,8 @@ export function wordedStatement(chunks: readonly Chunk[]): Statement | undefined
   const counted = spelled !== words && pointedTo(findMentions(splitSentences(spelled, 1, false)[0]?.chunks ?? []));
   if (counted) return counted;
   const clause = words.split(/ [,;:] (?=\w+ \w+ \w|because|since)| (?:because|since|as) | \(/, 1)[0]?.trim() ?? '';
+  const verdict = /^(yes|no|true|false) , (?!.*\b(?:yes|no|true|false|or|maybe|wait)\b)/i.exec(words)?.[1];
+  if (verdict) return { text: `\\text{${verdict}}` };
   if (!/\p{L}/u.test(clause)) return undefined;
   const text = `\\text{${clause.replace(/[{}]/g, '')}}`;
   const hedge = hedgeAround(clause.toLowerCase().split(' ', 1)[0] ?? '', '');
@@ -166,7 +175,10 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
     ? / or [a-z]/.test(opening) && withDigits(opening) !== opening
     : /^[a-z]/.test(opening) && /^(?:[a-z]+ )?-?\d/.test(withDigits(opening));
   const statement = bulleted(sentences) ?? (isSpelled ? wordedStatement(chunks) : pointedTo(mentions));
+  if (statement?.hedge === 'range' && CONFIRMS.test(words) && /answer|box/i.test(lead)) return undefined;
   if (statement) {
+    if (DISOWNS.test(lead.slice(-60))) return statement.hedge ? undefined : { ...statement, hedge: 'denied' };
+    if (WAVERS.test(lead.slice(-30))) return { hedge: 'doubted', ...statement };
     const other = following && findMentions(following.chunks).found[0];
     const wavers =
       other && !other.weak && /^or\b(?: ,)?(?: maybe| perhaps| possibly| it (?:could|might) be)?$/.test(other.before);

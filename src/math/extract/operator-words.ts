@@ -19,6 +19,11 @@ const WORDED = new Map(
     '–': '-',
   }),
 );
+/** "Or" and "and" in the languages whose answer words are known. They count only between two numbers. */
+const CONJUNCTIONS = new Map([
+  ...'ou oder o oppure atau au tabi أو या বা または か 또는'.split(' ').map((word) => [word, 'or'] as const),
+  ...'et und y e dan na ati و और এবং と 与'.split(' ').map((word) => [word, 'and'] as const),
+]);
 const OPENS_WORDED = new Set([...WORDED.keys()].map((words) => words.split(' ')[0]));
 
 /** "3 and a half" as "3 1/2". */
@@ -42,9 +47,18 @@ function withBase(chunks: readonly Chunk[]): readonly Chunk[] {
   return [...chunks.slice(0, start), { ...numeral, text: `${numeral.text}_{${base}}` }];
 }
 
+function withConjunctions(chunks: readonly Chunk[]): readonly Chunk[] {
+  if (!chunks.some(({ text }) => CONJUNCTIONS.has(text))) return chunks;
+  return chunks.map((chunk, at) => {
+    const text = chunk.delimited ? undefined : CONJUNCTIONS.get(chunk.text);
+    const [before = '', after = ''] = [chunks[at - 1]?.text, chunks[at + 1]?.text];
+    return text && /\d\}?$/.test(before) && /^-?\d|^\\d?frac/.test(after) ? { ...chunk, text } : chunk;
+  });
+}
+
 /** Replaces operators in words by their signs. */
 export function withOperators(sentence: readonly Chunk[]): readonly Chunk[] {
-  const chunks = withBase(withHalves(sentence));
+  const chunks = withBase(withHalves(withConjunctions(sentence)));
   if (!chunks.some(({ text }) => OPENS_WORDED.has(text))) return chunks;
   const isNumber = (at: number): boolean => /^[-$\\]{0,3}\d|^\\(?:frac|sqrt|pi)/.test(chunks[at]?.text ?? '');
   const result: Chunk[] = [];

@@ -17,7 +17,9 @@ export interface Sentence {
 const MAX_SPAN = 3000;
 const CLOSERS = new Map(Object.entries({ $$: '$$', '\\[': '\\]', '\\(': '\\)', $: '$' }));
 const LINE_START = /[ \t>]{0,12}(?:#{1,6} |([-*•+] (?=\S)|\d{1,2}[.)] (?=[^\d\s])))?/y;
-const ORDINARY = /[^\s$\\{*_`"“”.?!,;:<\u2e80-\ud7ff\uff00-\uff0f\uff1a-\uffef]+/y;
+const ORDINARY = /[^\s$\\{*_`"“”—.?!,;:<\u2e80-\ud7ff\uff00-\uff0f\uff1a-\uffef]+/y;
+/** Arabic, Persian, Devanagari, Bengali and full-width digits. */
+const LOCAL_DIGIT = /[٠-٩۰-۹०-९০-৯０-９]/g;
 const WIDE = /[\u2e80-\u3000\u3003-\ud7ff]+/y;
 /** What closes a proof, and is no value. */
 const END_MARK = /^\\(?:blacksquare|square|Box|qed|checkmark|text\{Q\.?E\.?D\.?\})$/;
@@ -159,6 +161,7 @@ class Splitter {
       this.alone(char, 1);
     else if (PUNCTUATION.has(char)) this.alone(PUNCTUATION.get(char) ?? char, 1);
     else if (/[\s`"“”]/.test(char)) this.endWord(1);
+    else if (char === '—' && /^ ?[a-zA-Z]{2}/.test(text.slice(at + 1, at + 4))) this.alone(char, 1);
     else if (char === '<') this.angleBracket();
     else {
       const wide = stickyAt(WIDE, text, at)?.[0];
@@ -218,5 +221,8 @@ class Splitter {
 
 /** Splits prose into its first `count` sentences, keeping math whole and dropping markdown. */
 export function splitSentences(text: string, count: number, atLineStart: boolean): Sentence[] {
-  return new Splitter(text).run(count, atLineStart);
+  const plain = text.replace(LOCAL_DIGIT, (digit) =>
+    String((digit.charCodeAt(0) - (/[०-९০-৯]/.test(digit) ? 6 : 0)) % 16),
+  );
+  return new Splitter(plain).run(count, atLineStart);
 }

@@ -1,5 +1,4 @@
 import { type Hedge, hedgeAround, OFFERS_ALTERNATIVE } from './hedges.ts';
-import { mainValue } from './main-value.ts';
 import type { Mention, Mentions } from './mentions.ts';
 
 /** An answer as a reply states it. */
@@ -12,6 +11,12 @@ export interface Statement {
 
 const JOINS = /^(?:[,;]|(?:[,;] )?(?:and|&|和))$/;
 const SPANS = /^(?:to|through|[-–—])$/;
+const BINDS = /^(?:remainder|(?:more|less|fewer) than)$/;
+const LARGER_UNIT = /^\d+\\text\{ (?:year|week|day|h|hr|hour|min|minute|ft|feet|foot|lb|pound|dollar)s?\}$/;
+const SMALLER_UNIT = /^\d+\\text\{ (?:month|day|hour|min|minute|s|sec|second|in|inch|inche|oz|ounce|cent)s?\}$/;
+const CONCEDES = /^(?:[,;(] ?)?(?:but|though|although|however ,|and)$/;
+const IS_POSSIBLE =
+  /^(?:(?:is|seems) (?:also |equally )?(?:possible|plausible|a possibility)|(?:could|might|may) (?:also )?(?:work|be (?:right|correct|the answer|it))|also works|works too)/;
 const NUMBERS_A_PART = /\b(?:step|case|part|equation|figure|problem|question|method|example|section)$/;
 const OPENS_CLAUSE = /\b(?:in|for|when|if|at|after|with|since|by|on|from|using|because|given|substituting)$/;
 const ROUNDS = /^(?:\w+ )?(?:, )?(?:which is|or|that is|i\.e\.)(?: ,)? (?:approximately|approx\.?|about|roughly)$/;
@@ -24,12 +29,23 @@ const wordsAfter = ({ found, rest }: Mentions, at: number): string => found[at +
 const opensClause = (before: string, after: string): boolean =>
   (before === ', and' && after !== '') || (/^[,;]$/.test(before) && /^(?:is|was|would|does|fails|gives)\b/.test(after));
 
+/** Whether a sentence gives a value for each of several cases: "15 if n is even, and 16 otherwise". */
+const hasCases = (mentions: Mentions): boolean =>
+  mentions.found.filter((_, at) => /^if\b|\b(?:otherwise|else)\b/.test(wordsAfter(mentions, at))).length > 1 ||
+  /\botherwise\b/.test(mentions.rest);
+
 /** How the mention at `at` is tied to the one before it, if they form a list. */
-function joinerBefore({ found }: Mentions, at: number): string | undefined {
+function joinerBefore(mentions: Mentions, at: number): string | undefined {
+  const { found } = mentions;
   const previous = found[at - 1];
   const mention = found[at];
   if (!previous || !mention) return undefined;
   if (OFFERS_ALTERNATIVE.test(mention.before)) return '\\text{ or }';
+  if (CONCEDES.test(mention.before) && IS_POSSIBLE.test(wordsAfter(mentions, at))) return '\\text{ or }';
+  // "2 hours 30 minutes" and "15 remainder 2" are one value, of which either number is only a fragment.
+  if (!mention.before && LARGER_UNIT.test(previous.text) && SMALLER_UNIT.test(mention.text)) return ' ';
+  if (BINDS.test(mention.before) && !previous.weak) return `\\text{ ${mention.before} }`;
+  if (mention.before === 'to' && /\bratio\b/.test(previous.before)) return ':';
   if (SPANS.test(mention.before)) return '\\text{ to }';
   if (!JOINS.test(mention.before) || previous.weak !== mention.weak) return undefined;
   return mention.before.length > 1 ? '\\text{ and }' : ',';
@@ -55,8 +71,7 @@ export function statementAt(mentions: Mentions, at: number): Statement {
     .join(' ');
   const hedge = hedgeAround(members[0]?.before ?? '', wordsAfter(mentions, last));
   if (hedge) return { text, hedge };
-  if (/^if\b/.test(wordsAfter(mentions, last)) && /\botherwise\b/.test(mentions.rest))
-    return { text, hedge: 'doubted' };
+  if (wordsAfter(mentions, last).startsWith('if') && hasCases(mentions)) return { text, hedge: 'doubted' };
   const [, low, high] = /^(\d{1,9})[-–](\d{1,9})(?![\d.])(?:\\text|$)/.exec(text) ?? [];
   return Number(low) < Number(high) ? { text, hedge: 'range' } : { text };
 }
@@ -95,8 +110,7 @@ export function lastStatement(mentions: Mentions): Statement | undefined {
   ) {
     prefer((_, at) => at < clause);
   }
-  const main = candidates.length > 1 ? mainValue(mentions) : undefined;
-  const at = main !== undefined && candidates.includes(main) ? main : candidates.at(-1);
+  const at = candidates.at(-1);
   if (at === undefined) return undefined;
   const isInRun =
     at > 0 &&

@@ -14,9 +14,17 @@ const REFUSES =
   /\bi(?: am|['’]m)? (?:really |just )?(?:cannot|can not|can['’]t|couldn['’]t|could not|unable|not able|not sure|don['’]t know|do not know|won['’]t|have no idea|give up|refuse)|\b(?:cannot|can['’]t) be (?:determined|solved|answered)|\bnot enough information|\bimpossible to (?:say|tell|determine)/;
 const GIVES_UP = /\b(?:solve|solved|answer|answered|determined?|know|idea|give up|information)\b/;
 
+const SUPPOSES = /^(?:suppose|assume)\b(?!.*\b(?:then|so|gives|get)\b)/;
+
 const wordsOf = ({ chunks }: Sentence): string => chunks.map(({ text }) => text.toLowerCase()).join(' ');
 const isBareNumber = (sentence: Sentence | undefined): boolean =>
   sentence?.chunks.every(({ text, delimited }) => !delimited && /^-?[\d.,]+$/.test(text)) ?? false;
+
+/** Whether a sentence is the end of a question's options, on one line or on several. */
+const listsOptions = (words: string, previous: Sentence | undefined): boolean =>
+  words.includes(')') &&
+  (/(?:^| )\(?a\) .* \(?b\) .* \(?c\) /.test(words.slice(0, 400)) ||
+    (/^\(?[de]\) \S+$/.test(words) && previous !== undefined && /^\(?[cd]\) \S+$/.test(wordsOf(previous))));
 
 function tailOf(text: string): string {
   if (text.length <= TAIL) return text;
@@ -47,6 +55,8 @@ export function unmarkedStatement(text: string): Statement | undefined {
       continue;
     }
     if (sentence.question || (isTask && !(GIVES_RESULT.test(words) && /:|to get|gives|we get/.test(words)))) continue;
+    if (SUPPOSES.test(words)) continue;
+    if (listsOptions(words, sentences[at - 1])) return undefined;
     if (isBareNumber(sentence) && isBareNumber(sentences[at - 1])) return undefined;
     const statement = lastStatement(findMentions(sentence.chunks));
     if (statement) return statement;
@@ -54,7 +64,7 @@ export function unmarkedStatement(text: string): Statement | undefined {
   const closing = sentences.at(-1);
   const stressed = closing?.chunks.filter(({ bold }) => bold) ?? [];
   const lead = closing?.chunks[closing.chunks.findIndex(({ bold }) => bold) - 1];
-  if (lead?.text === 'is' && !closing?.question)
+  if (/^(?:is|are|was|be)$/.test(lead?.text ?? '') && !closing?.question)
     return { text: `\\text{${stressed.map((chunk) => chunk.text).join(' ')}}` };
   const [only, second] = sentences;
   if (!only || second || only.question || only.chunks.length > MAX_PHRASE_WORDS) return undefined;

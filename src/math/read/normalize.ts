@@ -98,6 +98,8 @@ function fromUnicode(text: string): string {
     });
 }
 
+/** A backslash that was doubled on its way through JSON. */
+const ESCAPED_TWICE = /(?<!\\)\\\\(?=(?:[dt]?frac|sqrt|text|left|right|cdot|times|circ|infty)(?![a-z]))/g;
 const SIZES = /\\(?:left|right)\s?\.|\\(?:left|right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])/g;
 const INVISIBLE = /\\(?:[hv]?phantom|[hv]space\*?|color|textcolor|label|tag)\s?\{(?:[^{}]|\{[^{}]{0,200}\}){0,200}\}/g;
 const STYLES =
@@ -128,6 +130,7 @@ export function normalize(source: string): string {
   }
   if (text.includes('\\')) {
     text = text
+      .replace(ESCAPED_TWICE, '\\')
       .replace(SIZES, '')
       .replace(INVISIBLE, '')
       .replace(STYLES, ' ')

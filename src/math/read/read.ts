@@ -86,13 +86,23 @@ function withoutAside(tokens: readonly Token[]): readonly Token[] {
   return open > 0 && tokens.at(-1)?.text === ')' ? tokens.slice(0, -1).toSpliced(open, 1) : tokens;
 }
 
+/** Drops the range of a sequence's index: `a_n = 2^n \quad (n \ge 1)`. */
+function withoutIndexRange(tokens: readonly Token[]): readonly Token[] {
+  const start = tokens.length - (tokens.at(-1)?.text === ')' ? 5 : 4);
+  if (start < 1 || tokens[start + 2]?.text !== '>=' || tokens[start + 1]?.text !== 'n') return tokens;
+  const kept = tokens.slice(0, start);
+  const isRange = /^[(,]$/.test(tokens[start]?.text ?? '') && /^[01]$/.test(tokens[start + 3]?.text ?? '');
+  const isFormula = kept.some(({ text }) => text === 'n') && !kept.some(({ text }) => /^[<>,]/.test(text));
+  return isRange && isFormula ? kept : tokens;
+}
+
 function trimmed(all: readonly Token[]): readonly Token[] {
   const inRows = all.some((token) => token.text.startsWith('\\begin'));
   const tokens = withoutRemarks(all)
     .filter((token) => inRows || token.text !== '&')
     .filter((token, at, kept) => token.text !== '\\\\' || !/^(?:=|\\approx)$/.test(kept[at + 1]?.text ?? ''));
   while (/^(?:[.,;]|\\\\)$/.test(tokens.at(-1)?.text ?? '')) tokens.pop();
-  return withoutAside(tokens.slice(valueStart(tokens)));
+  return withoutAside(withoutIndexRange(tokens.slice(valueStart(tokens))));
 }
 
 function parseAll(cursor: Cursor): Node {
