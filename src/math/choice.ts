@@ -22,14 +22,17 @@ const MULTILINGUAL = new RegExp(`${ENGLISH_MARKER}|${TRANSLATED_MARKER}`, 'gi');
 const LETTER = String.raw`([A-Za-zأبجدঅবডঢ])(?![\p{sc=Latin}\p{sc=Arabic}\p{sc=Bengali}\p{sc=Cyrillic}\p{sc=Devanagari}\p{M}\d]|['’-]\p{L}{2}|['’][a-z]|\.[a-z]\.)`;
 const OPEN = String.raw`[\s(\[{<"'“「『【${BOX}]*`;
 const CLOSE = String.raw`[ \t)\]}>"'”」』】]*`;
-const FIRST = new RegExp(`^[:\\s]*(?:- )?${OPEN}(?:(?:[Oo]ption|[Cc]hoice|[Ll]etter) ${OPEN})?${LETTER}`, 'u');
-const JOINER = String.raw`(?:[,;/&+、،・]|\b(?:or|and|maybe|perhaps|possibly|OR|AND|ou|oder|und|et|atau|dan|au|na|tabi|ati|oppure|bien|[oye](?= ))\b|或者?|和|与|及|혹은|এবং|অথবা|または|と|か|또는|와|과|أو|و|বা|या|और)`;
+const FIRST = new RegExp(
+  `^[:\\s]*(?:- |(?:clearly|therefore|thus|indeed|definitely) )?${OPEN}(?:(?:[Oo]ption|[Cc]hoice|[Ll]etter) ${OPEN})?${LETTER}`,
+  'u',
+);
+const JOINER = String.raw`(?:[,;/&+|?、،・]|\b(?:or|and|vs|as well as|maybe|perhaps|possibly|OR|AND|ou|oder|und|et|atau|dan|au|na|tabi|ati|oppure|bien|[oye](?= ))\b|或者?|和|与|及|혹은|এবং|অথবা|または|と|か|또는|와|과|أو|و|বা|या|और)`;
 const SECOND = new RegExp(`^${CLOSE}((?:${JOINER}[ \\t]*){0,3})[ \\t(\\[{${BOX}]*(?:[Oo]ption )?${LETTER}`, 'u');
 /** More letters after a stop, a dash or a line break, or with their own option text. */
 const MORE_LETTERS =
   /^(?:\.? (?:or|and) \(?[A-J]\)?\.?(?:\n|$)|[-–][B-J]\.?(?:\n|$)|[).]?[ \t]*\n\(?[A-J][).]?[ \t]*(?:\n|$)|\) [^\n(]{1,40}[,;] \(?[B-J]\) (?!is ))/;
 const LATER_ALTERNATIVE =
-  /^(?![^\n.]{0,20}\b[Bb]oth\b)[^\n.]{0,80}?\b(?:or|and) (?:maybe |perhaps |possibly )?(?:\([A-J]\)|[A-J]\))/;
+  /^(?:(?!\b(?:[Bb]oth|because|since|as|while|whereas|not|unlike)\b)[^\n.]){0,80}?\b(?:or|and) (?:maybe |perhaps |possibly )?(?:\([A-J]\)|[A-J]\))/;
 /** Words that can follow the option A or I, but not the article or the pronoun. */
 const AFTER_LETTER =
   /^ (?:is|because|since|as|or|and|which|with|for|but|seems|was the|porque|pois|parce|perch|weil|karena|ist|est|es)\b/;

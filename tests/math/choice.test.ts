@@ -34,6 +34,7 @@ const ENGLISH: Case[] = [
   ['Answer: A\nB\nC', null],
   ['Answer: A) 12, B) 15', null],
   ['Answer: A-D', null],
+  ['The answer is clearly (B), as (A) and (C) fail.', 'B'],
   ['The answer is a 5-sided shape', null],
   ['Answer: A\nNo, wait. Answer: C', 'C'],
   ['Answer: C. This answer is based on the text.', 'C'],

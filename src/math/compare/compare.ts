@@ -37,6 +37,15 @@ function vectorCells(node: Node): readonly Node[] | undefined {
   return node.kind === 'matrix' && (node.columns === 1 || node.columns === node.args.length) ? node.args : undefined;
 }
 
+/** The coordinates of a named point, such as `P(2,3)`. */
+function coordinatesOf(node: Node): Node | undefined {
+  if (node.kind !== 'apply') return undefined;
+  // C(5,2) may be a number of combinations.
+  if (/^call [ABD-Z]$/.test(node.name) && node.args.length > 1) return { kind: 'tuple', name: '()', args: node.args };
+  const [name, tuple, extra] = argumentsOf(node, 'mul') ?? [];
+  return name?.kind === 'symbol' && /^[A-Z]/.test(name.name) && tuple?.kind === 'tuple' && !extra ? tuple : undefined;
+}
+
 /** Decides whether an answer is the gold. In every method the gold comes first. */
 export class Comparison {
   private readonly budget: Budget;
@@ -164,6 +173,8 @@ export class Comparison {
       const key = ({ left, op, right }: (typeof wanted)[number]): string => formOf(left) + op + formOf(right);
       return this.sameMembers(wanted, given, (a, b) => sameLink(a, b, this.budget), false, key);
     }
+    const point = gold.kind === 'tuple' ? coordinatesOf(answer) : undefined;
+    if (point) return this.sameCells(gold, point);
     if (gold.kind === 'based' || answer.kind === 'based') return sameDigits(gold, answer) || sameDigits(answer, gold);
     if (gold.kind === 'clock' && answer.kind === 'clock') return false;
     if (answer.kind === 'clock' && answer.meridiem && isWhole(gold)) return answer.time === `${gold.text}:00`;

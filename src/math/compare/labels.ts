@@ -15,7 +15,7 @@ const isStatistic = ([head, subject, extra]: readonly Node[]): boolean =>
   /^(?:(?:mathbb)?[EP]|Pr)$/.test(head.name) &&
   subject !== undefined &&
   !extra &&
-  some(subject, (part) => isCapital(part) || part.kind === 'text');
+  some(subject, (part) => isCapital(part) || part.kind === 'text' || part.kind === 'quantity');
 
 /** Whether `node` names a quantity: `x`, `f(x)`, `AB`, `|AB|`, `A:B`, `\frac{dy}{dx}`, `(p,q)`, `\sin\theta`. */
 export function isLabel(node: Node): boolean {

@@ -103,21 +103,26 @@ function terminates(x: Rational, budget: Budget): boolean {
   return (x.n * power(TEN, BigInt(bitLength(x.d)), budget).n) % x.d === 0n;
 }
 
+const shifted = (x: Value, places: number, math: Arithmetic): Value =>
+  math.multiply(math.abs(x), power(TEN, BigInt(places), math.budget));
+
+/** Whether two reals have the same digits to so many places, once rounded or cut off. */
+function agreeTo(places: number, x: Value, y: Value, math: Arithmetic): boolean {
+  const a = shifted(x, places, math);
+  const b = shifted(y, places, math);
+  const rounded = (value: Value): bigint => math.floor(math.add(value, HALF));
+  return math.floor(a) === math.floor(b) || rounded(a) === rounded(b);
+}
+
 /** Whether a written decimal is a non-terminating value, rounded or cut off. */
 function approximates(written: Node, decimal: Value, exact: Value, math: Arithmetic): boolean {
   const shape = decimalOf(written);
   if (!shape || shape.significant < MIN_SIGNIFICANT || !isReal(exact) || sign(decimal) !== sign(exact)) return false;
   const unchecked = Math.min(Math.max(0, shape.significant - MAX_SIGNIFICANT), Math.max(0, shape.places));
-  const shifted = (x: Value, places: number): Value =>
-    math.multiply(math.abs(x), power(TEN, BigInt(places), math.budget));
   const ends = isExact(exact)
     ? terminates(exact, math.budget)
-    : math.wholeNumber(shifted(exact, shape.places + 12)) !== undefined;
-  if (ends) return false;
-  const a = shifted(decimal, shape.places - unchecked);
-  const b = shifted(exact, shape.places - unchecked);
-  const rounded = (x: Value): bigint => math.floor(math.add(x, HALF));
-  return math.floor(a) === math.floor(b) || rounded(a) === rounded(b);
+    : math.wholeNumber(shifted(exact, shape.places + 12, math)) !== undefined;
+  return !ends && agreeTo(shape.places - unchecked, decimal, exact, math);
 }
 
 /** Whether two expressions have the same value, at seeded points if they have variables. */
@@ -137,8 +142,8 @@ export function roundsTo(exact: Node, written: Node, budget: Budget): boolean {
   const [trial] = trialsFor([exact], budget);
   if (places === undefined || !trial) return false;
   const probe: Probe = (at, math) => {
-    const gap = math.abs(math.subtract(at(0).value(exact), at(0).value(written)));
-    return sign(math.subtract(gap, power(TEN, BigInt(-places), budget))) < 0;
+    const [x, y] = [at(0).value(exact), at(0).value(written)];
+    return sign(x) === sign(y) && agreeTo(places, x, y, math);
   };
   return probeAt(probe, 0, trial, true, false) === true;
 }

@@ -33,8 +33,11 @@ const SUPPOSES =
 
 /** Words before a marker that deny what follows, and words that leave it open. */
 const DISOWNS =
-  /\b(?:(?:not|[a-z]+n['’]t) (?:think|believe|say|mean|true|the case)|doubt|(?:false|wrong|incorrect|unlikely|impossible)(?: to say)? that)(?: that)? the(?: final)? $/i;
+  /\b(?:(?:not|[a-z]+n['’]t) (?:think|believe|say|mean|true|the case)|(?:i|we) doubt|(?:false|wrong|incorrect|unlikely|impossible)(?: to say)? that)(?: that)? the(?: final)? $/i;
 const WAVERS = /\b(?:maybe|perhaps|possibly|either|(?<=[\d$] ?,? )or),? the(?: final)? $/i;
+/** How a sentence opens if it offers an alternative to the answer before it. */
+const OFFERS_ANOTHER =
+  /^(?:(?:or|alternatively)(?: ,)?(?: maybe| perhaps| possibly| it (?:could|might) be)?|(?:or |but )?it (?:could|might|may) also be)$/;
 /** Words that make a bound on the answer a check of it. */
 const CONFIRMS = /\b(?:as (?:expected|required|it should)|makes sense|consistent|reasonable|good|indeed)\b/;
 
@@ -118,6 +121,9 @@ export function wordedStatement(chunks: readonly Chunk[]): Statement | undefined
   const counted = spelled !== words && pointedTo(findMentions(splitSentences(spelled, 1, false)[0]?.chunks ?? []));
   if (counted) return counted;
   const clause = words.split(/ [,;:] (?=\w+ \w+ \w|because|since)| (?:because|since|as) | \(/, 1)[0]?.trim() ?? '';
+  const stressed = chunks.findIndex(({ bold }) => bold);
+  const isStressed = chunks[stressed - 1]?.text === 'is' && chunks.slice(stressed).every(({ bold }) => bold);
+  if (isStressed && !/\b(?:maybe|perhaps|or|not)\b/i.test(words)) return wordedStatement(chunks.slice(stressed));
   const verdict = /^(yes|no|true|false) , (?!.*\b(?:yes|no|true|false|or|maybe|wait)\b)/i.exec(words)?.[1];
   if (verdict) return { text: `\\text{${verdict}}` };
   if (!/\p{L}/u.test(clause)) return undefined;
@@ -180,8 +186,7 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
     if (DISOWNS.test(lead.slice(-60))) return statement.hedge ? undefined : { ...statement, hedge: 'denied' };
     if (WAVERS.test(lead.slice(-30))) return { hedge: 'doubted', ...statement };
     const other = following && findMentions(following.chunks).found[0];
-    const wavers =
-      other && !other.weak && /^or\b(?: ,)?(?: maybe| perhaps| possibly| it (?:could|might) be)?$/.test(other.before);
+    const wavers = other && !other.weak && OFFERS_ANOTHER.test(other.before);
     return wavers ? { ...statement, text: `${statement.text} \\text{ or } ${other.text}` } : statement;
   }
   if (IS_PREDICATE.test(lead)) {

@@ -221,7 +221,7 @@ class Splitter {
 
 /** Splits prose into its first `count` sentences, keeping math whole and dropping markdown. */
 export function splitSentences(text: string, count: number, atLineStart: boolean): Sentence[] {
-  const plain = text.replace(LOCAL_DIGIT, (digit) =>
+  const plain = (text.includes('~~') ? text.replace(/~~[^~\n]{1,80}~~/g, ' ') : text).replace(LOCAL_DIGIT, (digit) =>
     String((digit.charCodeAt(0) - (/[०-९০-৯]/.test(digit) ? 6 : 0)) % 16),
   );
   return new Splitter(plain).run(count, atLineStart);

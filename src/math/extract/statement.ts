@@ -19,7 +19,8 @@ const IS_POSSIBLE =
   /^(?:(?:is|seems) (?:also |equally )?(?:possible|plausible|a possibility)|(?:could|might|may) (?:also )?(?:work|be (?:right|correct|the answer|it))|also works|works too)/;
 const NUMBERS_A_PART = /\b(?:step|case|part|equation|figure|problem|question|method|example|section)$/;
 const OPENS_CLAUSE = /\b(?:in|for|when|if|at|after|with|since|by|on|from|using|because|given|substituting)$/;
-const ROUNDS = /^(?:\w+ )?(?:, )?(?:which is|or|that is|i\.e\.)(?: ,)? (?:approximately|approx\.?|about|roughly)$/;
+const ROUNDS =
+  /^(?:\w+ )?(?:(?:, )?(?:which is|or|that is|i\.e\.)(?: ,)?|,) (?:approximately|approx\.?|about|roughly)$/;
 const STATES = /(?:^|\b(?:is|are|be|equals?|was|get|option|choice)|:)$/;
 const TRAILING_CLAUSE =
   /^(?:, )?(?:for (?:all|any|every|each|some)|where|when|since|because|(?:which is |and is )?(?:attained|achieved) (?:at|when)|which occurs (?:at|when)|rounded to|to the nearest)\b/;
@@ -44,7 +45,8 @@ function joinerBefore(mentions: Mentions, at: number): string | undefined {
   if (CONCEDES.test(mention.before) && IS_POSSIBLE.test(wordsAfter(mentions, at))) return '\\text{ or }';
   // "2 hours 30 minutes" and "15 remainder 2" are one value, of which either number is only a fragment.
   if (!mention.before && LARGER_UNIT.test(previous.text) && SMALLER_UNIT.test(mention.text)) return ' ';
-  if (BINDS.test(mention.before) && !previous.weak) return `\\text{ ${mention.before} }`;
+  if (BINDS.test(mention.before) && !previous.weak && !/^[A-Z]/.test(mention.text))
+    return `\\text{ ${mention.before} }`;
   if (mention.before === 'to' && /\bratio\b/.test(previous.before)) return ':';
   if (SPANS.test(mention.before)) return '\\text{ to }';
   if (!JOINS.test(mention.before) || previous.weak !== mention.weak) return undefined;

@@ -8,7 +8,7 @@ const TAIL = 6000;
 const MAX_PHRASE_WORDS = 8;
 
 const SETS_TASK =
-  /^(?:(?:problem|question|task|q) : |(?:first|now|next|so) (?:, )?)?(?:find|compute|calculate|determine|evaluate|solve|simplify|prove|how (?:many|much|long|far|old)|what (?:is|are|was)|(?:we|i) (?:need|want|have|are asked|am asked|are going) to|we must find|the (?:problem|question|task) (?:asks|says|states|is)|let(?:['’]s| us| me))\b/;
+  /^(?:(?:problem|question|task|q) : |(?:first|now|next|so) (?:, )?)?(?:find|compute|calculate|determine|evaluate|solve|simplify|prove|how (?:many|much|long|far|old)|what (?:is|are|was)|(?:we|i) (?:need|want|have|are asked|am asked|are going) to|you (?:want|asked|are asking) me to|given .{1,200} , (?:find|compute|calculate|determine)|we must find|the (?:problem|question|task) (?:asks|says|states|is)|let(?:['’]s| us| me))\b/;
 const GIVES_RESULT = /(?:=|\b(?:to get|to find that|which is|gives|we get))(?! ?\?)/;
 const REFUSES =
   /\bi(?: am|['’]m)? (?:really |just )?(?:cannot|can not|can['’]t|couldn['’]t|could not|unable|not able|not sure|don['’]t know|do not know|won['’]t|have no idea|give up|refuse)|\b(?:cannot|can['’]t) be (?:determined|solved|answered)|\bnot enough information|\bimpossible to (?:say|tell|determine)/;

@@ -24,7 +24,9 @@ const COMPOUNDS = new Map([
 /** Words that raise the next unit to a power, and words that raise the one before. */
 export const POWER_BEFORE = new Map(Object.entries({ square: 2, sq: 2, cubic: 3, cu: 3 }));
 export const POWER_AFTER = new Map(Object.entries({ squared: 2, cubed: 3 }));
-export const SCALES = new Map(Object.entries({ hundred: 2, thousand: 3, million: 6, billion: 9, trillion: 12 }));
+export const SCALES = new Map(
+  Object.entries({ hundred: 2, thousand: 3, million: 6, billion: 9, trillion: 12, 万: 4, 亿: 8 }),
+);
 export const PERCENT_WORDS = new Set(['percent', 'pct', 'percentage']);
 
 const singular = (word: string): string => (word.length > 2 ? word.replace(/ies$/, 'y').replace(/s$/, '') : word);
