@@ -9,18 +9,20 @@ export interface Item {
 
 const isCapital = (node: Node): boolean => node.kind === 'symbol' && /^[A-Z]/.test(node.name);
 
-/** `P(\text{two heads})` and `\mathbb{E}[X^2]`, which read as products. */
+/** `\mathbb{E}[X^2]` and the like, which read as products. */
 const isStatistic = ([head, subject, extra]: readonly Node[]): boolean =>
   head?.kind === 'symbol' &&
   /^(?:(?:mathbb)?[EP]|Pr)$/.test(head.name) &&
   subject !== undefined &&
   !extra &&
-  some(subject, (part) => isCapital(part) || part.kind === 'text' || part.kind === 'quantity');
+  some(subject, isCapital);
 
 /** Whether `node` names a quantity: `x`, `f(x)`, `AB`, `|AB|`, `A:B`, `\frac{dy}{dx}`, `(p,q)`, `\sin\theta`. */
 export function isLabel(node: Node): boolean {
   if (node.kind === 'symbol') return node.name !== 'pi' && node.name !== 'infty';
   if (node.kind === 'text') return true;
+  // The words of `P(\text{two heads})` read as a unit.
+  if (node.kind === 'quantity') return isCapital(node.args[0]);
   if (node.kind === 'tuple') return node.args.every(isLabel);
   if (node.kind !== 'apply') return false;
   const { name, args } = node;

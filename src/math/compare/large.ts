@@ -34,6 +34,7 @@ class Expander {
 
   add([a, b]: Quotient, [c, d]: Quotient): Quotient {
     const { sums } = this;
+    if (b === UNIT && d === UNIT) return [sums.add(a, c), UNIT];
     return [sums.add(sums.multiply(a, d), sums.multiply(c, b)), sums.multiply(b, d)];
   }
 
@@ -68,11 +69,12 @@ class Expander {
   }
 
   private power([above, below]: Quotient, exponent: Rational | undefined): Quotient | undefined {
-    if (!exponent) return undefined;
+    if (!exponent || exponent.n === 0n) return undefined;
     const size = { n: abs(exponent.n), d: exponent.d };
     const [top, bottom] = [above, below].map((sum) => {
       const [term, other] = sum;
-      if (term && !other) return size.d === 1n || isPositive(term) ? this.sums.raise(term, size) : undefined;
+      if (!term) return sum;
+      if (!other) return size.d === 1n || isPositive(term) ? this.sums.raise(term, size) : undefined;
       return size.d === 1n ? this.sums.expand(sum, size.n) : undefined;
     });
     if (!top || !bottom) return undefined;

@@ -8,6 +8,8 @@ import { toItem } from './labels.ts';
 import { roundsTo, sameValue } from './values.ts';
 
 const MAX_LENGTH = 200;
+/** A number alone in closing brackets, or after "or". Tuples and most products fail this at no cost. */
+const MAY_RESTATE = /[\s,;~{}](?:\\left)?\((?:i\.e\.,|that is,)?(?:[^(),]|\\,)*\)[}. ]*$|\bor\b[^=<>]*$|i\.e/;
 const ROUGHLY = 'approximately|approx\\.?|about|roughly';
 const RESTATEMENT = new RegExp(
   String.raw`^(.*[^ ,]),? (?:\( ?(or |=|i\.e\.,?|that is,?)? ?(${ROUGHLY})?([^()]+)\)|(or |i\.e\.,? )(${ROUGHLY})?([^()]+))$`,
@@ -29,7 +31,7 @@ function constantIn(text: string): { node: Node; value: Node } | undefined {
 
 /** The first value of an answer that says it twice, as `\frac{11}{2} \quad (5.5)` does. `5 (6)` stays a product. */
 export function withoutRestatement(answer: string, budget: Budget): Node | undefined {
-  if (answer.length > MAX_LENGTH || !/[\s,;~}](?:\\left)?\(|\\text\{\(|\bor\b|i\.e/.test(answer)) return undefined;
+  if (answer.length > MAX_LENGTH || !MAY_RESTATE.test(answer)) return undefined;
   // Words leave their wrappers so that brackets pair up, and the unit of each part is wrapped again.
   const plain = normalize(answer.replace(/\\(?:text|mathrm)\{([^{}]*)\}/g, ' $1 ').replaceAll('\\,', ' '));
   const match = RESTATEMENT.exec(plain);

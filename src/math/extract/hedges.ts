@@ -24,12 +24,14 @@ const BOUND_AFTER =
 
 /** The hedge that the words around a value put on it. Both texts are in lower case with single spaces. */
 export function hedgeAround(before: string, after: string): Hedge | undefined {
-  if (!before && !after) return undefined;
   // In "the largest that n could be is 15" the modal belongs to the subject.
   const lead = before.endsWith(' be is') ? '' : before.slice(-80);
-  if (DENIED_BEFORE.test(lead) || DENIED_AFTER.test(after)) return 'denied';
-  if (DOUBTED_BEFORE.test(lead) || DOUBTED_AFTER.test(after)) return 'doubted';
-  return BOUND_BEFORE.test(lead) || RELATES.test(lead) || BOUND_AFTER.test(after) ? 'range' : undefined;
+  // A pattern is compiled when it first runs, which costs more than the rest of a verdict.
+  const leads = (pattern: RegExp): boolean => lead !== '' && pattern.test(lead);
+  const follows = (pattern: RegExp): boolean => after.includes(' ') && pattern.test(after);
+  if (leads(DENIED_BEFORE) || follows(DENIED_AFTER)) return 'denied';
+  if (leads(DOUBTED_BEFORE) || (after !== '' && DOUBTED_AFTER.test(after))) return 'doubted';
+  return leads(BOUND_BEFORE) || leads(RELATES) || follows(BOUND_AFTER) ? 'range' : undefined;
 }
 
 /** Words between two values that offer the second as an alternative to the first. */

@@ -149,7 +149,9 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
   const rest = text.slice(end, end + WINDOW);
   if (text.startsWith('####', start)) return afterHashes(rest);
   const lead = text.slice(Math.max(0, start - LOOK_BACK), start);
-  if (SUPPOSES.test(lead.slice(-40))) return undefined;
+  // Most markers open a sentence, and need none of the patterns for the words before them.
+  const hasLead = /[^\s.:*#] $/.test(lead.slice(-2)) && !lead.endsWith('The ');
+  if (hasLead && SUPPOSES.test(lead.slice(-40))) return undefined;
   const isHypothetical = precedent !== 'none' || text.slice(start, end).endsWith('would be');
   if (isHypothetical && /\b(?:if|had|otherwise)\b[^.:\n]*$/i.test(lead.slice(-120))) return undefined;
   const endsSentence = /^[*_]{0,3}[.!?](?:\s|$)/.test(rest);
@@ -183,8 +185,9 @@ export function markedStatement(text: string, { start, end }: Marker, precedent:
   const statement = bulleted(sentences) ?? (isSpelled ? wordedStatement(chunks) : pointedTo(mentions));
   if (statement?.hedge === 'range' && CONFIRMS.test(words) && /answer|box/i.test(lead)) return undefined;
   if (statement) {
-    if (DISOWNS.test(lead.slice(-60))) return statement.hedge ? undefined : { ...statement, hedge: 'denied' };
-    if (WAVERS.test(lead.slice(-30))) return { hedge: 'doubted', ...statement };
+    if (hasLead && DISOWNS.test(lead.slice(-60)))
+      return statement.hedge ? undefined : { ...statement, hedge: 'denied' };
+    if (hasLead && WAVERS.test(lead.slice(-30))) return { hedge: 'doubted', ...statement };
     const other = following && findMentions(following.chunks).found[0];
     const wavers = other && !other.weak && OFFERS_ANOTHER.test(other.before);
     return wavers ? { ...statement, text: `${statement.text} \\text{ or } ${other.text}` } : statement;

@@ -14,6 +14,8 @@ export interface Term {
 export type Sum = readonly Term[];
 
 const ZERO = Q.integer(0);
+/** What it costs to build one term, beside its arithmetic. */
+const TERM_STEPS = 80;
 const LARGEST_TRIED = 1000n;
 /** Two powers of an integer whose quotient has more bits than this stay apart. */
 const MAX_GAP_BITS = 120_000;
@@ -40,7 +42,7 @@ export class PowerSums {
     for (const x of a) {
       for (const y of b) {
         const powers = new Map(x.powers);
-        this.budget.spend(10 + powers.size);
+        this.budget.spend(TERM_STEPS + powers.size);
         for (const [base, exponent] of y.powers)
           powers.set(base, Q.add(powers.get(base) ?? ZERO, exponent, this.budget));
         this.include(terms, { times: this.product(x.times, y.times), powers });
@@ -99,7 +101,7 @@ export class PowerSums {
   private factors(value: bigint): Map<bigint, number> {
     const found = new Map<bigint, number>(value < 0n ? [[-1n, 1]] : []);
     let rest = Q.abs(value);
-    const cost = 1 + (Q.bitLength(rest) >> 9);
+    const cost = 1 + (Q.bitLength(rest) >> 7);
     for (let factor = 2n; factor <= LARGEST_TRIED && factor * factor <= rest; ) {
       this.budget.spend(cost);
       if (rest % factor === 0n) {
@@ -124,7 +126,7 @@ export class PowerSums {
   private join(a: Term, b: Term): Term | undefined {
     const powers = new Map<Base, Q.Rational>();
     let [left, right] = [a.times, b.times];
-    this.budget.spend(10 + a.powers.size + b.powers.size);
+    this.budget.spend(TERM_STEPS + a.powers.size + b.powers.size);
     for (const base of new Set([...a.powers.keys(), ...b.powers.keys()])) {
       const [x, y] = [a.powers.get(base) ?? ZERO, b.powers.get(base) ?? ZERO];
       const gap = Q.add(x, Q.negate(y), this.budget);
