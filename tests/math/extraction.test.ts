@@ -446,6 +446,7 @@ grades('hedges around answer words', [
   [0, '15', 'The answer is 15 if n is even and 16 if n is odd.'],
   [0, '15', 'The answer is a multiple of 15.'],
   [0, '15', 'Answer: up to 15'],
+  [0, '15', 'Thus, $x = 15$ is extraneous.'],
   [0, '15', 'The answer is 15. It could also be 16.'],
   [0, '15', 'The answer is ~~15~~ 16.'],
   [1, '15', 'There is no doubt that the answer is 15.'],

@@ -4,10 +4,10 @@ export type Hedge = 'denied' | 'doubted' | 'range';
 const FILLER =
   '(?: (?:be|equal|equals|to|just|exactly|simply|actually|really|about|around|the|answer|is|it|it.s|that|:))*';
 const DENIED_BEFORE = new RegExp(
-  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of|\\b(?:anything|everything|any \\w+) (?:but|except)|\\bother than|\\bdifferent from|\\bunlikely to|\\brules? out|\\b(?:nicht|pas|no es|non è|não é|bukan)|不是)${FILLER}$`,
+  `(?:\\bnot|n['’]t|\\bcannot|\\bnever|\\bneither|\\bnor|\\brather than|\\binstead of|\\b(?:anything|everything|any \\w+) (?:but|except)|\\bother than|\\bdifferent from|\\bunlikely to|\\brules? out|\\b(?:we|must) (?:reject|discard)|\\b(?:nicht|pas|no es|non è|não é|bukan)|不是)${FILLER}$`,
 );
 const DENIED_AFTER =
-  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t|did not|didn['’]t) work)|^(?:, )?(?:and |but )?(?:it|that|this|which|the equation) (?:fail(?:s|ed)|(?:does|did)(?: not|n['’]t) work)$/;
+  /^(?:, which |, but (?:that|this|it) )?(?:(?:is|was|would be) (?:wrong|incorrect|false|impossible|invalid|extraneous|rejected|a mistake)|(?:is not|isn['’]t|cannot be|can['’]t be) (?:(?:the|a|an|our|my) (?:\w+ )?(?:answer|solution|result|value)|correct|right|valid|possible|it)\b|(?:does not|doesn['’]t|did not|didn['’]t) work)|^(?:, )?(?:and |but )?(?:it|that|this|which|the equation) (?:fail(?:s|ed)|(?:does|did)(?: not|n['’]t) work)$/;
 const DOUBTED_BEFORE = new RegExp(
   `\\b(?:maybe|perhaps|possibly|(?:could|might|may)(?: also| well)? be|either)${FILLER}$`,
 );

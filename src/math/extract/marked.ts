@@ -146,7 +146,7 @@ export type Precedent = 'none' | 'earlier' | 'same sentence';
 
 /** What a marker commits to, if anything. */
 export function markedStatement(text: string, { start, end }: Marker, precedent: Precedent): Statement | undefined {
-  const rest = text.slice(end, end + WINDOW);
+  const rest = text.slice(end, end + WINDOW).replace(/^:?\\ /, (gap) => gap.replace('\\', ''));
   if (text.startsWith('####', start)) return afterHashes(rest);
   const lead = text.slice(Math.max(0, start - LOOK_BACK), start);
   // Most markers open a sentence, and need none of the patterns for the words before them.

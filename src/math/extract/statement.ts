@@ -45,7 +45,7 @@ function joinerBefore(mentions: Mentions, at: number): string | undefined {
   if (CONCEDES.test(mention.before) && IS_POSSIBLE.test(wordsAfter(mentions, at))) return '\\text{ or }';
   // "2 hours 30 minutes" and "15 remainder 2" are one value, of which either number is only a fragment.
   if (!mention.before && LARGER_UNIT.test(previous.text) && SMALLER_UNIT.test(mention.text)) return ' ';
-  if (BINDS.test(mention.before) && !previous.weak && !/^[A-Z]/.test(mention.text))
+  if (BINDS.test(mention.before) && !previous.weak && !/^[A-Z]|=/.test(mention.text))
     return `\\text{ ${mention.before} }`;
   if (mention.before === 'to' && /\bratio\b/.test(previous.before)) return ':';
   if (SPANS.test(mention.before)) return '\\text{ to }';
