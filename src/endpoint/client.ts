@@ -4,7 +4,7 @@ import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
 import { counters } from '../support/counters.ts';
 import { jsonBytes } from '../support/json-bytes.ts';
 import { log } from '../support/log.ts';
-import { HIDDEN, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
+import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
 import { type Fault, faultIn, malformed } from './faults.ts';
 import { Limiter } from './limiter.ts';
 import type { EndpointSettings } from './options.ts';
@@ -23,15 +23,17 @@ export interface ClientOptions extends EndpointSettings {
   readonly headers?: Readonly<Record<string, string>> | null;
 }
 
+/** What came of a probe: a reply of any status, a broken or refused connection, or nothing in time. */
+type Presence = 'answers' | 'breaks' | 'silent';
 type Body = Record<string, unknown>;
-/** Says what makes a reply unusable, so that it is retried like any other fault. */
-export type Inspect = (body: Body) => string | undefined;
+/** Says what makes a reply unusable, as a fault, or in words for one that is retried. */
+export type Inspect = (body: Body) => string | Fault | undefined;
 
-/** A key this long cannot be in a reply by chance. */
-const DISTINCTIVE_KEY_LENGTH = 16;
 /** How long an endpoint that has never answered may be silent before it is asked whether it is there. */
 const FIRST_SILENCE_MS = 3000;
 const MOST_FREE_RETRIES = 100;
+/** A wait that an endpoint asks for may be as long as `timeout_s`, or as this. */
+const BEARABLE_WAIT_S = 60;
 
 function tryParse(text: string): unknown {
   try {
@@ -46,11 +48,13 @@ export class EndpointClient {
   readonly #replicas: readonly Replica[];
   readonly #limiter: Limiter;
   readonly #headers: Record<string, string> = { 'content-type': 'application/json', accept: 'application/json' };
+  readonly #withoutEchoes: (json: string) => string;
   readonly #closing = new AbortController();
   /** Replies of any status, and those that were usable. */
   #replies = 0;
   #successes = 0;
-  #probe: Promise<boolean> | undefined;
+  #throttles = 0;
+  #probe: Promise<Presence> | undefined;
 
   constructor(private readonly options: ClientOptions) {
     const { urls, apiKey, keyHeader, headers } = options;
@@ -62,6 +66,8 @@ export class EndpointClient {
     for (const [name, value] of Object.entries(headers ?? {})) this.#headers[name.toLowerCase()] = value;
     rememberSecret(key ?? '');
     rememberSecrets(this.#headers);
+    const inUrls = urls.flatMap((url) => [url.path(''), url.password]);
+    this.#withoutEchoes = echoRedactor([...Object.values(this.#headers).map(String), ...inUrls]);
   }
 
   /** Gives the parsed reply, or throws a `Failure` that names the server, the URL and the cause. */
@@ -70,6 +76,7 @@ export class EndpointClient {
     const { signal } = call;
     const failed: Replica[] = [];
     const repliesBefore = this.#replies;
+    let throttlesIfAlone = this.#throttles;
     for (let retries = 0; ; ) {
       const slot = this.#limiter.acquire(signal);
       const epoch = typeof slot === 'number' ? slot : await slot;
@@ -87,15 +94,16 @@ export class EndpointClient {
         });
         const reply = await (this.#replies === 0 ? this.#unlessAbsent(sending) : sending);
         this.#replies++;
-        const body = tryParse(this.#withoutKey(reply.text));
+        const body = tryParse(this.#withoutEchoes(reply.text));
         fault = faultIn(reply, body);
         const flaw = fault ? undefined : inspect?.(body as Body);
-        if (flaw) fault = malformed(flaw);
+        if (flaw) fault = typeof flaw === 'string' ? malformed(flaw) : flaw;
         if (!fault) {
           this.#successes++;
           return body as Body;
         }
-        if (fault.throttled && fault.waitMs && !passes(call, fault.waitMs)) this.#limiter.pause(fault.waitMs);
+        if (fault.throttled && fault.waitMs && !this.#limitPassed(call, fault.waitMs + 1))
+          this.#limiter.pause(fault.waitMs);
       } catch (error) {
         fault = networkFault(error);
         if (signal.aborted) throw reasonOf(signal);
@@ -107,13 +115,14 @@ export class EndpointClient {
       }
 
       failed.push(replica);
+      if (fault.throttled) [this.#throttles, throttlesIfAlone] = [this.#throttles + 1, throttlesIfAlone + 1];
       const where = `${name} (${replica.url.show(route)})`;
       const untried = fault.retry && !fault.status && new Set(failed).size < this.#replicas.length;
       if (untried && fault.kind === 'transport_unreachable') continue;
       const spent = !fault.retry || retries >= max_retries;
       const silent =
         !fault.status && this.#replies === repliesBefore && (spent || (this.#replies === 0 && retries > 1));
-      if (silent && (fault.fatal || !(await untilAborted(this.#isThere(), signal)))) {
+      if (silent && (fault.fatal || (await untilAborted(this.#presence(), signal)) !== 'answers')) {
         const state = this.#replies === 0 ? 'has never answered' : 'has stopped answering';
         const message = `${where} ${state}: ${fault.message}. Check the URL, and that the server is up`;
         throw new Failure('transport_unreachable', redact(message), { fatal: true });
@@ -122,26 +131,30 @@ export class EndpointClient {
 
       const waitMs = fault.waitMs === undefined ? backoffMs(retries) : fault.waitMs + Math.random() * 100;
       const wait = `${(waitMs / 1000).toFixed(1)} s`;
-      if (passes(call, waitMs)) throw failureOf(where, fault, `; a wait of ${wait} would pass the rollout's deadline`);
+      const limit = this.#limitPassed(call, waitMs);
+      if (limit) throw failureOf(where, fault, `; a wait of ${wait} would pass ${limit}`);
       log.debug(`${failureOf(where, fault, '').message}; retrying in ${wait}`, { rollout_id: call.id, server: name });
       if (waitMs > 10_000) log.warnOnce(`${name} asks for waits of over 10 s (status ${fault.status}); waiting`);
       await sleep(waitMs, signal);
-      // Being throttled while others are served is the limiter's business, and no sign that this call is doomed.
-      const crowdedOut = fault.throttled && this.#successes > successesBefore && failed.length < MOST_FREE_RETRIES;
+      // When some calls are throttled while others are served, that is the limiter's business, and no sign that
+      // this call is doomed. A call that alone is throttled has a fault of its own.
+      const busy = this.#successes > successesBefore && this.#throttles > throttlesIfAlone;
+      const crowdedOut = fault.throttled && busy && failed.length < MOST_FREE_RETRIES;
       if (!crowdedOut) retries++;
     }
   }
 
-  #withoutKey(text: string): string {
-    const key = this.options.apiKey;
-    return key && key.length >= DISTINCTIVE_KEY_LENGTH && text.includes(key) ? text.replaceAll(key, HIDDEN) : text;
+  /** The limit that a wait would pass, if any. */
+  #limitPassed({ deadline }: Call, waitMs: number): string | undefined {
+    if (deadline !== undefined && Date.now() + waitMs > deadline) return "the rollout's deadline";
+    return waitMs > Math.max(this.options.timeout_s, BEARABLE_WAIT_S) * 1000 ? 'timeout_s' : undefined;
   }
 
   /** A first reply may take long, but then the endpoint still answers other requests. */
   #unlessAbsent(sending: Promise<HttpReply>): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       const check = async (): Promise<void> => {
-        if (this.#replies > 0 || (await this.#isThere()) || this.#replies > 0) return;
+        if (this.#replies > 0 || (await this.#presence()) !== 'silent' || this.#replies > 0) return;
         const message = `no reply to a probe in ${this.options.probe_timeout_s} s (probe_timeout_s)`;
         reject(new Failure('transport_timeout', message, { fatal: true }));
       };
@@ -150,8 +163,8 @@ export class EndpointClient {
     });
   }
 
-  /** Whether any replica gives any HTTP reply at all. Callers at the same time share one probe. */
-  #isThere(): Promise<boolean> {
+  /** Asks every replica for any HTTP reply at all. Callers at the same time share one probe. */
+  #presence(): Promise<Presence> {
     const ask = ({ transport, url }: Replica): Promise<HttpReply> =>
       transport.send({
         method: 'GET',
@@ -161,7 +174,10 @@ export class EndpointClient {
         timeoutMs: this.options.probe_timeout_s * 1000,
       });
     this.#probe ??= Promise.any(this.#replicas.map(ask))
-      .then(Boolean, () => false)
+      .then(
+        (): Presence => 'answers',
+        ({ errors }: AggregateError) => (errors.every((error) => error instanceof Failure) ? 'silent' : 'breaks'),
+      )
       .finally(() => {
         this.#probe = undefined;
       });
@@ -173,9 +189,6 @@ export class EndpointClient {
     await Promise.all(this.#replicas.map(({ transport }) => transport.close()));
   }
 }
-
-const passes = ({ deadline }: Call, waitMs: number): boolean =>
-  deadline !== undefined && Date.now() + waitMs > deadline;
 
 function networkFault(error: unknown): Fault {
   if (error instanceof Failure) {

@@ -23,8 +23,12 @@ const OVERFLOW =
   /context_length_exceeded|exceed_context_size|exceeds the (?:available )?context (?:window|size)|maximum context length|longer than the (?:model's context length|maximum model length)|prompt is too long|input token count.{0,40}exceeds the maximum|model's context length is only/i;
 const QUOTA =
   /insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (?:credits|balance)|quota.{0,300}per[ _-]?day|\blimit: 0\b(?!\.\d)/is;
+/** A 400 may quote the prompt, so there only a provider's own phrase counts. */
+const QUOTA_IN_400 = /insufficient_quota|billing_hard_limit|credit balance is too low/i;
 const UNKNOWN_MODEL =
-  /model_not_found|DeploymentNotFound|(?:unknown|invalid|no such) model\b|not a valid model|\bmodels?\b[^\n]{0,160}?\b(?:does not exist|not found)/i;
+  /model_not_found|DeploymentNotFound|(?:unknown|invalid|no such) model\b(?! (?:output|input|response|reply|param))|not a valid model|\bmodels?[ :/]+(?:(?:name|id|named) )?(?:\S+ )?(?:is |was )?(?:does not exist|not found)/i;
+/** Any other 403 may concern one request alone, as when a firewall dislikes its text. */
+const NO_ACCESS = /\bkey\b|api_?key|\btoken\b|authenticat|authoriz|credential|permission|access to/i;
 const BAD_KEY = /invalid[_ ]api[_ ]key|api key not valid|incorrect api key|API_KEY_INVALID|authentication_error/i;
 const FILTERED = /content_filter|content[ _]policy|content management policy|moderation|flagged/i;
 const OTHER_API =
@@ -67,12 +71,12 @@ function judge(status: number, text: string, message: string): Fault {
     fatal: true,
     message: `${message}. ${fix}`,
   });
-  if (status === 402 || (status < 500 && QUOTA.test(text))) {
+  if (status === 402 || (status < 500 && (status === 400 || status === 422 ? QUOTA_IN_400 : QUOTA).test(text))) {
     return stop('provider_quota_exhausted', 'The quota is spent: add credit or wait, then resume');
   }
   if (status !== 429 && OVERFLOW.test(text)) return { kind: 'context_overflow', status: 400, message };
   if ((status === 400 || status === 403) && FILTERED.test(text)) return { kind: 'content_filter', status, message };
-  if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(text))) {
+  if (status === 401 || (status === 403 && NO_ACCESS.test(text)) || (status === 400 && BAD_KEY.test(text))) {
     return stop('provider_refused', 'The key was refused: check the API key and its access to this model');
   }
   if ((status === 400 || status === 404) && OTHER_API.test(text)) return { kind: NO_ROUTE, status, message };
@@ -106,6 +110,9 @@ export function faultIn(reply: HttpReply, body: unknown): Fault | undefined {
   const retry = advice === undefined || fault.fatal ? fault.retry : advice === 'true';
   return retry ? { ...fault, retry, waitMs: retryAfterMs(reply.headers, text) } : { ...fault, retry };
 }
+
+/** A 200 in the other API's shape, from an endpoint that answers every path alike. */
+export const OTHER_SHAPE: Fault = { kind: NO_ROUTE, status: 404, message: "answered in the other API's shape" };
 
 /** A 200 that holds no usable generation. */
 export function malformed(what: string, reply?: HttpReply): Fault {

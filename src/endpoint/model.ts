@@ -13,10 +13,10 @@ import { log } from '../support/log.ts';
 import { type ClientOptions, EndpointClient, type Inspect } from './client.ts';
 import type { MessageStyle } from './dialects/chat-messages.ts';
 import { present } from './dialects/fields.ts';
-import { chatFlaw, fromChatCompletion, toChatParams } from './dialects/over-chat.ts';
+import { chatFlaw, completeChat, fromChatCompletion, toChatParams } from './dialects/over-chat.ts';
 import { toChatCompletion, toResponseParams } from './dialects/over-responses.ts';
 import { completeResponse, type InputStyle, responsesFlaw, toResponsesRequest } from './dialects/responses.ts';
-import { NO_ROUTE } from './faults.ts';
+import { NO_ROUTE, OTHER_SHAPE } from './faults.ts';
 import { type Overlays, withOverlays } from './overlays.ts';
 import { continuing } from './prefill.ts';
 import { ASK_FOR_TOKENS, checkTokenInfo, tokenInfoIn } from './token-ids.ts';
@@ -40,6 +40,15 @@ const ROUTES = { responses: 'responses', chat: 'chat/completions' };
 const UNSUPPORTED = /unsupported|not supported|does not support|unrecognized|unknown (?:field|param)/i;
 /** No tokenizer packs so many characters into a token, so past this the endpoint has dropped some of the prompt. */
 const MOST_CHARACTERS_PER_TOKEN = 12;
+
+const inspectResponse: Inspect = (body) => (body.choices && !body.output ? OTHER_SHAPE : responsesFlaw(body));
+const inspectChat: Inspect = (body) => (body.output && !body.choices ? OTHER_SHAPE : chatFlaw(body));
+
+/** A refusal that may only mean that the endpoint lacks this API: any 404, or a demand for Chat's `messages`. */
+function hintsAtOtherApi(api: Api, { kind, status, message }: Failure): boolean {
+  const wantsMessages = api === 'responses' && (status === 400 || status === 422) && /\bmessages\b/.test(message);
+  return kind === 'provider_refused' && (status === 404 || wantsMessages);
+}
 
 /** A model behind an OpenAI-compatible endpoint. It serves both APIs, whichever the endpoint has. */
 export class EndpointModel {
@@ -86,6 +95,7 @@ export class EndpointModel {
     const { api: chosen } = this.options;
     const other = (api: Api): Api => (api === 'chat' ? 'responses' : 'chat');
     const first = chosen !== 'auto' ? chosen : this.#has[prefer] === false ? other(prefer) : prefer;
+    let refusal: Failure | undefined;
     for (let api = first; ; api = other(api)) {
       try {
         const result = await run(api);
@@ -93,9 +103,13 @@ export class EndpointModel {
         if (api !== first) this.#has[first] ??= false;
         return result;
       } catch (error) {
-        if (!(error instanceof Failure) || error.kind !== NO_ROUTE) throw error;
+        if (!(error instanceof Failure)) throw error;
+        const mayMove = chosen === 'auto' && api === first && !this.#has[api];
+        if (mayMove && hintsAtOtherApi(api, error)) refusal = error;
+        else if (error.kind !== NO_ROUTE) throw error;
+        if (mayMove) continue;
+        if (refusal) throw refusal;
         if (this.#has[api]) throw error.with({ kind: 'provider_refused' });
-        if (chosen === 'auto' && api === first) continue;
         const url = this.#urls[0] as BaseUrl;
         const guess = /\/v\d/.test(url.prefix) ? '' : ` (did you mean ${url.show('v1')}?)`;
         const fix = `Check the base URL${guess}${chosen === 'auto' ? '' : `, or change api: ${chosen} to api: auto`}`;
@@ -107,10 +121,10 @@ export class EndpointModel {
   async #postResponses(params: ResponseParams, call: Call): Promise<ModelResponse> {
     const { name, model, tokenIds } = this.options;
     const body = withOverlays(toResponsesRequest(params, this.options), this.options);
-    const response = completeResponse(await this.#post('responses', body, call, responsesFlaw), params, model);
+    const response = completeResponse(await this.#post('responses', body, call, inspectResponse), params, model);
     if (tokenIds) checkTokenInfo(name, response.output.at(-1) ?? {});
     // Ollama and llama.cpp call a reply "completed" even when the limit cut it off.
-    const atLimit = (response.usage?.output_tokens ?? 0) >= Number(body.max_output_tokens);
+    const atLimit = (response.usage?.output_tokens ?? 0) >= Number(body.max_output_tokens || Number.NaN);
     return this.#checked(atLimit && !response.incomplete_details ? { ...response, ...CUT_OFF } : response, params);
   }
 
@@ -122,10 +136,10 @@ export class EndpointModel {
       overridden ?? params.max_completion_tokens ?? params.max_tokens ?? max_completion_tokens ?? max_tokens;
     if (limit) body[this.#limitField] = limit;
     if (tokenIds) Object.assign(body, ASK_FOR_TOKENS, askForIdFields && { return_token_ids: true });
-    const completion = (await this.#post('chat', body, call, chatFlaw)) as ChatCompletion;
+    const completion = completeChat(await this.#post('chat', body, call, inspectChat), model);
     const choice = completion.choices[0] as ChatChoice;
-    Object.assign(completion, { model: completion.model ?? model });
-    if (choice.finish_reason !== 'content_filter' && (completion.usage?.completion_tokens ?? 0) >= Number(limit)) {
+    const atLimit = (completion.usage?.completion_tokens ?? 0) >= Number(limit || Number.NaN);
+    if (atLimit && choice.finish_reason !== 'content_filter') {
       Object.assign(choice, { finish_reason: 'length' });
     }
     if (!tokenIds) return completion;

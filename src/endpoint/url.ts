@@ -1,3 +1,5 @@
+import { unescape as decode } from 'node:querystring';
+
 export function isLoopback(hostname: string): boolean {
   return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
 }
@@ -15,6 +17,7 @@ export class BaseUrl {
   readonly prefix: string;
   /** From a `user:password@` in the URL. */
   readonly basicAuth: string | undefined;
+  readonly password: string;
   readonly #query: string;
 
   constructor(text: string, query: Readonly<Record<string, unknown>> = {}) {
@@ -24,7 +27,8 @@ export class BaseUrl {
     this.hostname = url.hostname;
     this.prefix = url.pathname.replace(/\/+$/, '').replace(/\/(?:chat\/completions|completions|responses|models)$/, '');
     this.#query = url.search;
-    const login = `${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`;
+    this.password = decode(url.password);
+    const login = `${decode(url.username)}:${this.password}`;
     this.basicAuth = url.password ? `Basic ${Buffer.from(login).toString('base64')}` : undefined;
   }
 

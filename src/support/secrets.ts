@@ -1,12 +1,16 @@
+import { unescape as decode } from 'node:querystring';
 import { isObject } from '../contract/json.ts';
 
 export const HIDDEN = '<hidden>';
 
-const SECRET_KEY = /(?:^|[_-])(?:api[_-]?key|key|token|secret|password|authorization|credentials?)$/i;
+const SECRET_KEY = /(?:^|[_-])(?:api[_-]?key|key|token|secret|password|auth|authorization|cookie|credentials?)$/i;
 /** Names that end like a secret's and hold none. */
 const HARMLESS_KEY = /(?:payload|cache|answer|delete|input|output|label|field|[be]os|pad|stop|unk)[_-](?:key|token)$/i;
 /** A shorter key is a placeholder such as `none`, and hiding it would garble messages. */
 const SHORTEST = 6;
+
+/** Long, or shaped as keys are, so that no model writes it by chance. A bare number could be part of any JSON. */
+const DISTINCTIVE = /^(?!\d+$)(?:.{16,}|sk-.{5,}|(?=.*\d)(?=.*[a-z]{2}).{10,})$/i;
 
 const known = new Set<string>();
 
@@ -29,16 +33,27 @@ export function rememberSecrets(value: unknown, key = ''): void {
   else if (isSecretKey(key)) rememberSecret(value);
   else if (value.includes('://') && URL.canParse(value)) {
     const url = new URL(value);
-    rememberSecret(url.password);
+    for (const form of [url.password, decode(url.password)]) rememberSecret(form);
     for (const [name, item] of url.searchParams) if (isSecretKey(name)) rememberSecret(item);
   }
 }
 
-/** Hides every remembered secret in a text. */
-export function redact(text: string): string {
+function hide(secrets: Iterable<string>, text: string): string {
   let clean = text;
-  for (const secret of known) if (clean.includes(secret)) clean = clean.replaceAll(secret, HIDDEN);
+  for (const secret of secrets) if (clean.includes(secret)) clean = clean.replaceAll(secret, HIDDEN);
   return clean;
+}
+
+/** Hides every remembered secret in a text. */
+export const redact = (text: string): string => hide(known, text);
+
+/**
+ * Hides, in the JSON of a model's reply, the secrets that are among what it was sent. A key such as "secret" stays,
+ * since hiding it could change a reward.
+ */
+export function echoRedactor(sent: readonly string[]): (json: string) => string {
+  const secrets = [...known].filter((secret) => DISTINCTIVE.test(secret) && sent.some((text) => text.includes(secret)));
+  return (json) => hide(secrets, json);
 }
 
 /** A copy of a config with placeholders for its secrets. */

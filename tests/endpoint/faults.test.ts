@@ -42,6 +42,9 @@ describe('what a reply means', () => {
     [429, [says('Quota exceeded for metric: requests, limit: 0. Retry in 4s')], 'provider_quota_exhausted'],
     [429, says('Quota exceeded', { details: [{ quotaId: 'RequestsPerDayPerProject' }] }), 'provider_quota_exhausted'],
     [401, says('no'), 'provider_refused'],
+    [403, says('This key lacks permission'), 'provider_refused'],
+    [404, says('models/x-1 is not found for API version v1'), 'provider_refused'],
+    [400, says('Your credit balance is too low'), 'provider_quota_exhausted'],
     [400, [says('API key not valid')], 'provider_refused'],
     [404, { object: 'error', message: 'The model `x` does not exist.' }, 'provider_refused'],
     [404, { error: "model 'x' not found" }, 'provider_refused'],
@@ -55,6 +58,10 @@ describe('what a reply means', () => {
     [400, says('filtered', { code: 'content_filter' }), 'content_filter'],
     [403, says('Your input was flagged by moderation'), 'content_filter'],
     [422, { detail: 'bad' }, 'provider_refused'],
+    [422, { detail: [{ input: 'Why does my bank say insufficient balance?' }] }, 'provider_refused'],
+    [400, says('The model called the tool foo, which does not exist'), 'provider_refused'],
+    [400, says('Invalid model output'), 'provider_refused'],
+    [403, says('Forbidden'), 'provider_refused'],
   ])('status %i with this body (%#) fails only the row', (status, body, kind) => {
     const fault = classify(status, body);
     expect([fault.kind, fault.retry, fault.fatal]).toEqual([kind, undefined, undefined]);
@@ -132,6 +139,20 @@ describe('retries', () => {
   test('a wait past the deadline fails at once', async () => {
     const { ask } = await modelOn({ fault: 429, headers: { 'retry-after': 3600 } });
     await expect(ask({}, { deadline: Date.now() + 60_000 })).rejects.toThrow("would pass the rollout's deadline");
+  });
+
+  test('so does a wait past timeout_s', async () => {
+    const { ask } = await modelOn({ fault: 429, headers: { 'retry-after': 3600 } });
+    await expect(ask()).rejects.toThrow('would pass timeout_s');
+  });
+
+  test('a call that alone is throttled keeps to max_retries', async () => {
+    const reply = ({ text }) => (text === 'doomed' ? { fault: 503, headers: soon } : 'fine');
+    const { ask, requests } = await modelOn(reply, { max_retries: 2 });
+    let failure;
+    ask({ input: 'doomed' }).catch((error) => (failure = error));
+    while (!failure) await ask();
+    expect(requests.filter(({ text }) => text === 'doomed')).toHaveLength(3);
   });
 
   test('concurrency falls to what the endpoint takes, and no call fails', async () => {

@@ -1,6 +1,6 @@
 /** Speaks the Responses API over an endpoint that has Chat Completions. */
 import { Failure } from '../../contract/failure.ts';
-import { CUT_OFF, inputItems, responseOf, usageOf } from '../../contract/items.ts';
+import { CUT_OFF, inputItems, newId, responseOf, usageOf } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import type {
   ChatChoice,
@@ -79,6 +79,19 @@ export function chatFlaw(body: Fields): string | undefined {
   if (choice.finish_reason === 'error' || choice.finish_reason === 'abort')
     return `finish_reason ${choice.finish_reason}`;
   return isObject(choice.message) ? undefined : 'a choice that has no message';
+}
+
+/** Fills in, in place, what lax endpoints leave out and strict clients require. */
+export function completeChat(body: Record<string, unknown>, model: string): ChatCompletion {
+  body.id ??= newId('chatcmpl');
+  body.object = 'chat.completion';
+  body.created ??= Math.floor(Date.now() / 1000);
+  body.model ??= model;
+  const [choice] = body.choices as [Record<string, unknown> & { message: Record<string, unknown> }];
+  choice.index ??= 0;
+  choice.finish_reason ??= (choice.message.tool_calls as unknown[] | undefined)?.length ? 'tool_calls' : 'stop';
+  choice.message.role ??= 'assistant';
+  return body as ChatCompletion;
 }
 
 const FILTERED = { status: 'incomplete', incomplete_details: { reason: 'content_filter' } } as const;

@@ -69,6 +69,8 @@ export function completeResponse(body: Record<string, unknown>, params: Response
   body.parallel_tool_calls ??= params.parallel_tool_calls ?? true;
   body.tool_choice ??= params.tool_choice ?? 'auto';
   body.tools ??= params.tools ?? [];
+  // Some endpoints send the details of a whole reply too, with no reason in them.
+  if (body.incomplete_details && !(body.incomplete_details as Fields).reason) body.incomplete_details = null;
   if (body.status === 'incomplete') body.incomplete_details ??= { reason: 'max_output_tokens' };
   for (const item of body.output as Record<string, unknown>[]) completeItem(item);
   const usage = body.usage as Partial<Usage> | null | undefined;
