@@ -50,7 +50,9 @@ export class Labels {
         return `${before ? '(?<![\\p{L}\\p{N}])' : ''}${escaped(label)}${after ? '(?![\\p{L}\\p{N}])' : ''}`;
       });
     const [start, end] = [escaped(open), escaped(close)];
-    const lookalike = open && close ? [`${start}(?:(?!${start}|${end})[^,[\\]]){0,64}${end}`] : [];
+    // Commas mark a matrix, unless they part words alone, as in `[[YES, PARTLY]]`.
+    const within = `(?:(?!${start}|${end})[^,[\\]]){0,64}|(?:\\p{L}{2,16}[, ]{1,2}){1,8}\\p{L}{2,16}`;
+    const lookalike = open && close ? [`${start}(?:${within})${end}`] : [];
     this.#shaped = new RegExp([...edged, ...lookalike].join('|'), 'giu');
     this.#keys = labels.map(folded);
     this.#delimited = labels.every((label) => !/^[\p{L}\p{N} ]+$/u.test(label));

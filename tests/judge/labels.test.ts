@@ -33,6 +33,7 @@ describe('reading a verdict', () => {
     '',
     '[[YES]] or rather [[MAYBE]]',
     '[[YES]] [[YES/NO]]',
+    '[[YES]] or rather [[YES, IN PART]]',
     '[[NOT SURE]]\nyes',
     '<think>[[YES]]</think>',
     '[[YES]]</think>',
