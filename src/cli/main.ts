@@ -5,6 +5,7 @@ import { log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
 import * as atropos from './commands/atropos.ts';
+import { watchForStrayErrors } from '../support/stray-errors.ts';
 import * as audit from './commands/audit.ts';
 import * as calibrate from './commands/calibrate.ts';
 import * as check from './commands/check.ts';
@@ -28,6 +29,8 @@ const program = new Command('ng')
   .description('Runs the environments in which language models are trained and evaluated')
   .version(PACKAGE_VERSION)
   .exitOverride()
+  // A misspelt flag may carry a key.
+  .configureOutput({ outputError: (text, write) => write(text.replace(/(unknown option '[^=]*)=.*'/, "$1'")) })
   .showHelpAfterError('Add --help for the usage.');
 
 // Each command loads its own code only when it runs.
@@ -55,10 +58,7 @@ const wantsJson = process.argv.includes('--json');
 if (wantsJson) Object.assign(console, { log: console.error, info: console.error, debug: console.error });
 // A reader that has had enough, such as `head`, is no reason to stop a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
-// One stray promise in a user's server must not end a night's run.
-process.on('unhandledRejection', (reason) =>
-  log.warnOnce(`a promise was rejected with no handler: ${messageOf(reason)}`),
-);
+watchForStrayErrors();
 
 try {
   await program.parseAsync();

@@ -4,6 +4,7 @@ import type { Fields } from '../contract/wire.ts';
 import type { QueueRunner } from '../queue/coordinator.ts';
 import { RowPreparer } from '../runtime/rows.ts';
 import type { Runtime } from '../runtime/runtime.ts';
+import { untilAborted } from '../support/abort.ts';
 import { startCrew } from './crew.ts';
 import { type RunFiles, timestampedOutput } from './files.ts';
 import type { RunStatus } from './manifest.ts';
@@ -48,13 +49,17 @@ export interface RunResult extends Summary {
   readonly seconds: number;
 }
 
-/** Collects rollouts into a run's files. Bad config or data throws `UsageError` before any model is called. */
+/**
+ * Collects rollouts into a run's files. Bad config or data throws `UsageError` before any model is called.
+ * An interruption before the run begins throws the signal's reason, and leaves the output as it was.
+ */
 export async function collect(graph: Graph, options: CollectOptions): Promise<RunResult> {
   const { settings } = graph;
+  const { signal } = options;
   const rows = new RowPreparer(graph);
-  const opened = await TaskSource.open(graph, rows, options.input);
-  const source = (await options.tasksFrom?.(opened)) ?? opened;
-  const plan = await planRun(source, options.skipBadRows ?? false);
+  const opened = await untilAborted(TaskSource.open(graph, rows, options.input), signal);
+  const source = (await untilAborted(options.tasksFrom?.(opened), signal)) ?? opened;
+  const plan = await planRun(source, options.skipBadRows ?? false, signal);
   const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
   const store = await RunStore.open(output, options.mode, graph, plan);
   let runtime: Runtime | undefined;
@@ -65,11 +70,11 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
       const { QueueRunner } = await import('../queue/coordinator.ts');
       queue = await QueueRunner.open(graph, plan.agents, store.id, store.files.rollouts);
     }
-    const crew = await startCrew(
-      queue ? { ...graph, settings: { ...settings, workers: 1 } } : graph,
-      plan.agents,
-      rows,
-    );
+    const starting = startCrew(queue ? { ...graph, settings: { ...settings, workers: 1 } } : graph, plan.agents, rows);
+    const crew = await untilAborted(starting, signal).catch((error) => {
+      starting.then((late) => late.runtime.close()).catch(() => {});
+      throw error;
+    });
     runtime = crew.runtime;
     store.begin();
     const began = performance.now();
@@ -84,7 +89,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     options.onProgress?.(progress);
     let reason = await pump(source, store, queue ?? crew.runner, {
       concurrency: settings.num_samples_in_parallel ?? (queue ? DEFAULT_QUEUED : DEFAULT_CONCURRENCY),
-      signal: options.signal,
+      signal,
       onOutcome({ failure, digest }) {
         progress[failure ? 'failed' : 'scored']++;
         if (!failure) progress.rewardSum += Number(digest.reward);
@@ -93,8 +98,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     });
     const seconds = (performance.now() - began) / 1000;
 
-    const statusNow = (): RunResult['status'] =>
-      reason ? 'stopped' : options.signal.aborted ? 'interrupted' : 'complete';
+    const statusNow = (): RunResult['status'] => (reason ? 'stopped' : signal.aborted ? 'interrupted' : 'complete');
     finished = statusNow() === 'complete';
     let key_metrics = {};
     try {

@@ -32,7 +32,7 @@ async function fileHash(paths: readonly string[]): Promise<string> {
 }
 
 /** Checks every row before anything is paid for. Throws with all the bad ones, unless they are to become failures. */
-export async function planRun(source: Tasks, skipBadRows: boolean): Promise<Plan> {
+export async function planRun(source: Tasks, skipBadRows: boolean, signal?: AbortSignal): Promise<Plan> {
   const digest = createHash('sha256');
   const tasks = new Map<number, { hash: string; rollouts: number }>();
   const agents = new Set<string>();
@@ -40,6 +40,7 @@ export async function planRun(source: Tasks, skipBadRows: boolean): Promise<Plan
   const problems: string[] = [];
   let [rows, badRows, rollouts] = [0, 0, 0];
   for await (const { place, index, hash, firstRollout, repeats, agent, problem, row, stored } of source) {
+    signal?.throwIfAborted();
     rows++;
     rollouts += repeats;
     digest.update(`${index}:${hash}\n`);

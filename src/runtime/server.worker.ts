@@ -3,6 +3,7 @@ import type { ServerNode } from '../config/graph.ts';
 import { loadGraph } from '../config/load.ts';
 import { messageOf } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
+import { watchForStrayErrors } from '../support/stray-errors.ts';
 import { urlOf } from './http/listen.ts';
 import { CHILD_VARIABLE, type ChildOrders } from './launch.ts';
 import { seenFromOutside } from './reach.ts';
@@ -10,6 +11,8 @@ import { Runtime } from './runtime.ts';
 
 const { source, name, addresses }: ChildOrders = JSON.parse(process.env[CHILD_VARIABLE] ?? '');
 delete process.env[CHILD_VARIABLE];
+
+watchForStrayErrors();
 
 let runtime: Runtime | undefined;
 // The pipe closes however the parent ends, kill -9 included.

@@ -7,6 +7,7 @@ import { tagSessions } from '../runtime/local/sessions.ts';
 import { seenFromOutside } from '../runtime/reach.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { configureLog, log } from '../support/log.ts';
+import { watchForStrayErrors } from '../support/stray-errors.ts';
 import type { FromWorker, Orders, Question, ToWorker } from './messages.ts';
 
 const CANCELLED = new Failure('cancelled', 'the run was stopped before this rollout was scored');
@@ -46,9 +47,7 @@ process.on('message', (message: ToWorker) => {
     .then((value) => send({ id, value }))
     .catch((error) => send({ id, error: messageOf(error) }));
 });
-process.on('unhandledRejection', (reason) =>
-  log.warnOnce(`a promise was rejected with no handler: ${messageOf(reason)}`),
-);
+watchForStrayErrors();
 // The channel closes however the parent ends, kill -9 included.
 process.once('disconnect', () => {
   setTimeout(() => process.exit(0), 2000);

@@ -2,6 +2,7 @@ import { type Command, Option } from 'commander';
 import type { Graph } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { CollectOptions } from '../../rollouts/collect.ts';
+import { log } from '../../support/log.ts';
 import { table } from '../format.ts';
 import { ProgressBar } from '../progress.ts';
 import { reportRun } from '../run-report.ts';
@@ -132,7 +133,13 @@ export async function collectRollouts(
     signal: interruption.signal,
     onProgress: (progress) => bar.update(progress),
   });
-  return reportRun(await collecting.finally(() => bar.end()), flags, interruption);
+  try {
+    return reportRun(await collecting.finally(() => bar.end()), flags, interruption);
+  } catch (error) {
+    if (!interruption.signal.aborted || error !== interruption.signal.reason) throw error;
+    log.info('Interrupted before the run began; no output was written or changed');
+    return interruption.exitCode;
+  }
 }
 
 export function register(program: Command): void {

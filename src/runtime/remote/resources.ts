@@ -87,7 +87,9 @@ class RemoteSession implements Session {
     if (refusal) return refusal;
     const reply = await this.#invoke(name, args, call);
     const policysFault = reply.status >= 400 && reply.status < 500 && ![401, 403, 408, 410, 429].includes(reply.status);
-    if (reply.status >= 300 && !policysFault) this.server.peer.read(name, reply, 'tool_failed');
+    // A tool that calls a model passes on that endpoint's status, which may be a 400 too.
+    if (reply.status >= 300 && (!policysFault || reply.text.includes('"failure_kind":"')))
+      this.server.peer.read(name, reply, 'tool_failed');
     return reply.text;
   }
 
