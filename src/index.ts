@@ -40,6 +40,8 @@ export {
 export { runToolCall } from './runtime/tools.ts';
 export { withJoined } from './support/json-bytes.ts';
 export { nearest, suggest } from './support/nearest.ts';
+export { importOnDemand } from './support/npm-package.ts';
+export { makeOnce } from './support/once.ts';
 export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
 export { seededRandom } from './support/random.ts';
 export { checkRequestFields } from './support/request-fields.ts';

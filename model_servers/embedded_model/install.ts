@@ -1,13 +1,7 @@
-import { execFile } from 'node:child_process';
-import { createHash } from 'node:crypto';
-import { mkdir, readFile, writeFile } from 'node:fs/promises';
-import { createRequire } from 'node:module';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
-import { promisify } from 'node:util';
-import { cachePath, type Log, messageOf, PACKAGE_ROOT, UsageError } from 'ng-gym';
+import { cachePath, importOnDemand, type Log, PACKAGE_ROOT, UsageError } from 'ng-gym';
 import type { LlamaModule } from './llama.ts';
-import { makeOnce } from './once.ts';
 
 const SHIPPED = join(PACKAGE_ROOT, 'model_servers', 'embedded_model', 'runtime');
 const OTHER_WAY = 'use an endpoint instead, with --model-url and --model';
@@ -40,36 +34,17 @@ export async function manifestsFor(platform: string): Promise<Record<'package.js
   return { 'package.json': JSON.stringify(manifest), 'package-lock.json': JSON.stringify(lock) };
 }
 
-async function npmCi(folder: string): Promise<void> {
-  const args = ['ci', '--prefix', '.', '--omit=optional', '--ignore-scripts', '--no-audit', '--no-fund'];
-  // What an outer `npm exec --global` or `npm start --silent` hands down must not steer this install.
-  const env = { ...process.env, npm_config_global: 'false', npm_config_loglevel: 'error' };
-  try {
-    await promisify(execFile)('npm', args, { cwd: folder, env, shell: process.platform === 'win32' });
-  } catch (error) {
-    const { code, stderr } = error as { code?: unknown; stderr?: string };
-    const reason = code === 'ENOENT' ? 'npm is not on the PATH' : stderr?.trim().slice(0, 800) || messageOf(error);
-    throw new UsageError(`the embedded model's engine could not be installed; mend this, or ${OTHER_WAY}:\n${reason}`);
-  }
-}
-
 /** Imports node-llama-cpp from the cache, and installs it there first if need be. */
 export async function importEngine(log: Log): Promise<LlamaModule> {
   const platform = `${process.platform}-${process.arch}`;
-  const files = await manifestsFor(platform);
-  const version = createHash('sha256').update(files['package-lock.json']).digest('hex').slice(0, 12);
-  const target = cachePath('embedded', `engine-${platform}-${version}`);
-  await makeOnce(target, async (folder) => {
-    log.info(`Installing node-llama-cpp into ${target} (once)`);
-    await mkdir(folder);
-    for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
-    await npmCi(folder);
-  });
-  try {
-    return await import(pathToFileURL(createRequire(join(target, 'package.json')).resolve('node-llama-cpp')).href);
-  } catch (error) {
-    throw new UsageError(
-      `the embedded model's engine does not load (${messageOf(error)}); delete ${target} and run again`,
-    );
-  }
+  const [files, folder] = [await manifestsFor(platform), cachePath('embedded', `engine-${platform}`)];
+  const label = "the embedded model's engine";
+  return (await importOnDemand({
+    name: 'node-llama-cpp',
+    files,
+    folder,
+    log,
+    label,
+    otherWay: OTHER_WAY,
+  })) as LlamaModule;
 }

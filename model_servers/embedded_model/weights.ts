@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { cachePath, hubFile, hubListing, type Log, UsageError } from 'ng-gym';
+import { cachePath, hubFile, hubListing, type Log, makeOnce, UsageError } from 'ng-gym';
 import { DEFAULT_MODEL } from './config.ts';
 import {
   convertTensors,
@@ -12,7 +12,6 @@ import {
   tokenizerMetadata,
 } from './convert.ts';
 import { type GgufTensor, writeGguf } from './gguf.ts';
-import { makeOnce } from './once.ts';
 import { readSafetensors } from './safetensors.ts';
 
 const DEFAULT_REVISION = '12fd25f77366fa6b3b4b768ec3050bf629380bac';

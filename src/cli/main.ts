@@ -16,6 +16,7 @@ import * as gym from './commands/gym.ts';
 import * as init from './commands/init.ts';
 import * as list from './commands/list.ts';
 import * as mock from './commands/mock.ts';
+import * as primeRl from './commands/prime-rl.ts';
 import * as report from './commands/report.ts';
 import * as reverify from './commands/reverify.ts';
 import * as run from './commands/run.ts';
@@ -51,6 +52,7 @@ check.register(program);
 mock.register(program);
 schema.register(program);
 atropos.register(program);
+primeRl.register(program);
 gym.register(program);
 
 const wantsJson = process.argv.includes('--json');

@@ -2,7 +2,8 @@ import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
-import { redact, withoutSecrets } from '../support/secrets.ts';
+import { withoutSecrets } from '../support/secrets.ts';
+import { redactedJson } from './redacted.ts';
 import type { Entry, RunInfo, Tracker } from './tracker.ts';
 
 export interface TrackerOptions {
@@ -48,13 +49,13 @@ export class Trackers implements Tracker {
 
   log({ step, metrics, tables }: Entry): void {
     const finite = Object.fromEntries(Object.entries(metrics).filter(([, value]) => Number.isFinite(value)));
-    const line = redact(JSON.stringify({ step, time: new Date().toISOString(), metrics: finite, tables }));
+    const line = redactedJson({ step, time: new Date().toISOString(), metrics: finite, tables });
     try {
       appendFileSync(this.file, `${line}\n`);
     } catch (error) {
       log.warnOnce(`metrics cannot be written to ${this.file}: ${messageOf(error)}`);
     }
-    const clean = tables && this.#services.length > 0 ? JSON.parse(redact(JSON.stringify(tables))) : undefined;
+    const clean = tables && this.#services.length > 0 ? JSON.parse(redactedJson(tables)) : undefined;
     for (const service of this.#services) service.log({ step, metrics: finite, tables: clean });
   }
 

@@ -51,7 +51,7 @@ export async function givesTokenIds(runtime: Runtime, policies: readonly ServerN
     const call = { id: 'probe', signal: AbortSignal.timeout(PROBE_MS), deadline: Date.now() + PROBE_MS };
     const reply = await model
       .respond({ input: [{ role: 'user', content: 'Hello.' }], max_output_tokens: 1 }, call)
-      .catch((error: Error) => log.debug(`${name} did not answer a probe for token ids: ${error.message}`));
+      .catch((error: Error) => log.warn(`${name} did not answer a probe for token ids: ${error.message}`));
     if (!reply?.output.at(-1)?.generation_token_ids) return false;
   }
   return true;

@@ -20,7 +20,7 @@ const isOwn = (item: Item | undefined): boolean =>
   item !== undefined &&
   (isMessage(item) ? item.role === 'assistant' : item.type === 'reasoning' || item.type === 'function_call');
 
-const chatOf = (items: readonly Item[], { instructions }: ResponseParams): ChatMessage[] =>
+const messagesOf = (items: readonly Item[], { instructions }: ResponseParams): ChatMessage[] =>
   toMessages(items, instructions, STYLE).map((message) => (message.content ? message : { ...message, content: '' }));
 
 function replyOf(prompt: readonly ChatMessage[], output: readonly Item[], truncated: boolean): Reply {
@@ -42,7 +42,7 @@ export function repliesOf({ responses_create_params: params, response, turns = [
     const end = index + 1;
     if (!isOwn(item)) start = end;
     else if (item.generation_token_ids || !isOwn(output[end]) || turns.some((turn) => turn.end === end)) {
-      const prompt = chatOf([...inputItems(params), ...historyOf(output, turns, start)], params);
+      const prompt = messagesOf([...inputItems(params), ...historyOf(output, turns, start)], params);
       const last = !output.slice(end).some(isOwn);
       const truncated = item.status === 'incomplete' || (last && response !== null && isTruncated(response));
       replies.push(replyOf(prompt, output.slice(start, end), truncated));
@@ -55,6 +55,12 @@ export function repliesOf({ responses_create_params: params, response, turns = [
 
 /** The replies that were sampled from one state. They share their prompt. */
 export function alternativesOf(trace: Trace, { turn, alternatives }: TurnGroup): Reply[] {
-  const prompt = chatOf(promptAt(trace, turn), trace.responses_create_params);
+  const prompt = messagesOf(promptAt(trace, turn), trace.responses_create_params);
   return alternatives.map(({ output, truncated }) => replyOf(prompt, output, truncated));
+}
+
+/** A trace's conversation, up to its last reply. */
+export function chatOf(trace: Trace): ChatMessage[] {
+  const last = repliesOf(trace).at(-1);
+  return last ? [...last.prompt, last.message] : [];
 }

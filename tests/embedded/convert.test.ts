@@ -6,10 +6,10 @@ import { afterAll, describe, expect, it } from 'vitest';
 import { convertTensors, modelMetadata, tokenizerMetadata } from '../../model_servers/embedded_model/convert.ts';
 import { writeGguf } from '../../model_servers/embedded_model/gguf.ts';
 import { BINARIES, manifestsFor } from '../../model_servers/embedded_model/install.ts';
-import { makeOnce } from '../../model_servers/embedded_model/once.ts';
 import { fromHalf, quantizeQ8, toHalf } from '../../model_servers/embedded_model/quantize.ts';
 import { readSafetensors } from '../../model_servers/embedded_model/safetensors.ts';
 import { ggufPath } from '../../model_servers/embedded_model/weights.ts';
+import { makeOnce } from '../../src/support/once.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'ng-gguf-'));
 afterAll(() => rmSync(folder, { recursive: true, force: true }));

@@ -2,16 +2,16 @@
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { type Episode, failureOf, leadTrace, type Trace } from '../../contract/episode.ts';
+import { type Episode, failureOf, leadTrace } from '../../contract/episode.ts';
 import { type Failure, messageOf, UsageError } from '../../contract/failure.ts';
-import { stringifyJson } from '../../contract/json.ts';
-import type { ChatMessage, Fields } from '../../contract/wire.ts';
+import type { Fields } from '../../contract/wire.ts';
 import { present } from '../../endpoint/dialects/fields.ts';
 import { Scope } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
+import { redactedJson } from '../../trackers/redacted.ts';
 import type { Entry, Figures } from '../../trackers/tracker.ts';
 import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
-import { repliesOf } from '../replies.ts';
+import { chatOf } from '../replies.ts';
 import { agentFigures, digestFor } from './collector.ts';
 import { type Session, shownSettings, steered } from './session.ts';
 import type { GoodTask, Tasks } from './tasks.ts';
@@ -25,11 +25,6 @@ export interface Evaluation {
   readonly failures: Fields;
   /** The failure that ended it early. */
   readonly fatal?: Failure;
-}
-
-function chatOf(trace: Trace): ChatMessage[] {
-  const last = repliesOf(trace).at(-1);
-  return last ? [...last.prompt, last.message] : [];
 }
 
 /** A failed episode has no `score`, so that nothing can take it for one. */
@@ -59,7 +54,7 @@ function writeMetrics(session: Session, folder: string, metrics: Figures, second
     generation_parameters: sampling,
   };
   const results = { [`atropos|${session.name}_eval|0`]: metrics, all: metrics };
-  writeFileSync(join(folder, 'metrics.json'), `${redact(stringifyJson({ config_general, results }, 2))}\n`);
+  writeFileSync(join(folder, 'metrics.json'), `${redactedJson({ config_general, results }, 2)}\n`);
 }
 
 async function* jobsOf({ source }: Tasks): AsyncGenerator<[GoodTask, number]> {
@@ -89,7 +84,7 @@ export async function evaluate(session: Session, tasks: Tasks, step?: number): P
       const episode = await agent.episode(task.row, { ...call, rolloutIndex });
       if (scope.signal.aborted) return;
       byTask.set(task.index, [...(byTask.get(task.index) ?? []), summarize(episode)]);
-      if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redact(stringifyJson(sampleOf(task, episode)))}\n`);
+      if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redactedJson(sampleOf(task, episode))}\n`);
       const trace = episode.ok ? leadTrace(episode) : undefined;
       if (trace) {
         digests.push(digestFor(task, episode, rolloutIndex));

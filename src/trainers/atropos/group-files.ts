@@ -1,9 +1,9 @@
 import { appendFileSync, closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, extname, resolve } from 'node:path';
 import { messageOf, UsageError } from '../../contract/failure.ts';
-import { stringifyJson } from '../../contract/json.ts';
 import { mean } from '../../metrics/statistics.ts';
 import { redact } from '../../support/secrets.ts';
+import { redactedJson } from '../../trackers/redacted.ts';
 import { transcript } from '../figures.ts';
 import type { ScoredGroup } from './groups.ts';
 
@@ -53,7 +53,7 @@ export class GroupFiles {
 
   add(group: ScoredGroup): void {
     const { scores, messages } = group;
-    appendFileSync(this.lines, `${redact(stringifyJson(group))}\n`);
+    appendFileSync(this.lines, `${redactedJson(group)}\n`);
     const chats = scores.map(
       (score, at) => `<h3>Score ${score}</h3><pre>${escaped(transcript(messages?.[at] ?? []))}</pre>`,
     );

@@ -77,6 +77,7 @@ class Server {
   /** The queue's state; undefined while there is no trainer. Only after this has succeeded may anything be posted. */
   async #status(): Promise<Status | undefined> {
     const { env, signal } = this.session;
+    const known = this.#registration;
     try {
       this.#registration ??= await this.#register();
       const body = this.#registration && { env_id: this.#registration.env_id };
@@ -85,6 +86,10 @@ class Server {
     } catch (error) {
       if (error instanceof UsageError) throw error;
       if (signal.aborted) return undefined;
+      // The API divides by the sum of the weights.
+      if (error instanceof ApiError && !known && this.#registration && env.inference_weight <= 0) {
+        throw new UsageError('no connected environment has a positive weight; raise --env.inference_weight');
+      }
       // The API keeps everything in memory: once it has been down, or has forgotten us, our id may be another's.
       if (error instanceof ApiError ? error.status <= 500 : (error as Fields).code === 'ECONNREFUSED') {
         this.#registration = undefined;
