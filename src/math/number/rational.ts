@@ -7,6 +7,7 @@ export interface Rational {
 }
 
 const REDUCE_BELOW = 1n << 64n;
+const SAFE = 1n << 53n;
 
 export const abs = (x: bigint): bigint => (x < 0n ? -x : x);
 export const signOf = (x: bigint): number => (x < 0n ? -1 : x > 0n ? 1 : 0);
@@ -30,6 +31,9 @@ export function bitLength(x: bigint): number {
 
 export const sizeOf = (a: Rational): number => Math.max(bitLength(a.n), bitLength(a.d));
 
+/** Most of a gcd is done in doubles, where a step allocates nothing. */
+const smallGcd = (x: number, y: number): number => (y === 0 ? x : smallGcd(y, x % y));
+
 export function gcd(a: bigint, b: bigint): bigint {
   let x = abs(a);
   let y = abs(b);
@@ -37,6 +41,7 @@ export function gcd(a: bigint, b: bigint): bigint {
     const rest = x % y;
     x = y;
     y = rest;
+    if (x < SAFE) return BigInt(smallGcd(Number(x), Number(y)));
   }
   return x;
 }

@@ -13,6 +13,7 @@ const RELATIONS = new Set(
 const SEPARATORS = new Set([',', ';', '\\or', '\\and', '\\\\']);
 const SET_OPERATORS = new Set(['\\cup', '\\cap', '\\setminus']);
 const SIGNS = new Map(Object.entries({ '+': '', '-': 'neg', '\\pm': 'pm', '\\mp': 'mp' }));
+const CURRENCIES = new Set(['euro', 'pound', 'yen', 'rupee']);
 const POSTFIXES = new Set(['^', '!', '%', '°', '_', '\\$']);
 
 /** Joins operands under a commutative operator, flattening nested uses of it. */
@@ -150,8 +151,7 @@ export class Parser {
         cursor.nested(() => this.factor()),
       );
     const currency = cursor.peek().kind === 'word' && cursor.peek(1).kind === 'literal' ? cursor.peek().text : '';
-    if (cursor.sign() !== '\\$' && !/^(?:euro|pound|yen|rupee)$/.test(currency))
-      return this.mixedNumber() ?? this.power();
+    if (cursor.sign() !== '\\$' && !CURRENCIES.has(currency)) return this.mixedNumber() ?? this.power();
     cursor.next();
     const amount = cursor.nested(() => this.factor());
     return quantity(amount, currency === 'pound' ? 'lb' : currency || 'dollar');
@@ -174,7 +174,12 @@ export class Parser {
   }
 
   power(): Node {
-    return this.postfixes(this.cursor.nested(() => readOperand(this)));
+    const { cursor } = this;
+    // Most operands are bare numbers.
+    const { node } = cursor.peek();
+    if (node) cursor.at++;
+    const base = node ?? cursor.nested(() => readOperand(this));
+    return POSTFIXES.has(cursor.sign()) ? this.postfixes(base) : base;
   }
 
   private postfixes(base: Node): Node {

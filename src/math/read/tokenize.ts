@@ -40,8 +40,8 @@ const SPELLED = new Set([
   ...FUNCTIONS,
   ...'sqrt cbrt pi inf infty infinity oo asin acos atan mod or and alpha beta gamma theta lambda omega'.split(' '),
 ]);
-/** Signs that begin no longer token and have no alias. Most of an answer is these, digits and braces. */
-const LONE_SIGNS = new Set('+-/^_,&|;');
+/** Characters that begin no longer token and have no alias. Most of an answer is these and digits. */
+const LONE_SIGNS = new Set(' {}+-/^_,&|;');
 const GLUED = /^(?:sqrt|sin|cos|tan|log|ln|pi)(?=[a-z]$)/;
 const TEXT_COMMAND = /^\\(?:text(?:bf|it|rm|sf|tt|sc|normal|up)?|mbox|hbox|mathrm|operatorname|emph)$/;
 const STYLE_COMMAND = /^\\(?:math(?:bf|it|sf|tt|cal|scr|normal)|boldsymbol|bm|pmb|underline|boxed|fbox|ensuremath)$/;
@@ -74,25 +74,27 @@ class Tokenizer {
     const { source } = this;
     while (this.at < source.length) {
       const char = source[this.at] as string;
-      if (char === ' ') {
-        this.spaced = true;
-        this.at++;
-      } else if (LONE_SIGNS.has(char)) {
-        this.at++;
-        this.push('sign', char);
-      } else if (char === '{' || char === '}') {
-        this.at++;
-        this.brace(char);
-      } else if (char === '\\' || !this.literal()) {
-        PIECE.lastIndex = this.at;
-        const piece = PIECE.exec(source)?.[0] ?? '\\';
-        this.at += piece.length;
-        if (char !== '\\' && /^\p{L}/u.test(piece)) this.letters(piece);
-        else this.sign(piece);
-      }
+      if (LONE_SIGNS.has(char)) this.lone(char);
+      else this.piece(char);
     }
     if (this.braces.length > 0) throw new Malformed('a brace is not closed');
     return this.tokens;
+  }
+
+  private lone(char: string): void {
+    this.at++;
+    if (char === ' ') this.spaced = true;
+    else if (char === '{' || char === '}') this.brace(char);
+    else this.push('sign', char);
+  }
+
+  private piece(char: string): void {
+    if (char !== '\\' && this.literal()) return;
+    PIECE.lastIndex = this.at;
+    const piece = PIECE.exec(this.source)?.[0] ?? '\\';
+    this.at += piece.length;
+    if (char !== '\\' && /^\p{L}/u.test(piece)) this.letters(piece);
+    else this.sign(piece);
   }
 
   private get inText(): boolean {
