@@ -21,7 +21,8 @@ export interface RunCard extends Pick<Report, 'rollouts' | 'tasks' | 'failures' 
   readonly status: 'running' | 'complete' | 'unfinished' | 'unknown';
   readonly model: string | null;
   readonly agent: string | null;
-  readonly modified: number;
+  /** When it began, or without a manifest when its file was last written. */
+  readonly date: number;
   readonly planned: number | null;
   /** The share of the file that has been read. Below 1, every figure is partial. */
   readonly read: number;

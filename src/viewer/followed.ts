@@ -16,6 +16,8 @@ export class FollowedRun {
   contents: Contents | undefined;
   #run: Run | undefined;
   #stamp = '';
+  #written = 0;
+  #size: number | undefined;
   #problem: string | undefined;
   #reading: Promise<void> | undefined;
   #readOnce = false;
@@ -79,7 +81,7 @@ export class FollowedRun {
       status: live ? 'running' : manifest ? finished : 'unknown',
       model: asName(policy?.model) ?? null,
       agent: Array.isArray(manifest?.agents) ? manifest.agents.join(', ') : null,
-      modified: this.#problem ? 0 : (statSync(this.path, { throwIfNoEntry: false })?.mtimeMs ?? 0),
+      date: Date.parse(manifest?.started_at ?? '') || this.#written,
       planned: Number(manifest?.counts?.planned) || null,
       read: this.partial ? Math.min(0.99, tail ? tail.position / (tail.size || 1) : 0) : 1,
       notices: this.#problem ? [this.#problem] : [...notices, ...(this.contents?.notices ?? [])],
@@ -90,11 +92,15 @@ export class FollowedRun {
   async #read(): Promise<void> {
     const stats = statSync(this.path, { throwIfNoEntry: false });
     const stamp = `${stats?.ino} ${stats?.size} ${stats?.mtimeMs}`;
+    this.#written = stats?.mtimeMs ?? 0;
     // Opening reads the manifest and the lock again, but a gzipped run would be unpacked again too.
     const unpacked = this.#run && this.#run.source !== this.path;
     const run = this.#run && unpacked && stamp === this.#stamp ? this.#run : await Run.open(this.path);
+    // Written to, yet no longer than before: something has changed within it.
+    const edited = !run.live && stamp !== this.#stamp && stats?.size === this.#size;
+    this.#size = stats?.size;
     [this.#run, this.#stamp, this.#problem] = [run, stamp, undefined];
-    if (this.contents?.tails[0].file !== run.source || this.contents.tails.some((tail) => tail.replaced)) {
+    if (edited || this.contents?.tails[0].file !== run.source || this.contents.tails.some((tail) => tail.replaced)) {
       this.contents = new Contents(run);
       this.#readOnce = false;
     }

@@ -63,7 +63,7 @@ function api(shelf: Shelf): Router {
   router.get('/runs', async (_request, response) => {
     await shelf.discover();
     await briefly(shelf.sweep());
-    response.json(shelf.runs.map((run) => run.card()).sort((a, b) => b.modified - a.modified));
+    response.json(shelf.runs.map((run) => run.card()).sort((a, b) => b.date - a.date));
   });
   aboutRun('get', '', (run) => run.view());
   aboutRun(

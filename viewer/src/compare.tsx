@@ -44,7 +44,11 @@ function Flips({
     >
       <div class="flips">
         {flips.map((flip) => (
-          <a class="line row-link" key={flip.task_a} href={link(['compare', a, b, flip.task_a, flip.task_b])}>
+          <a
+            class="line row-link"
+            key={flip.task_a}
+            href={link(['compare', a, b, flip.task_a, flip.task_b], undefined, { best: flip.b > flip.a ? 'b' : 'a' })}
+          >
             <span>{flip.title}</span>
             <Reward value={flip.a} /> → <Reward value={flip.b} />
           </a>
@@ -169,7 +173,9 @@ function SideRollout({ run, name, side, query }: SideProps & { readonly name: st
 }
 
 function Side({ task, ...props }: SideProps & { readonly task: string }): VNode {
-  const path = address(['runs', props.run, 'rollouts'], undefined, { task, sort: 'task' });
+  // The better run's best rollout beside the other's worst shows what changed.
+  const sort = props.query.get('best') === props.side ? '-reward' : 'reward';
+  const path = address(['runs', props.run, 'rollouts'], undefined, { task, sort });
   const { data, error } = useApi<TablePage>(path, ({ partial, matches }) =>
     partial && matches === 0 ? 500 : undefined,
   );

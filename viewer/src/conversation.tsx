@@ -1,5 +1,6 @@
 import type { VNode } from 'preact';
 import type { Block, Transcript } from '../../src/viewer/api.ts';
+import { Solid } from './cube.tsx';
 import { count, plural } from './format.ts';
 import { Prose, Reward } from './parts.tsx';
 
@@ -70,6 +71,7 @@ export function Conversation({
               <h3 class="turn">
                 Turn {(block.turn ?? 0) + 1} {turn.action && <code>{turn.action}</code>}
                 {turn.reward !== null && <Reward value={turn.reward} />}
+                {turn.facelets && <Solid facelets={turn.facelets} />}
               </h3>
             )}
             <Piece block={block} />

@@ -6,7 +6,12 @@ const minus = (text: string): string => text.replace(/^-(?=.*[1-9])/, '−').rep
 export const count = (value: number): string => value.toLocaleString('en-US');
 export const compact = (value: number): string => value.toLocaleString('en-US', { notation: 'compact' });
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
-export const percent = (share: number): string => `${Math.round(share * 100)}%`;
+
+/** Only all is 100%, and only none is 0%. */
+export function percent(share: number): string {
+  const whole = Math.round(share * 100);
+  return share > 0 && whole === 0 ? '<1%' : share < 1 && whole === 100 ? '>99%' : `${whole}%`;
+}
 
 export const fixed = (value: number | null | undefined, digits = 3): string =>
   value === null || value === undefined ? NONE : minus(value.toFixed(digits));

@@ -50,6 +50,22 @@ export function Card({ title, note, children }: Children & { readonly title: str
   );
 }
 
+export function FoldedCard({
+  title,
+  note,
+  children,
+}: Children & { readonly title: string; readonly note: string }): VNode {
+  return (
+    <details class="card folded">
+      <summary>
+        <h2>{title}</h2>
+        {note}
+      </summary>
+      {children}
+    </details>
+  );
+}
+
 export function Stat({
   name,
   value,

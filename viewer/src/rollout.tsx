@@ -78,7 +78,10 @@ export function RolloutBody({ run, rollout, query, side = '' }: BodyProps): VNod
         </div>
       )}
       <div class="rollout">
-        <Card title="Transcript" note={rollout.tokens ? `${plural(rollout.tokens, 'token')} out` : undefined}>
+        <Card
+          title="Transcript"
+          note={rollout.tokens && transcripts.length === 1 ? `${plural(rollout.tokens, 'token')} out` : undefined}
+        >
           {transcripts.length > 1 && <Seats transcripts={transcripts} at={at} name={`trace${side}`} />}
           <Conversation key={at} transcript={transcript} />
         </Card>
@@ -158,7 +161,9 @@ export function Rollout({
                 {title} <Reward value={data.reward} />
               </h1>
               <p class="muted">
-                {[`Task ${data.task}, rollout ${data.repeat}`, data.axis, about?.model].filter(Boolean).join(' · ')}
+                {[data.id && `Task ${data.task}`, `Rollout ${data.repeat}`, data.axis, about?.model]
+                  .filter(Boolean)
+                  .join(' · ')}
               </p>
             </div>
             <Siblings rollout={data} hrefOf={hrefOf} />

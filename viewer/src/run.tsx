@@ -3,7 +3,7 @@ import type { Estimate, Figures, RunView } from '../../src/viewer/api.ts';
 import { Bars, Histogram, type Measured } from './charts.tsx';
 import { compact, count, fixed, interval, percent, plural } from './format.ts';
 import { useApi, useKeys, useTitle } from './hooks.ts';
-import { Card, Crumbs, Notices, Stat, Status, Waiting } from './parts.tsx';
+import { Card, Crumbs, FoldedCard, Notices, Stat, Status, Waiting } from './parts.tsx';
 import { filtered, go, link, NO_FILTERS } from './route.ts';
 import { pace } from './runs.tsx';
 import { Table } from './table.tsx';
@@ -33,7 +33,7 @@ function Headline({ figures }: { readonly figures: Figures }): VNode {
         on {plural(tasks, 'task')}
       </Stat>
       <Stat name="Failed" value={count(failures)} tone={failures > 0 ? 'warned' : undefined}>
-        {failures > 0 ? 'in no mean' : 'none left out'}
+        {failures > 0 ? 'left out of every mean' : 'none left out'}
       </Stat>
       {passed !== undefined && (
         <Stat name={`pass@${k}`} value={percent(passed)}>
@@ -79,11 +79,11 @@ function Breakdowns({ figures, query }: { readonly figures: Figures; readonly qu
 }
 
 function Trouble({ figures }: { readonly figures: Figures }): VNode {
-  const hardest = figures.rubric_items.filter(({ pass_rate }) => pass_rate < 1).slice(0, 4);
+  const hardest = figures.rubric_items.filter(({ pass_rate }) => pass_rate < 1);
   return (
     <div class="panels">
       {hardest.length > 0 && (
-        <Card title="Hardest rubric items" note="passed, of those judged">
+        <FoldedCard title="Hardest rubric items" note="passed, of those judged">
           {hardest.map(({ question, passed, judged }) => (
             <a class="line" key={question} href={filtered({ ...NO_FILTERS, q: question })} title={question}>
               <span>{question}</span>
@@ -92,10 +92,10 @@ function Trouble({ figures }: { readonly figures: Figures }): VNode {
               </b>
             </a>
           ))}
-        </Card>
+        </FoldedCard>
       )}
       {figures.failures > 0 && (
-        <Card title="Failures" note="by kind">
+        <FoldedCard title="Failures" note={Object.keys(figures.failures_by_kind).join(', ')}>
           {Object.entries(figures.failures_by_kind).map(([kind, own]) => (
             <a class="line" key={kind} href={filtered({ ...NO_FILTERS, status: 'failed', kind })} title={own.example}>
               <code class="warned">{kind}</code>
@@ -103,7 +103,7 @@ function Trouble({ figures }: { readonly figures: Figures }): VNode {
               <b>{count(own.count)}</b>
             </a>
           ))}
-        </Card>
+        </FoldedCard>
       )}
     </div>
   );

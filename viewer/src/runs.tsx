@@ -54,7 +54,7 @@ export function Runs({ path, query }: Route): VNode {
               <th class="number">Failed</th>
               <th>Rewards</th>
               <th class="number">Mean reward</th>
-              <th class="number">Changed</th>
+              <th class="number">Date</th>
             </tr>
           </thead>
           <tbody>
@@ -95,7 +95,7 @@ export function Runs({ path, query }: Route): VNode {
                   <b>{fixed(run.mean_reward)}</b>
                   <small>{run.read < 1 ? 'partial' : interval(run.ci95)}</small>
                 </td>
-                <td class="number muted">{when(run.modified)}</td>
+                <td class="number muted">{when(run.date)}</td>
               </tr>
             ))}
           </tbody>

@@ -116,7 +116,8 @@ function Item({ judged, ...about }: About & { readonly judged: Judged }): VNode 
 }
 
 export function Verdicts(about: About): VNode | null {
-  const { judged, reward } = about.rollout;
+  const { judged, reward, transcripts } = about.rollout;
+  const whole = transcripts.length > 1 ? 'the episode as a whole' : 'this rollout';
   const items = judged.filter(({ item }) => item !== null);
   if (reward === null) return null;
   const passed = items.filter(({ score }) => (score ?? 0) >= 1).length;
@@ -131,7 +132,7 @@ export function Verdicts(about: About): VNode | null {
       {items.length === 0 && (
         <>
           <p>
-            With a reward of {short(reward)}, this rollout {reward >= 1 ? 'passes' : 'does not pass'}.
+            With a reward of {short(reward)}, {whole} {reward >= 1 ? 'passes' : 'does not pass'}.
           </p>
           <Marks {...about} item={null} verdict={reward >= 1 ? 'YES' : 'NO'} ask="Is that right?" />
         </>
