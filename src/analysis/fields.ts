@@ -54,10 +54,14 @@ export function idOf(row: Fields): string | undefined {
   return undefined;
 }
 
+const isPart = (part: unknown): part is ContentPart =>
+  isObject(part) && typeof (part.text ?? part.refusal ?? '') === 'string';
+
 /** The row's Response, if it has a well-formed one. */
 export function responseIn({ response }: Fields): ModelResponse | undefined {
   const sound = (item: unknown): boolean =>
-    isObject(item) && (Array.isArray(item.content) ? item.content.every(isObject) : !isObject(item.content));
+    isObject(item) &&
+    (Array.isArray(item.content) ? item.content.every(isPart) : typeof (item.content ?? '') === 'string');
   const wellFormed = isObject(response) && Array.isArray(response.output) && response.output.every(sound);
   return wellFormed ? (response as ModelResponse) : undefined;
 }
@@ -75,7 +79,7 @@ export function promptIn(row: Fields): { readonly role: string; readonly text: s
     .filter(({ role }) => typeof role === 'string')
     .map(({ role, content }) => ({
       role: String(role),
-      text: textOf(typeof content === 'string' ? content : (objectsIn(content) as ContentPart[])).trim(),
+      text: textOf(typeof content === 'string' ? content : (objectsIn(content) as unknown[]).filter(isPart)).trim(),
     }));
 }
 
