@@ -41,7 +41,13 @@ const page = buildPage({
   configFile: false,
   logLevel: 'warn',
   // Nothing is inlined, since the page's content security policy allows only its own files.
-  build: { outDir: '../dist/viewer', emptyOutDir: false, assetsInlineLimit: 0, modulePreload: false },
+  build: {
+    outDir: '../dist/viewer',
+    emptyOutDir: false,
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    rolldownOptions: { checks: { bundlerTimings: false } },
+  },
 });
 const { metafile } = await build({
   entryPoints,

@@ -20,7 +20,7 @@ const HOST = '127.0.0.1';
 /** The first that is free, so that links keep working from one start to the next. */
 const USUAL_PORTS = [...Array.from({ length: 20 }, (_, at) => 11_500 + at), 0];
 /** How long a request waits for reading to end, before it answers with what there is. */
-const PATIENCE_MS = 120;
+const PATIENCE_MS = 50;
 const PENDING: Pending = { pending: true };
 
 const HEADERS = {
@@ -52,7 +52,8 @@ function api(shelf: Shelf): Router {
   ): void => {
     router[method](`/runs/:id${route}`, async (request, response) => {
       const run = known(request.params.id);
-      await briefly(run.refresh());
+      const reading = run.refresh();
+      if (!run.partial || !run.contents?.version) await briefly(reading);
       if (!run.contents && !run.partial) throw new Refusal(410, run.card().notices.join('; '));
       const body = await answer(run, request);
       if (body === undefined && !run.partial) throw new Refusal(404, `${run.name} has no such rollout`);

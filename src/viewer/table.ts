@@ -51,15 +51,6 @@ export const stopOf = (row: Fields): string | null =>
 
 const preview = (text: string | undefined): string => (text ?? '').slice(0, PREVIEW_CHARACTERS).replace(/\s+/g, ' ');
 
-/** Parts whose text is no string make the readers of messages throw. The transcript shows such a row all the same. */
-export function orBlank(read: () => string | undefined): string {
-  try {
-    return read() ?? '';
-  } catch {
-    return '';
-  }
-}
-
 export function listed({ key, task, repeat, reward, failure, axis, tokens }: Entry, row: Fields): Listed {
   return {
     key,
@@ -68,8 +59,8 @@ export function listed({ key, task, repeat, reward, failure, axis, tokens }: Ent
     reward: reward ?? null,
     failure: failure ?? null,
     id: preview(idOf(row)) || null,
-    prompt: preview(orBlank(() => promptIn(row).findLast(({ role }) => role === 'user')?.text)),
-    answer: preview(orBlank(() => answerIn(row))),
+    prompt: preview(promptIn(row).findLast(({ role }) => role === 'user')?.text),
+    answer: preview(answerIn(row)),
     axis: axis ?? null,
     tokens: tokens ?? null,
     stop: stopOf(row),

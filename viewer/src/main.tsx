@@ -18,17 +18,18 @@ const KEYS = [
   ['?', 'These keys'],
 ] as const;
 
-/** The system's theme, until the user picks one. */
-function useTheme(): readonly [other: string, toggle: () => void] {
+/** The system's theme, until the user picks the other with the function that this gives. */
+function useTheme(): () => void {
   const [picked, setPicked] = useState(() => localStorage.getItem('theme'));
-  const other =
-    (picked ?? (matchMedia('(prefers-color-scheme: dark)').matches ? 'dark' : 'light')) === 'dark' ? 'light' : 'dark';
   useLayoutEffect(() => {
     if (!picked) return;
     document.documentElement.dataset.theme = picked;
     localStorage.setItem('theme', picked);
   }, [picked]);
-  return [other, () => setPicked(other)];
+  return () => {
+    const dark = picked ? picked === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+    setPicked(dark ? 'light' : 'dark');
+  };
 }
 
 function View({ path, query }: Route): VNode {
@@ -43,7 +44,7 @@ function View({ path, query }: Route): VNode {
 function App(): VNode {
   const route = useRoute();
   const help = useRef<HTMLDialogElement>(null);
-  const [otherTheme, toggleTheme] = useTheme();
+  const toggleTheme = useTheme();
   const showHelp = (): void => help.current?.showModal();
   useKeys({ t: toggleTheme, '?': showHelp });
   useLayoutEffect(() => void scrollTo(0, 0), [route.path.join('/')]);
@@ -57,7 +58,7 @@ function App(): VNode {
           Keys
         </button>
         <button type="button" class="quiet" onClick={toggleTheme}>
-          {otherTheme === 'dark' ? 'Dark' : 'Light'}
+          Theme
         </button>
       </header>
       <main>
