@@ -40,7 +40,9 @@ function messageOf(item: Fields): Draft[] {
   ];
 }
 
-export function draftsOf(item: unknown): Draft[] {
+function draftsOf(item: unknown): Draft[] {
+  // Some of NeMo Gym's agents store a list of items for each step.
+  if (Array.isArray(item)) return item.flatMap(draftsOf);
   if (!isObject(item)) return [{ kind: 'other', name: 'item', text: shown(item) }];
   switch (item.type ?? 'message') {
     case 'message':

@@ -45,7 +45,7 @@ export class Contents {
   }
 
   get notices(): string[] {
-    const repeated = `${this.#repeated} rows have the task and rollout index of an earlier row; they count as further rollouts`;
+    const repeated = `rows with the task and rollout index of an earlier row count as further rollouts; this run has ${this.#repeated}`;
     return [...this.tails.flatMap((tail) => tail.notices), ...(this.#repeated > 0 ? [repeated] : [])];
   }
 

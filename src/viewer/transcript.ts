@@ -17,7 +17,7 @@ const PLACED = new Set([
     'judge_evaluations',
     'agent_ref',
   ],
-  ...['generated_response', 'mask_sample', 'failure_kind', 'failure_reason', 'id', 'axis', 'stop_condition', 'context'],
+  ...['generated_response', 'mask_sample', 'failure_kind', 'failure_reason', 'id', 'axis', 'stop_condition'],
 ]);
 const FACT_CHARACTERS = 2000;
 const FACES_BY_COLOUR: Readonly<Record<string, string>> = { W: 'U', R: 'R', G: 'F', Y: 'D', O: 'L', B: 'B' };
@@ -26,7 +26,9 @@ const OBSERVED_FACE = /^[URFDLB]: ([WRGYOB]{3}) ([WRGYOB]{3}) ([WRGYOB]{3})$/gm;
 export function factsOf(fields: unknown): Facts {
   const row = isObject(fields) ? fields : {};
   const placed = (name: string): boolean =>
-    PLACED.has(name) || name.startsWith('_ng_') || (name === 'rubric' && 'rubric_evaluations' in row);
+    PLACED.has(name) ||
+    name.startsWith('_ng_') ||
+    (['rubric', 'context'].includes(name) && 'rubric_evaluations' in row);
   return Object.entries(row)
     .filter(([name, value]) => !placed(name) && value !== null)
     .map(([name, value]) => {

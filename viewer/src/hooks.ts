@@ -56,7 +56,9 @@ export function useKeys(bindings: Readonly<Record<string, () => void>>): void {
   useLayoutEffect(() => {
     const press = (event: KeyboardEvent): void => {
       const typing = (event.target as Element).matches('input:not([type=checkbox]), select');
-      if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector('dialog[open]')) return;
+      // Many layouts type a bracket with AltGr, which some systems report as Ctrl and Alt.
+      const chord = event.metaKey || ((event.ctrlKey || event.altKey) && !event.getModifierState('AltGraph'));
+      if (typing || chord || document.querySelector('dialog[open]')) return;
       const action = latest.current[event.key];
       if (!action) return;
       event.preventDefault();

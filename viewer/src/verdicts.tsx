@@ -67,7 +67,8 @@ function Marks({
 
 function Item({ judged, ...about }: About & { readonly judged: Judged }): VNode {
   const { item, question, wanted, verdict, score, weight, reasoning, prompt, votes } = judged;
-  const tone = score === null ? 'plain' : score >= 1 ? 'good' : 'bad';
+  // Meeting an item of negative weight is a penalty.
+  const tone = score === null ? 'plain' : score >= 1 !== (weight ?? 1) < 0 ? 'good' : 'bad';
   const labelled = item !== null && !about.rollout.failure && (isYesOrNo(verdict) || votes.length > 0);
   return (
     <article class={`judged ${tone}`}>
