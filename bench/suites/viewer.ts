@@ -55,6 +55,7 @@ const suite: Suite = {
       await page.goto((await viewer.firstLine<{ url: string }>()).url);
       await page.locator('.rollouts tbody tr').nth(49).waitFor(PATIENCE);
       const firstPage = since(viewer.launchedAt);
+      await page.getByText('These figures are partial').waitFor();
       await page.getByText('100,000 rollouts', { exact: true }).waitFor(PATIENCE);
       const whole = since(viewer.launchedAt);
       const typed = performance.now();

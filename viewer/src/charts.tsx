@@ -50,7 +50,7 @@ export function Histogram({
 }): VNode {
   const tallest = Math.max(failures, ...bins.map(({ count }) => count));
   return (
-    <div class={bins.length > 9 ? 'histogram dense' : 'histogram'}>
+    <div class={bins.length > 11 ? 'histogram dense' : 'histogram'}>
       {bins.map(({ low, high, count }) => (
         <Column
           key={low}
@@ -103,7 +103,10 @@ export function Bars({
   readonly rows: readonly Measured[];
   readonly range?: readonly number[] | null;
 }): VNode {
-  const ends = [0, 1, ...(range ?? []), ...rows.map(({ mean }) => mean)];
+  // The scale makes room for intervals, but only as far as rewards go.
+  const [least, most] = [Math.min(0, ...(range ?? [])), Math.max(1, ...(range ?? []))];
+  const reach = rows.flatMap(({ ci95 }) => ci95 ?? []).map((end) => Math.min(most, Math.max(least, end)));
+  const ends = [0, 1, ...reach, ...rows.map(({ mean }) => mean)];
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const at = (value: number): number => Math.min(1, Math.max(0, (value - low) / (high - low)));
   const span = (from: number, to: number): Record<string, string> => ({
