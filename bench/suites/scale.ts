@@ -13,7 +13,7 @@ import { atLeast, atMost, figure, type Suite } from '../suite.ts';
 import { startValkey } from '../valkey.ts';
 
 const CONFIG = 'configs/multichallenge.yaml';
-const [SLOW_MS, SLOW_IN_FLIGHT, SLOW_WAVES] = [2000, 4096, 12];
+const [SLOW_MS, SLOW_IN_FLIGHT, SLOW_WAVES] = [2000, 4096, 8];
 const [QUEUE_MS, PER_WORKER, QUEUE_ROLLOUTS] = [500, 16, 640];
 
 const suite: Suite = {

@@ -4,6 +4,13 @@ import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
 const WINDOW = 8;
 const THROTTLED_TO_SHRINK = 3;
 
+let sharers = 1;
+
+/** Gives this process an equal part of each configured limit, since so many queue workers keep to it together. */
+export function shareLimitsAmong(processes: number): void {
+  sharers = Math.max(1, processes);
+}
+
 /** Decides when a request may go to one endpoint: by concurrency, which adapts, by rate, and by pauses. */
 export class Limiter {
   #limit: number;
@@ -24,12 +31,12 @@ export class Limiter {
   }
 
   get limit(): number {
-    return this.#limit;
+    return Math.min(this.#limit, Math.max(1, Math.floor(this.#ceiling / sharers)));
   }
 
   /** Takes a slot, at once if one is free. Give the result to `release`. */
   acquire(signal: AbortSignal): number | Promise<number> {
-    if (this.#waiting.size === 0 && this.#inFlight < this.#limit && this.#delay() <= 0) return this.#take();
+    if (this.#waiting.size === 0 && this.#inFlight < this.limit && this.#delay() <= 0) return this.#take();
     return new Promise((resolve, reject) => {
       const admit = (): void => {
         unwatch();
@@ -66,7 +73,7 @@ export class Limiter {
     if (this.#spacingMs > 0) {
       // A timer fires a little late. Counting from when it was due keeps a high rate from falling short.
       this.#notBefore =
-        Math.max(this.#notBefore, performance.now() - Math.min(5, this.#spacingMs * 5)) + this.#spacingMs;
+        Math.max(this.#notBefore, performance.now() - Math.min(5, this.#spacingMs * 5)) + this.#spacingMs * sharers;
     }
     return this.#epoch;
   }
@@ -94,7 +101,7 @@ export class Limiter {
 
   #admitWaiting(): void {
     for (const admit of this.#waiting) {
-      if (this.#inFlight >= this.#limit) return;
+      if (this.#inFlight >= this.limit) return;
       const delay = this.#delay();
       if (delay > 0) {
         const wake = (): void => {

@@ -23,6 +23,7 @@ export interface Announcement {
 
 export const PREFIX = 'ng';
 export const announcementKey = (queue: string): string => `${PREFIX}:${queue}:announcement`;
+export const rosterKey = (queue: string): string => `${PREFIX}:${queue}:workers`;
 export const jobsName = (queue: string, run: string): string => `${queue}-${run}`;
 export const resultsKey = (queue: string, run: string): string => `${PREFIX}:${queue}:results:${run}`;
 /** Results that no coordinator comes back for lapse after a week. */

@@ -1,9 +1,11 @@
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Graph } from '../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
+import { shareLimitsAmong } from '../endpoint/limiter.ts';
 import { failedOutcome, type Job, type Runner } from '../rollouts/attempt.ts';
 import { DEFAULT_CONCURRENCY } from '../rollouts/collect.ts';
 import { startCrew } from '../rollouts/crew.ts';
@@ -19,6 +21,7 @@ import {
   packOutcome,
   RESULTS_TTL_S,
   resultsKey,
+  rosterKey,
   termsOf,
 } from './protocol.ts';
 
@@ -67,6 +70,18 @@ function takeJobs(client: Redis, graph: Graph, run: string, runner: Runner, sign
   };
 }
 
+/** Says that this worker lives, and counts those that do. The clock is Valkey's, since machines' clocks differ. */
+async function rollCall(client: Redis, queue: string, self: string): Promise<number> {
+  const [key, now] = [rosterKey(queue), Number((await client.time())[0])];
+  const counted = client
+    .multi()
+    .zadd(key, now, self)
+    .zremrangebyscore(key, 0, now - LOCK_MS / 1000)
+    .pexpire(key, LOCK_MS)
+    .zcard(key);
+  return Number((await counted.exec())?.at(-1)?.[1] ?? 1);
+}
+
 /** Serves whatever run the queue announces, one after another, until the signal aborts. */
 export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: () => void): Promise<void> {
   const { queue_url, queue_name } = graph.settings;
@@ -79,9 +94,14 @@ export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: (
     throw error;
   });
   let current: { readonly run: string; readonly leave: () => Promise<void> } | undefined;
+  const self = randomUUID();
+  const countWorkers = (): Promise<void> =>
+    untilAborted(rollCall(client, queue_name, self), signal).then(shareLimitsAmong, () => {});
   try {
+    await countWorkers();
     onReady();
     while (!signal.aborted) {
+      await countWorkers();
       const text = await untilAborted(client.get(announcementKey(queue_name)), signal).catch(() => null);
       const announced = text === null ? undefined : (parseJson(text) as Announcement);
       if (announced && announced.run !== current?.run) {

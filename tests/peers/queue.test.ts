@@ -8,11 +8,11 @@ import { evenPasses, isJudge, job, pairs, taskNumber } from '../support/runs.ts'
 const KEY = 'sk-test-0123456789abcdef0123';
 const eventually = { timeout: 60_000, interval: 20 };
 
-async function cluster(tasks, reply) {
+async function cluster(tasks, reply, model) {
   const port = await freePort();
   let valkey = await startValkey(port);
   onTestFinished(() => valkey.stop());
-  const run = await job(tasks, reply);
+  const run = await job(tasks, reply, model);
   const url = `redis://127.0.0.1:${port}`;
   const flags = ['--queue', url, '--model-api-key', KEY];
   return {
@@ -110,6 +110,15 @@ test('a worker with another reward config is refused, and so is a second run on 
   run.state.reply = evenPasses;
   expect((await run.coordinator('--resume').done).code).toBe(0);
   expectEachOnce(run, 2);
+});
+
+test('workers share a limit on requests', async () => {
+  const run = await cluster(40, () => ({ fault: 'hang' }), { max_concurrent_requests: 6 });
+  await Promise.all([run.worker().ready(), run.worker().ready()]);
+  run.coordinator();
+  await expect.poll(() => run.endpoint.requests.length, eventually).toBeGreaterThanOrEqual(6);
+  await new Promise((resolve) => setTimeout(resolve, 1500));
+  expect(run.endpoint.requests).toHaveLength(6);
 });
 
 test('without Valkey, --queue is refused with the fix', async () => {

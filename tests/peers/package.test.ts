@@ -1,0 +1,91 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { promisify } from 'node:util';
+import { expect, onTestFinished, test } from 'vitest';
+import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { calling, counterConfig, counterFiles, counterTask, playScript } from '../support/counter.ts';
+import { folder, mock } from '../support/harness.ts';
+
+const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
+
+/** The working tree as a repository of its own, so that packing it does not rebuild the dist/ that other tests use. */
+async function sourceCopy() {
+  const source = folder().path();
+  for (const file of (await run(PACKAGE_ROOT, 'git', 'ls-files', '-co', '--exclude-standard')).trim().split('\n')) {
+    if (!existsSync(join(PACKAGE_ROOT, file))) continue;
+    mkdirSync(dirname(join(source, file)), { recursive: true });
+    cpSync(join(PACKAGE_ROOT, file), join(source, file));
+  }
+  await run(source, 'git', 'init', '-q');
+  await run(source, 'git', 'add', '.');
+  await run(source, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', 'commit', '-qm', 'copy');
+  return source;
+}
+
+const SOURCES = {
+  async 'a tarball'(source) {
+    symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(source, 'node_modules'));
+    return join(source, (await run(source, 'npm', 'pack', '--silent')).trim().split('\n').at(-1));
+  },
+  'a git URL': (source) => `git+file://${source}`,
+};
+
+test.each(Object.keys(SOURCES))('installed from %s into an empty folder, ng does its jobs', async (kind) => {
+  const project = folder({ 'package.json': '{"type": "module"}' });
+  const here = project.path();
+  await run(here, 'npm', 'install', await SOURCES[kind](await sourceCopy()));
+  const [ng, alias] = ['ng', 'ng-gym'].map((name) => project.path(`node_modules/.bin/${name}`));
+  expect(Number.parseInt(await run(here, 'du', '-sb', 'node_modules'), 10) / 1e6).toBeLessThanOrEqual(100);
+
+  const judge = await mock('[[YES]]');
+  const job = ['run', 'configs/multichallenge.yaml', '--input', 'dataset:example', '--json'];
+  expect(JSON.parse(await run(here, ng, ...job, '-o', 'main.jsonl', '--workers', '2', ...judge.flags))).toMatchObject({
+    rollouts: 12,
+    failures: 0,
+  });
+  expect(JSON.parse(await run(here, alias, ...job, '--limit', '1', '--max-output-tokens', '8'))).toMatchObject({
+    rollouts: 1,
+    failures: 0,
+  });
+
+  const viewer = spawn(ng, ['view', 'main.jsonl', '--port', '0', '--json'], { cwd: here });
+  onTestFinished(() => void viewer.kill());
+  const { url } = JSON.parse(String(await once(viewer.stdout, 'data')));
+  const script = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text())[1];
+  expect((await fetch(new URL(script, url))).status).toBe(200);
+
+  for (const [name, content] of Object.entries({
+    ...counterFiles,
+    'config.yaml': counterConfig(),
+    'tasks.jsonl': [counterTask(2, calling('add', { n: 2 }))],
+  }))
+    project.write(name, content);
+  const policy = await mock(playScript);
+  expect(
+    JSON.parse(await run(here, ng, 'run', 'config.yaml', '-i', 'tasks.jsonl', '--json', ...policy.flags)).mean_reward,
+  ).toBe(1);
+  const tsc = (file) =>
+    run(
+      here,
+      process.execPath,
+      join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc'),
+      '--noEmit',
+      '--strict',
+      '--skipLibCheck',
+      '--module',
+      'nodenext',
+      '--types',
+      'node',
+      '--typeRoots',
+      join(PACKAGE_ROOT, 'node_modules/@types'),
+      file,
+    );
+  await tsc('counter/app.ts');
+  project.write('wrong.ts', counterFiles['counter/app.ts'].replace('task.goal', 'task.goal.length'));
+  await expect(tsc('wrong.ts')).rejects.toMatchObject({
+    stdout: expect.stringContaining("'length' does not exist on type 'number'"),
+  });
+  expect(project.json('node_modules/ng-gym/dist/config.schema.json').title).toBe('An ng config');
+});
