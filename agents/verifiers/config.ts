@@ -17,6 +17,7 @@ export const Config = Type.Object({
   python: Nullable(Type.String({ description: 'An interpreter that has verifiers and the environment already' })),
   env_config: AnyObject({ default: {}, description: "v1: the rest of the env's config, such as agent.harness" }),
   max_tasks: Nullable(Type.Integer({ minimum: 1, description: 'Tasks taken from a data set or an endless taskset' })),
+  max_episodes: Type.Integer({ minimum: 1, default: 32, description: 'v1: episodes at once, each with its processes' }),
   group_rubrics: Type.Enum(['refuse', 'alone'], {
     default: 'refuse',
     description: 'For reward functions over whole groups: refuse, or give them one rollout at a time',

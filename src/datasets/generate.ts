@@ -1,8 +1,10 @@
 import type { ServerNode } from '../config/graph.ts';
 import type { ResourcesDefinition } from '../contract/define.ts';
+import { UsageError } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import { staticContext } from '../runtime/context.ts';
+import { suggest } from '../support/nearest.ts';
 import type { LocatedInput } from './locate.ts';
 import { spool } from './spool.ts';
 
@@ -23,10 +25,14 @@ export async function generateInput(input: string, servers: readonly ServerNode[
   if (!name || servers.some(({ datasets }) => datasets.some((entry) => [entry.name, entry.type].includes(name)))) {
     return undefined;
   }
+  const known: string[] = [];
   for (const node of servers) {
     const { generate = {} } = (node.definition ?? {}) as ResourcesDefinition;
     const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node));
     if (rows) return { path: await spool(linesOf(rows), `${name}.jsonl`) };
+    known.push(...Object.keys(generate));
   }
-  return undefined;
+  if (known.length === 0) return undefined;
+  known.push(...servers.flatMap(({ datasets }) => datasets.map((entry) => entry.name)));
+  throw new UsageError(`${input} is not one of the agent's datasets; ${suggest(name, new Set(known))}`);
 }

@@ -72,9 +72,10 @@ describe('names', () => {
     [{ vf_env_name: './missing' }, /vf_env_name.*does not exist/],
     [{ vf_env_name: 'two words' }, /no environment id/],
     [{ vf_env_name: 'x', python: 'python3', install: true }, /remove install or python/],
+    [{ vf_env_name: 'x' }, /dataset:evl is not one.*"eval"/],
   ])('%j is refused before any Python starts', async (keys, message) => {
     const here = folder({ 'c.yaml': verifiersConfig(keys, { default_policy: 'none' }) });
-    const { code, stderr } = await ng(['validate', here.path('c.yaml')]);
+    const { code, stderr } = await ng(['validate', here.path('c.yaml'), '--input', 'dataset:evl']);
     expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
   });
 });

@@ -1,5 +1,6 @@
 """Hosts a taskset of the v1 API."""
 
+import asyncio
 import itertools
 import sys
 import threading
@@ -55,6 +56,7 @@ class V1Host:
         self.single = len(agent_config_fields(self.env.config)) == 1
         self.listed: list[Any] = []
         self.listing = threading.Lock()
+        self.slots = asyncio.Semaphore(settings["max_episodes"])
 
     def serving(self) -> AbstractAsyncContextManager[object]:
         serving: AbstractAsyncContextManager[object] = self.env.serving()
@@ -84,7 +86,8 @@ class V1Host:
     async def rollout(self, request: Json) -> list[Json]:
         client = vf.EvalClientConfig(base_url=request["base_url"], api_key_var="NG_NO_KEY")
         context = vf.ModelContext(model=request["model"], client=client, sampling=vf.SamplingConfig())
-        episode = await self.env.run_episode(self.task_of(request), context)
+        async with self.slots:
+            episode = await self.env.run_episode(self.task_of(request), context)
         if not episode.ok:
             errors = [*episode.errors, *(error for trace in episode.traces for error in trace.errors)]
             late = episode.is_timeout or any(trace.is_timeout for trace in episode.traces)
