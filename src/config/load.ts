@@ -54,7 +54,7 @@ export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn
   if (outline.blocks.length === 0 && findings.count === 0) {
     const subject =
       source.files.length > 0 ? `${source.files.join(', ')}: the config defines no server` : 'no config was given';
-    findings.problem(undefined, [], `${subject}; name one that does, such as configs/multichallenge.yaml`);
+    findings.problem(undefined, [], `${subject}; name one that defines servers, such as configs/multichallenge.yaml`);
   }
   findings.throwIfAny();
   return { source, servers, settings, values: toPlain(tree) as Fields, folders, warnings: findings.warnings };

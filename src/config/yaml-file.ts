@@ -35,7 +35,8 @@ const PASTED: readonly (readonly [RegExp, string])[] = [
   [/^ *(?:-|[\w.-]+:)?\u00A0/m, NO_BREAK_ADVICE],
 ];
 
-function decode(bytes: Buffer): string {
+/** A YAML file's text, from UTF-8 or UTF-16. */
+export function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder('utf-16le').decode(bytes);
   if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder('utf-16be').decode(bytes);

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { type Static, Type } from 'typebox';
 import { parse } from 'yaml';
+import { decode } from '../config/yaml-file.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { suggest } from '../support/nearest.ts';
 import { seededRandom } from '../support/random.ts';
@@ -30,10 +31,13 @@ export interface Script {
 export function readScript(path: string): Rule[] {
   let rules: Rule[];
   try {
-    rules = parse(readFileSync(path, 'utf8'));
+    const text = decode(readFileSync(path)).replace(/\r\n?/g, '\n');
+    if (/^```/m.test(text)) throw new Error('it has a Markdown fence; remove the lines that begin with ```');
+    rules = parse(text);
+    if (rules === null) throw new Error('it is empty; write a list of rules, such as - {text: Hello}');
     for (const rule of Array.isArray(rules) ? rules : []) new RegExp(rule?.match ?? '');
   } catch (error) {
-    throw new UsageError(`${path}: ${messageOf(error)}`);
+    throw new UsageError(`${path}: ${messageOf(error).split(':\n')[0]}`);
   }
   const problems = checkSchema(Type.Array(Rule), rules);
   if (problems.length === 0) return rules;

@@ -1,5 +1,6 @@
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
+import { readScript } from '../../src/mock/script.ts';
 import { agentBlock, answering, folder, mock, ng, post, runtimeOf, startNg } from '../support/harness.ts';
 
 const KEY = 'sk-mishap-0123456789';
@@ -62,4 +63,12 @@ test('/verify masks a response that failed or was filtered', async () => {
   expect(await verify({})).toBeNull();
   expect(await verify({ status: 'failed' })).toBe('provider_unavailable');
   expect(await verify({ incomplete_details: { reason: 'content_filter' } })).toBe('content_filter');
+});
+
+test('a mock script is read however it was saved, or refused with the cause', () => {
+  const files = folder({ 'fenced.yaml': '```yaml\n- {text: a}\n```\n', 'empty.yaml': '# Nothing\n' });
+  writeFileSync(files.path('saved.yaml'), '\ufeff# Rules\r- {text: a}\r', 'utf16le');
+  expect(readScript(files.path('saved.yaml'))).toEqual([{ text: 'a' }]);
+  expect(() => readScript(files.path('fenced.yaml'))).toThrow('Markdown fence');
+  expect(() => readScript(files.path('empty.yaml'))).toThrow('it is empty');
 });
