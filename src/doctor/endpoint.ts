@@ -1,7 +1,8 @@
+import { type Api, hintsAtOtherApi } from '../endpoint/api.ts';
 import { type Fault, NO_ROUTE } from '../endpoint/faults.ts';
 import { BaseUrl } from '../endpoint/url.ts';
 import { suggest } from '../support/nearest.ts';
-import { type Api, Features } from './features.ts';
+import { Features } from './features.ts';
 import { absent, type Check, type Diagnosis, failed, passed, warned } from './finding.ts';
 import { Prober, type Target } from './prober.ts';
 
@@ -52,7 +53,9 @@ async function probe(prober: Prober): Promise<Check[]> {
   const { api: chosen = 'auto', prefer = 'responses' } = target;
   const other: Api = prefer === 'chat' ? 'responses' : 'chat';
   // As in a run, `auto` moves on only from an API that is absent, and not from one that fails.
-  const used = chosen !== 'auto' ? chosen : outcomes[prefer].fault?.kind === NO_ROUTE ? other : prefer;
+  const { fault: first } = outcomes[prefer];
+  const lacking = first?.kind === NO_ROUTE || (first && !outcomes[other].fault && hintsAtOtherApi(prefer, first));
+  const used = chosen !== 'auto' ? chosen : lacking ? other : prefer;
   const outcome = outcomes[used];
   if (outcome.fault && refusesKey(outcome.fault)) return refused(outcome.fault);
   const working = (['responses', 'chat'] as const).find((api) => !outcomes[api].fault);

@@ -2,15 +2,11 @@
 import type OpenAI from 'openai';
 import { messageOf } from '../contract/failure.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../contract/wire.ts';
-import { chatFlaw } from '../endpoint/dialects/over-chat.ts';
-import { responsesFlaw } from '../endpoint/dialects/responses.ts';
-import { malformed } from '../endpoint/faults.ts';
+import { type Api, flawIn } from '../endpoint/api.ts';
 import { withOverlays } from '../endpoint/overlays.ts';
 import { ASK_FOR_TOKENS, tokenInfoIn } from '../endpoint/token-ids.ts';
 import { absent, type Check, failed, passed, warned } from './finding.ts';
 import type { Outcome, Prober } from './prober.ts';
-
-export type Api = 'responses' | 'chat';
 
 /** The least that OpenAI's Responses API takes. */
 const LIMIT = 16;
@@ -81,11 +77,8 @@ export class Features {
   async #post<T>(api: Api, text: string, fields?: Fields, limit?: number): Promise<Outcome<T>> {
     const outcome = await this.prober.ask((client) => this.#create(client, api, this.#body(api, text, fields, limit)));
     if (outcome.fault) return outcome;
-    const flaw =
-      typeof outcome.value === 'object'
-        ? (api === 'chat' ? chatFlaw : responsesFlaw)(outcome.value as Fields)
-        : 'JSON under another content type';
-    return flaw ? { fault: malformed(flaw) } : (outcome as Outcome<T>);
+    const fault = flawIn[api](Object(outcome.value));
+    return fault ? { fault } : (outcome as Outcome<T>);
   }
 
   #obeys(field: string): boolean {

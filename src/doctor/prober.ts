@@ -83,7 +83,9 @@ export class Prober {
         timeoutMs: this.#seconds * 1000,
       });
       this.#last = reply;
-      const headers = { 'content-type': String(reply.headers['content-type']) };
+      // A run reads JSON under any content type, whereas OpenAI's client would take it for text.
+      const streamed = String(reply.headers['content-type']).includes('event-stream');
+      const headers = { 'content-type': streamed ? 'text/event-stream' : 'application/json' };
       return new Response(reply.text || null, { status: reply.status, headers });
     } catch (error) {
       this.#last = error as Error;

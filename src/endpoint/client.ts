@@ -5,7 +5,7 @@ import { counters } from '../support/counters.ts';
 import { jsonBytes } from '../support/json-bytes.ts';
 import { log } from '../support/log.ts';
 import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
-import { type Fault, faultIn, malformed } from './faults.ts';
+import { type Fault, faultIn } from './faults.ts';
 import { Limiter } from './limiter.ts';
 import type { EndpointSettings } from './options.ts';
 import { pickReplica, Replica } from './replicas.ts';
@@ -26,8 +26,8 @@ export interface ClientOptions extends EndpointSettings {
 /** What came of a probe: a reply of any status, a broken or refused connection, or nothing in time. */
 type Presence = 'answers' | 'breaks' | 'silent';
 type Body = Record<string, unknown>;
-/** Says what makes a reply unusable, as a fault, or in words for one that is retried. */
-export type Inspect = (body: Body) => string | Fault | undefined;
+/** Says what makes a reply unusable. */
+export type Inspect = (body: Body) => Fault | undefined;
 
 /** How long an endpoint that has never answered may be silent before it is asked whether it is there. */
 const FIRST_SILENCE_MS = 3000;
@@ -95,9 +95,7 @@ export class EndpointClient {
         const reply = await (this.#replies === 0 ? this.#unlessAbsent(sending) : sending);
         this.#replies++;
         const body = tryParse(this.#withoutEchoes(reply.text));
-        fault = faultIn(reply, body);
-        const flaw = fault ? undefined : inspect?.(body as Body);
-        if (flaw) fault = typeof flaw === 'string' ? malformed(flaw) : flaw;
+        fault = faultIn(reply, body) ?? inspect?.(body as Body);
         if (!fault) {
           this.#successes++;
           return body as Body;

@@ -111,9 +111,6 @@ export function faultIn(reply: HttpReply, body: unknown): Fault | undefined {
   return retry ? { ...fault, retry, waitMs: retryAfterMs(reply.headers, text) } : { ...fault, retry };
 }
 
-/** A 200 in the other API's shape, from an endpoint that answers every path alike. */
-export const OTHER_SHAPE: Fault = { kind: NO_ROUTE, status: 404, message: "answered in the other API's shape" };
-
 /** A 200 that holds no usable generation. */
 export function malformed(what: string, reply?: HttpReply): Fault {
   const start = reply ? `: ${reply.text.replace(/\s+/g, ' ').trim() || 'it is empty'}` : '';

@@ -10,19 +10,19 @@ import type {
   ResponseParams,
 } from '../contract/wire.ts';
 import { log } from '../support/log.ts';
-import { type ClientOptions, EndpointClient, type Inspect } from './client.ts';
+import { type Api, flawIn, hintsAtOtherApi } from './api.ts';
+import { type ClientOptions, EndpointClient } from './client.ts';
 import type { MessageStyle } from './dialects/chat-messages.ts';
 import { present } from './dialects/fields.ts';
-import { chatFlaw, completeChat, fromChatCompletion, toChatParams } from './dialects/over-chat.ts';
+import { completeChat, fromChatCompletion, toChatParams } from './dialects/over-chat.ts';
 import { toChatCompletion, toResponseParams } from './dialects/over-responses.ts';
-import { completeResponse, type InputStyle, responsesFlaw, toResponsesRequest } from './dialects/responses.ts';
-import { NO_ROUTE, OTHER_SHAPE } from './faults.ts';
+import { completeResponse, type InputStyle, toResponsesRequest } from './dialects/responses.ts';
+import { NO_ROUTE } from './faults.ts';
 import { type Overlays, withOverlays } from './overlays.ts';
 import { continuing } from './prefill.ts';
 import { ASK_FOR_TOKENS, checkTokenInfo, tokenInfoIn } from './token-ids.ts';
 import { BaseUrl } from './url.ts';
 
-type Api = 'responses' | 'chat';
 type Body = Record<string, unknown>;
 
 export interface EndpointOptions extends Omit<ClientOptions, 'urls'>, Overlays, MessageStyle, InputStyle {
@@ -40,15 +40,6 @@ const ROUTES = { responses: 'responses', chat: 'chat/completions' };
 const UNSUPPORTED = /unsupported|not supported|does not support|unrecognized|unknown (?:field|param)/i;
 /** No tokenizer packs so many characters into a token, so past this the endpoint has dropped some of the prompt. */
 const MOST_CHARACTERS_PER_TOKEN = 12;
-
-const inspectResponse: Inspect = (body) => (body.choices && !body.output ? OTHER_SHAPE : responsesFlaw(body));
-const inspectChat: Inspect = (body) => (body.output && !body.choices ? OTHER_SHAPE : chatFlaw(body));
-
-/** A refusal that may only mean that the endpoint lacks this API: any 404, or a demand for Chat's `messages`. */
-function hintsAtOtherApi(api: Api, { kind, status, message }: Failure): boolean {
-  const wantsMessages = api === 'responses' && (status === 400 || status === 422) && /\bmessages\b/.test(message);
-  return kind === 'provider_refused' && (status === 404 || wantsMessages);
-}
 
 /** A model behind an OpenAI-compatible endpoint. It serves both APIs, whichever the endpoint has. */
 export class EndpointModel {
@@ -121,7 +112,7 @@ export class EndpointModel {
   async #postResponses(params: ResponseParams, call: Call): Promise<ModelResponse> {
     const { name, model, tokenIds } = this.options;
     const body = withOverlays(toResponsesRequest(params, this.options), this.options);
-    const response = completeResponse(await this.#post('responses', body, call, inspectResponse), params, model);
+    const response = completeResponse(await this.#post('responses', body, call), params, model);
     if (tokenIds) checkTokenInfo(name, response.output.at(-1) ?? {});
     // Ollama and llama.cpp call a reply "completed" even when the limit cut it off.
     const atLimit = (response.usage?.output_tokens ?? 0) >= Number(body.max_output_tokens || Number.NaN);
@@ -136,7 +127,7 @@ export class EndpointModel {
       overridden ?? params.max_completion_tokens ?? params.max_tokens ?? max_completion_tokens ?? max_tokens;
     if (limit) body[this.#limitField] = limit;
     if (tokenIds) Object.assign(body, ASK_FOR_TOKENS, askForIdFields && { return_token_ids: true });
-    const completion = completeChat(await this.#post('chat', body, call, inspectChat), model);
+    const completion = completeChat(await this.#post('chat', body, call), model);
     const choice = completion.choices[0] as ChatChoice;
     const atLimit = (completion.usage?.completion_tokens ?? 0) >= Number(limit || Number.NaN);
     if (atLimit && choice.finish_reason !== 'content_filter') {
@@ -156,11 +147,11 @@ export class EndpointModel {
   }
 
   /** Posts, and learns from a 400 which fields this model will not take. */
-  async #post(api: Api, request: Body, call: Call, inspect: Inspect): Promise<Body> {
+  async #post(api: Api, request: Body, call: Call): Promise<Body> {
     for (let body = request; ; ) {
       for (const key of this.#dropped) delete body[key];
       try {
-        return await this.#client.post(ROUTES[api], body, call, inspect);
+        return await this.#client.post(ROUTES[api], body, call, flawIn[api]);
       } catch (error) {
         const refused = error instanceof Failure && error.kind === 'provider_refused' && error.status === 400;
         const mended = refused && UNSUPPORTED.test(error.message) ? this.#mend(body, error.message) : undefined;

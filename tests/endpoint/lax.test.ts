@@ -2,6 +2,7 @@ import { createServer } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { answerOf, isTruncated } from '../../src/contract/items.ts';
+import { diagnoseEndpoint } from '../../src/doctor/endpoint.ts';
 import { modelBlock, post, runtimeOf } from '../support/harness.ts';
 import { modelAt } from '../support/models.ts';
 
@@ -27,8 +28,11 @@ describe('an endpoint that is lax about the API', () => {
     ['a demand for messages', says(400, "'messages' is required")],
     ['a 404 that blames the model', says(404, 'model not found')],
   ])('is asked on Chat when it answers Responses with %s', async (_name, reply) => {
-    const ask = await modelAt(await endpoint((request) => (onChat(request) ? chat('fine') : reply)));
-    expect(answerOf(await ask())).toBe('fine');
+    const url = await endpoint((request) => (onChat(request) ? chat('fine') : reply));
+    expect(answerOf(await (await modelAt(url))())).toBe('fine');
+    const { checks } = await diagnoseEndpoint('m', url, { model: 'mock' });
+    expect(checks.filter(({ status }) => status === 'fail')).toEqual([]);
+    expect(checks.find(({ name }) => name === 'Chat').detail).toContain('a run would use it');
   });
 
   test('still stops the run if the model is unknown on the one API that it has', async () => {
