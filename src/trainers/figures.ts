@@ -20,7 +20,9 @@ const correctness = ({ reward, result }: Trace): number =>
 export function summarize(episode: Episode): Summary {
   const trace = episode.ok ? leadTrace(episode) : undefined;
   const traces = episode.traces.map(({ agent, reward, num_turns, result }) => {
-    return { agent, reward, num_turns, result: digestOf(result) };
+    // These are reported under `metrics/`, which a Verifiers environment's names begin with already.
+    const fields = Object.entries(digestOf(result)).map(([name, value]) => [name.replace(/^metrics\//, ''), value]);
+    return { agent, reward, num_turns, result: Object.fromEntries(fields) };
   });
   return { ok: episode.ok, traces, lead: trace && { reward: trace.reward ?? 0, correct: correctness(trace) } };
 }

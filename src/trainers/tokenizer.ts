@@ -7,6 +7,7 @@ import { isObject } from '../contract/json.ts';
 import type { ChatMessage, Fields } from '../contract/wire.ts';
 import { hubFile } from '../hub/download.ts';
 import { findFile } from '../support/paths.ts';
+import { cacheWords } from './word-cache.ts';
 
 const CACHED_CHARACTERS = 4_000_000;
 const PROBE = 'ngprobe';
@@ -52,6 +53,7 @@ export class ChatTokenizer {
     private readonly template: Template,
     config: Fields,
   ) {
+    cacheWords(tokenizer.pre_tokenizer);
     const named = Object.entries(config).filter(([key, value]) => key.endsWith('_token') && value);
     this.#names = Object.fromEntries(named.map(([key, value]) => [key, isObject(value) ? value.content : value]));
     const special = [...tokenizer.get_added_tokens_decoder().values()].filter((token) => token.special);

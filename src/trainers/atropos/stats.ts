@@ -1,7 +1,7 @@
 /** Training figures since the last report, under Atropos's names. */
 import type { Episode } from '../../contract/episode.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { mean, quantile } from '../../metrics/statistics.ts';
+import { groupBy, mean, quantile } from '../../metrics/statistics.ts';
 import type { Entry, Figures } from '../../trackers/tracker.ts';
 import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
 import { trainedLength } from '../samples.ts';
@@ -17,6 +17,13 @@ function spreadOf(values: readonly number[]): Figures {
   const centre = mean(values);
   const std = Math.sqrt(mean(values.map((value) => (value - centre) ** 2)));
   return { mean: centre, std, min: sorted[0] as number, max: sorted.at(-1) as number };
+}
+
+/** The named parts of a reward: its components, or the reward functions of a Verifiers environment. */
+function partsOf(digest: Fields): [string, unknown][] {
+  const functions = Object.entries(digest).filter(([name]) => name.startsWith('metrics/'));
+  const renamed = functions.map(([name, value]): [string, unknown] => [name.slice('metrics/'.length), value]);
+  return [...Object.entries(digest.reward_components ?? {}), ...renamed].filter(([, value]) => value !== null);
 }
 
 type Series =
@@ -116,11 +123,8 @@ export class Stats {
     const identical = compared.filter((rewards) => new Set(rewards).size === 1).length;
     const traces = this.#tasks.flat().flatMap(({ ok, traces }) => (ok ? traces : []));
     const [rewards, turns] = [spreadOf(scored.flat()), spreadOf(traces.map(({ num_turns }) => num_turns))];
-    const parts = this.#digests.map(({ reward_components }) => (reward_components ?? {}) as Figures);
-    const named = [...new Set(parts.flatMap(Object.keys))].map((key) => [
-      key,
-      mean(parts.flatMap((p) => p[key] ?? [])),
-    ]);
+    const parts = groupBy(this.#digests.flatMap(partsOf), ([name]) => name);
+    const named = [...parts].map(([name, entries]) => [name, mean(entries.map(([, value]) => Number(value)))]);
     return {
       ...Object.fromEntries(named),
       mean_reward: rewards.mean,
