@@ -9,6 +9,12 @@ import { atMost, figure, type Suite } from '../suite.ts';
 const [TASKS, REPEATS] = [10_000, 10];
 const NEEDLE = 'heliotrope';
 const PATIENCE = { timeout: 300_000 };
+/** Settles on the frame after the one that draws 50 rows. The driver's own waits poll up to half a second apart. */
+const ROWS_DRAWN = `new Promise((resolve, reject) => {
+  setTimeout(() => reject(new Error('no rows came')), 60000);
+  const look = () => requestAnimationFrame(document.querySelectorAll('.rollouts tbody tr').length < 50 ? look : resolve);
+  look();
+})`;
 const prose = (sentences: number): string => 'A "long" talk goes on, and each turn adds a line.\n'.repeat(sentences);
 
 function writeRun(path: string): void {
@@ -53,7 +59,7 @@ const suite: Suite = {
       const viewer = new Watched([...NG, 'view', path, '--port', '0', '--json']);
       const since = (start: number): number => (performance.now() - start) / 1000;
       await page.goto((await viewer.firstLine<{ url: string }>()).url);
-      await page.locator('.rollouts tbody tr').nth(49).waitFor(PATIENCE);
+      await page.evaluate(ROWS_DRAWN);
       const firstPage = since(viewer.launchedAt);
       await page.getByText('These figures are partial').waitFor();
       await page.getByText('100,000 rollouts', { exact: true }).waitFor(PATIENCE);

@@ -3,8 +3,8 @@ import type { Estimate } from '../../src/viewer/api.ts';
 const NONE = '–';
 const minus = (text: string): string => text.replace(/^-(?=.*[1-9])/, '−').replace(/^-/, '');
 
-export const count = (value: number): string => value.toLocaleString('en-US');
-export const compact = (value: number): string => value.toLocaleString('en-US', { notation: 'compact' });
+export const count: (value: number) => string = new Intl.NumberFormat('en-US').format;
+export const compact: (value: number) => string = new Intl.NumberFormat('en-US', { notation: 'compact' }).format;
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? '' : 's'}`;
 
 /** Only all is 100%, and only none is 0%. */
