@@ -1,4 +1,4 @@
-import { closeSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
+import { closeSync, fsyncSync, openSync, rmSync, statSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import { assistantMessage, responseOf, usageOf } from '../../src/contract/items.ts';
 import { seededRandom } from '../../src/support/random.ts';
@@ -41,6 +41,8 @@ function writeRun(path: string): void {
     });
     writeSync(fd, lines.join(''));
   }
+  // Or the system would still be writing it out during the measurement.
+  fsyncSync(fd);
   closeSync(fd);
 }
 

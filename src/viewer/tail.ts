@@ -1,10 +1,13 @@
 import { statSync } from 'node:fs';
+import { setTimeout as delay } from 'node:timers/promises';
 import { type Place, readBytes } from '../analysis/run.ts';
 import type { Fields } from '../contract/wire.ts';
 import { readLines, type Span } from '../rollouts/journal.ts';
 
 /** The start of a row tells it from another that a new run has put in its place. */
 const MARK_BYTES = 4096;
+/** In a large file, reading rests once after the first pages, so that the browser has the CPU to draw them. */
+const REST = { afterLines: 200, overBytes: 100e6, ms: 1000 };
 
 /** Follows a JSON Lines file as it grows, and gives each row once. */
 export class Tail {
@@ -59,6 +62,7 @@ export class Tail {
       this.#last = { start, length, number: ended ? number : number - 1 };
       if (row) take(row, { file: this.file, start, length, line: number });
       else this.#damaged = { first: this.#damaged.first || number, count: this.#damaged.count + 1 };
+      if (number === REST.afterLines && stats.size > REST.overBytes) await delay(REST.ms);
     }
     this.position = Math.max(this.position, stats.size);
     if (!this.#last) return;
