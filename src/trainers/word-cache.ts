@@ -7,6 +7,7 @@ interface Stage {
   readonly add_prefix_space?: boolean;
   readonly use_regex?: boolean;
   readonly pattern?: RegExp;
+  pre_tokenize?(text: string | readonly string[]): string[];
   pre_tokenize_text?(text: string): string[];
 }
 
@@ -29,5 +30,13 @@ export function cacheWords(preTokenizer: unknown): void {
     if (word.length <= LONGEST_WORD) words.set(word, bytes);
     return bytes;
   };
-  stage.pre_tokenize_text = (text) => (use_regex ? (text.match(pattern) ?? []) : [text]).map(spelt);
+  const split = (text: string): string[] => (use_regex ? (text.match(pattern) ?? []) : [text]).map(spelt);
+  stage.pre_tokenize_text = split;
+  // The library's own joins the parts with Array.flat, which costs more than all of the above.
+  stage.pre_tokenize = (texts) => {
+    if (typeof texts === 'string') return split(texts);
+    const all: string[] = [];
+    for (const text of texts) for (const word of split(text)) all.push(word);
+    return all;
+  };
 }
