@@ -73,7 +73,7 @@ const server = createServer({ keepAliveTimeout: 120_000 }, (request, response) =
     /** @returns {void} */
     const send = () =>
       void response.writeHead(200, { 'content-type': 'application/json', 'content-length': body.length }).end(body);
-    if (latency > 0) setTimeout(send, latency);
+    if (latency > 0 && body !== models) setTimeout(send, latency);
     else send();
   });
 });
