@@ -22,7 +22,8 @@ export interface Suite {
   run(options: BenchOptions): Promise<readonly Figure[]>;
 }
 
-const shown = (value: number): string => value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0);
+const shown = (value: number): string =>
+  value.toFixed(Number.isInteger(value) ? 0 : value < 10 ? 2 : value < 100 ? 1 : 0);
 
 export const figure = (measure: string, value: number, unit: string): Figure => ({
   measure,

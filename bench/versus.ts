@@ -30,6 +30,8 @@ export interface Served {
 export interface Collected {
   readonly cpuMsPerRollout: number;
   readonly peakMb: number;
+  /** With the servers' start-up too, where that is otherwise left out. */
+  readonly wholeMsPerRollout?: number;
 }
 
 export class Versus {
@@ -106,7 +108,11 @@ export class Versus {
     const collector = await measure([this.gym.gym, 'eval', 'run', '--no-serve', ...this.#collectFlags], this.gym);
     const cpuMs = collector.cpuMs + process.cpuMs() - before;
     await expectRewards(this.#output, this.rollouts, this.job.reward);
-    return { cpuMsPerRollout: cpuMs / this.rollouts, peakMb: collector.peakMb + process.peakMb };
+    return {
+      cpuMsPerRollout: cpuMs / this.rollouts,
+      wholeMsPerRollout: (cpuMs + before) / this.rollouts,
+      peakMb: collector.peakMb + process.peakMb,
+    };
   }
 
   async serveWithNg(): Promise<Served> {

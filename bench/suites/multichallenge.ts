@@ -66,6 +66,7 @@ const suite: Suite = {
       figure('CPU per rollout, collecting: the floor', floor, ' ms'),
       figure('CPU per rollout, collecting: NeMo Gym', theirs.cpuMsPerRollout, ' ms'),
       atLeast('  below NeMo Gym', theirs.cpuMsPerRollout / cpu, '×', 20),
+      figure("  with its servers' start-up counted, as ours is", (theirs.wholeMsPerRollout ?? 0) / cpu, '×'),
       atMost('  of the floor', cpu / floor, '×', 1.3),
       figure('CPU per rollout, served over HTTP: ng', served, ' ms'),
       figure('CPU per rollout, served over HTTP: NeMo Gym', theirsServed, ' ms'),

@@ -62,14 +62,17 @@ export function scrambleOf(seed: number, depth: number): string[] {
   return moves;
 }
 
+const faceOf = (move: string | undefined): number => (move ? FACES.indexOf(move.charAt(0)) : -1);
+
 /** A sequence with one more move, merged into an earlier one of its face where only the opposite face lies between. */
 export function extended(path: readonly string[], move: string): string[] {
-  const faceOf = (each: string | undefined): number => FACES.indexOf(each?.[0] ?? '?');
   const face = faceOf(move);
   const at = path.length - (faceOf(path.at(-1)) === (face + 3) % 6 ? 2 : 1);
-  if (faceOf(path[at]) !== face) return [...path, move];
+  if (at < 0 || faceOf(path[at]) !== face) return [...path, move];
   const quarters = ((MOVES.indexOf(path[at] as string) % 3) + (MOVES.indexOf(move) % 3) + 2) % 4;
-  return quarters === 0 ? path.toSpliced(at, 1) : path.with(at, MOVES[face * 3 + quarters - 1] as string);
+  return quarters === 0
+    ? path.toSpliced(at, 1)
+    : path.map((each, index) => (index === at ? (MOVES[face * 3 + quarters - 1] as string) : each));
 }
 
 const TABLE_DEPTH = 4;

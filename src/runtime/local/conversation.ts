@@ -40,6 +40,8 @@ export class LocalConversation implements Conversation {
   readonly #turns: Turn[] = [];
   readonly #groups: TurnGroup[] = [];
   readonly #began = performance.now();
+  /** The seat's call, with the last prefill that was asked for. */
+  #call: Call;
   #last: ModelResponse | undefined;
   #lastStart = 0;
   #info: Fields | undefined;
@@ -54,6 +56,7 @@ export class LocalConversation implements Conversation {
     prompt: ResponseParams | string,
   ) {
     const params: ResponseParams = typeof prompt === 'string' ? { input: [{ role: 'user', content: prompt }] } : prompt;
+    this.#call = seat.call;
     this.#params = seat.config.sampling ? { ...params, ...seat.config.sampling } : params;
   }
 
@@ -82,7 +85,8 @@ export class LocalConversation implements Conversation {
     try {
       const input = this.#items.length > 0 && inputItems(this.#params).concat(historyOf(this.#items, this.#turns));
       const params = input ? { ...this.#params, input } : this.#params;
-      const own = scope || prefill ? { ...call, signal: scope?.signal ?? call.signal, prefill } : call;
+      if (this.#call.prefill !== prefill) this.#call = Object.assign({}, call, { prefill });
+      const own = scope ? { ...this.#call, signal: scope.signal } : this.#call;
       const ask = (): Promise<ModelResponse> => model.respond(params, own);
       const replies = count === 1 ? [await ask()] : await Promise.all(Array.from({ length: count }, ask));
       if (replies.some((reply) => reply.incomplete_details?.reason === 'content_filter')) {
