@@ -26,7 +26,6 @@ export default defineConfig({
           include: ['tests/peers/**/*.test.ts'],
           testTimeout: 600_000,
           hookTimeout: 900_000,
-          fileParallelism: false,
         },
       },
     ],

@@ -39,7 +39,7 @@ rmSync('dist', { recursive: true, force: true });
 const page = buildPage({
   root: 'viewer',
   configFile: false,
-  logLevel: 'warn',
+  logLevel: 'error',
   // Nothing is inlined, since the page's content security policy allows only its own files.
   build: {
     outDir: '../dist/viewer',
