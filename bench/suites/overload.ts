@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { messageOf } from '../../src/contract/failure.ts';
 import { type HttpReply, Transport } from '../../src/endpoint/transport.ts';
 import { sharedController } from '../../src/support/abort.ts';
 import { LIMITS } from '../../src/support/limits.ts';
@@ -34,7 +35,7 @@ const suite: Suite = {
       (await server.firstLine<{ servers: Record<string, string> }>()).servers.multichallenge_simple_agent ?? '';
     const [transport, controller] = [new Transport(url), sharedController()];
     const answered: HttpReply[] = [];
-    let broken = 0;
+    const broken: string[] = [];
     for (let index = 0; index < LIMITS.inFlight + EXTRA; index++) {
       const request = {
         method: 'POST',
@@ -45,7 +46,7 @@ const suite: Suite = {
       } as const;
       transport.send(request).then(
         (reply) => answered.push(reply),
-        () => broken++,
+        (error) => broken.push(messageOf(error)),
       );
       if (index % 100 === 0) await fetch(`${url}/health`);
     }
@@ -53,8 +54,10 @@ const suite: Suite = {
     const asked = performance.now();
     const healthy = (await fetch(`${url}/health`)).ok;
     const healthMs = performance.now() - asked;
-    const held = LIMITS.inFlight + EXTRA - answered.length - broken;
+    const held = LIMITS.inFlight + EXTRA - answered.length - broken.length;
     const refused = answered.filter(({ status, headers }) => status === 503 && headers['retry-after']).length;
+    const odd = broken[0] ?? answered.find(({ status }) => status !== 503)?.text.slice(-400);
+    if (odd) console.error(`A request was neither held nor turned away: ${odd}`);
     controller.abort();
     await transport.close();
     if (!healthy) throw new Error('the server failed its health check');

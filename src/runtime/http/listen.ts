@@ -16,6 +16,7 @@ export interface Listener extends Address {
 /** Longer than any client keeps an idle connection, so that none is closed under a request. */
 const IDLE_MS = 125_000;
 const BACKLOG = 65_535;
+const LONGEST_BURST_MS = 250;
 
 /** The name by which others reach a bound address. */
 export const reachableHost = (host: string): string => (host === '0.0.0.0' || host === '::' ? hostname() : host);
@@ -23,6 +24,34 @@ export const reachableHost = (host: string): string => (host === '0.0.0.0' || ho
 export function urlOf({ host, port }: Address): string {
   const name = reachableHost(host);
   return `http://${name.includes(':') ? `[${name}]` : name}:${port}`;
+}
+
+/**
+ * Node accepts one connection in each turn of its loop. If each turn also did a request's work, a trainer's burst would
+ * overflow the system's queue, and have its connections reset. So requests wait, briefly, while connections arrive.
+ */
+function acceptFirst(server: Server, handler: RequestListener): void {
+  let waiting: Parameters<RequestListener>[] | undefined;
+  let [arrived, since] = [false, 0];
+  const look = (): void => {
+    if (arrived && performance.now() - since < LONGEST_BURST_MS) {
+      arrived = false;
+      setImmediate(look);
+      return;
+    }
+    const ready = waiting ?? [];
+    waiting = undefined;
+    for (const [request, response] of ready) if (!request.destroyed) handler(request, response);
+  };
+  server.on('connection', () => {
+    arrived = true;
+    if (waiting) return;
+    [waiting, since] = [[], performance.now()];
+    setImmediate(look);
+  });
+  server.on('request', (request, response) =>
+    waiting ? waiting.push([request, response]) : handler(request, response),
+  );
 }
 
 function bind(server: Server, { host, port }: Address): Promise<void> {
@@ -41,7 +70,8 @@ export async function listen(
   ports: Iterable<number>,
   fix: string,
 ): Promise<Listener> {
-  const server = createServer({ keepAliveTimeout: IDLE_MS }, handler);
+  const server = createServer({ keepAliveTimeout: IDLE_MS });
+  acceptFirst(server, handler);
   let reason = 'the range is empty';
   for (const wanted of ports) {
     try {
