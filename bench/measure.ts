@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { listen } from '../src/runtime/http/listen.ts';
+import { freeAddress } from '../src/runtime/http/listen.ts';
 import { builtFile } from '../src/support/paths.ts';
 
 const MS_PER_TICK = 10;
@@ -167,8 +167,4 @@ export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)] as number;
 }
 
-export async function freePort(): Promise<number> {
-  const listener = await listen(() => {}, '127.0.0.1', [0], '');
-  await listener.close();
-  return listener.port;
-}
+export const freePort = async (): Promise<number> => (await freeAddress()).port;

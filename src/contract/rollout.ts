@@ -16,13 +16,6 @@ export function scoredRow(row: Row, response: ModelResponse, verdict: Verdict): 
 const outline = ({ responses_create_params, response, result, ...rest }: Trace): Fields =>
   rest.agent.name === 'policy' ? rest : { ...rest, result };
 
-/** A saved rollout's traces, with a lone one's conversation put back. Empty for a row that lists none. */
-export function tracesOf(row: Fields): Trace[] {
-  const { traces, responses_create_params, response } = row;
-  if (!Array.isArray(traces)) return [];
-  return traces.map((trace) => ({ responses_create_params, response, result: {}, ...trace }));
-}
-
 /**
  * An ok episode as one rollout: the task, with its lead trace's answer and verdict. A lone trace is listed in
  * outline, since the row already holds its conversation.

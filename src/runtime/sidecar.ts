@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Call } from '../contract/links.ts';
 import { Child, type Launch } from './child.ts';
-import { listen } from './http/listen.ts';
+import { freeAddress } from './http/listen.ts';
 import { Peer } from './remote/peer.ts';
 
 export { toMessages } from '../endpoint/dialects/chat-messages.ts';
@@ -19,8 +19,7 @@ export class Sidecar {
 
   /** Resolves once the process listens on `port`. It should demand `token` as a bearer token. */
   static async start(name: string, launch: (access: { port: number; token: string }) => Launch): Promise<Sidecar> {
-    const free = await listen(() => {}, '127.0.0.1', [0], 'fewer open connections');
-    await free.close();
+    const free = await freeAddress();
     const token = randomUUID();
     const child = new Child(name, free, launch({ port: free.port, token }));
     const sidecar = new Sidecar(child, new Peer({ name, url: free.url, token, process: child }));

@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { listen } from '../../src/runtime/http/listen.ts';
+import { freeAddress } from '../../src/runtime/http/listen.ts';
 import { folder, mock, post, startNg } from '../support/harness.ts';
 import { anyMove, halfRight, SUMS, trainedText } from '../trainers/support.ts';
 import { atroposPython, TOKENIZER } from './support/atropos.ts';
@@ -29,8 +29,7 @@ async function runApi(port) {
 }
 
 async function serve(config, reply, flags) {
-  const free = await listen(() => {}, '127.0.0.1', [0], 'port');
-  await free.close();
+  const free = await freeAddress();
   const [api, model] = [await runApi(free.port), await mock(reply)];
   const args = `atropos serve configs/${config}.yaml --env.rollout_server_url ${free.url} --env.group_size 2 ${flags}`;
   const run = startNg([...args.split(' '), ...model.flags], { cwd: folder({ 'sums.jsonl': SUMS }).path() });

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { aggregateMetrics } from '../../src/metrics/aggregate.ts';
-import { listen } from '../../src/runtime/http/listen.ts';
+import { freeAddress } from '../../src/runtime/http/listen.ts';
 import { mock, ng, policy, runtimeOf } from '../support/harness.ts';
 import { gymWork, inOrder, rewardsOf, upstreamConfig } from './support/gym.ts';
 
@@ -88,8 +88,7 @@ with client.messages.stream(**ask) as stream:
 });
 
 test('ng_collect_rollouts attaches to its head server', async () => {
-  const free = await listen(() => {}, '127.0.0.1', [0], 'port');
-  await free.close();
+  const free = await freeAddress();
   const values = {
     ...policy(await mock(replying)),
     policy_api_key: 'dummy',

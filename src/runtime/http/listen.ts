@@ -92,3 +92,10 @@ export async function listen(
   }
   throw new UsageError(`cannot listen on ${host}: ${reason}; choose another with ${fix}`);
 }
+
+/** A loopback address that is free now, for a process that has to be told its port. */
+export async function freeAddress(): Promise<Omit<Listener, 'close'>> {
+  const { close, ...address } = await listen(() => {}, '127.0.0.1', [0], 'fewer open connections');
+  await close();
+  return address;
+}

@@ -3,15 +3,14 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { condaProgram } from '../../../bench/conda.ts';
 import { ggufPath } from '../../../model_servers/embedded_model/weights.ts';
-import { listen } from '../../../src/runtime/http/listen.ts';
+import { freeAddress } from '../../../src/runtime/http/listen.ts';
 
 const BUILD = '9222';
 
 /** A real llama-server on loopback, with the embedded model's weights under the name `small`. */
 export async function startLlama(context) {
   const [program, weights] = await Promise.all([condaProgram(`llama.cpp=${BUILD}`, 'llama-server'), ggufPath()]);
-  const free = await listen(() => {}, '127.0.0.1', [0], 'port');
-  await free.close();
+  const free = await freeAddress();
   const flags = `--alias small -t 1 -c ${context} -np 1 --jinja --host 127.0.0.1 --port ${free.port}`.split(' ');
   const child = spawn(program, ['-m', weights, ...flags], { stdio: 'ignore' });
   const ended = once(child, 'exit');
