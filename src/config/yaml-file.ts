@@ -36,7 +36,7 @@ const PASTED: readonly (readonly [RegExp, string])[] = [
 ];
 
 /** A YAML file's text, from UTF-8 or UTF-16. */
-export function decode(bytes: Buffer): string {
+function decode(bytes: Buffer): string {
   const [first, second] = bytes;
   if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder('utf-16le').decode(bytes);
   if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder('utf-16be').decode(bytes);
@@ -127,13 +127,12 @@ class Builder {
   }
 }
 
-/** Parses a config's text. What is wrong goes to `findings`, and the result is then of no use. */
-export function parseYaml(source: string, file: string, findings: Findings): MapNode {
+function parseYaml(source: string, file: string, findings: Findings): Node {
   const text = source.replace(/\r\n?/g, '\n');
   const lineCounter = new LineCounter();
   const placeOf = (offset: number): Place => ({ kind: 'file', file, line: lineCounter.linePos(offset).line || 1 });
   const top: Place = { kind: 'file', file, line: 1 };
-  const empty = mapOf([], top);
+  const empty = leaf(null, top);
   const unreadable = text.search(/[\0\uFFFD]/);
   if (unreadable >= 0) {
     const line = text.slice(0, unreadable).split('\n').length;
@@ -154,14 +153,11 @@ export function parseYaml(source: string, file: string, findings: Findings): Map
     findings.problem(placeOf(error.pos[0]), [], `not valid YAML: ${advice}`);
     return empty;
   }
-  const root = new Builder(findings, placeOf).build(contents, top, []);
-  if (root.kind === 'map') return clone(root);
-  if (isSet(root)) findings.problem(top, [], 'a config must be a mapping; write it as "key: value" lines');
-  return empty;
+  return new Builder(findings, placeOf).build(contents, top, []);
 }
 
-/** Reads one YAML file, in UTF-8 or UTF-16. */
-export function readYaml(file: string, findings: Findings): MapNode {
+/** Reads one YAML file, in UTF-8 or UTF-16. What is wrong goes to `findings`, and the result is then of no use. */
+export function readYamlValue(file: string, role: string, findings: Findings): Node {
   let text = '';
   try {
     const stats = statSync(file);
@@ -170,7 +166,15 @@ export function readYaml(file: string, findings: Findings): MapNode {
     if (stats.size > LIMITS.rowBytes) throw new Error(`it is larger than ${LIMITS.rowBytes} bytes`);
     text = decode(readFileSync(file));
   } catch (error) {
-    findings.problem(undefined, [], `${shownPath(file)} cannot be read as a config: ${messageOf(error)}`);
+    findings.problem(undefined, [], `${shownPath(file)} cannot be read as ${role}: ${messageOf(error)}`);
   }
   return parseYaml(text, file, findings);
+}
+
+/** Reads one config file. */
+export function readYaml(file: string, findings: Findings): MapNode {
+  const root = readYamlValue(file, 'a config', findings);
+  if (root.kind === 'map') return clone(root);
+  if (isSet(root)) findings.problem(root.place, [], 'a config must be a mapping; write it as "key: value" lines');
+  return mapOf([], root.place);
 }

@@ -14,6 +14,13 @@ const isTurn = (value: unknown): value is Fields =>
 const withoutNulls = (fields: Fields): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 const decoded = (value: unknown): unknown => (typeof value === 'string' ? (parseStructure(value) ?? value) : value);
+const hasText = (value: unknown): boolean => isGiven(typeof value === 'string' ? value.trim() : value);
+
+/** Refuses text that opens a list of objects, whose first key is one of those given, and that could not be decoded. */
+function refuseTorn(name: string, value: unknown, keys: RegExp): void {
+  if (typeof value !== 'string' || !keys.test(/^\s*\[\s*\{\s*["'](\w+)["']\s*:/.exec(value)?.[1] ?? '')) return;
+  throw new BadRow(`"${name}" begins as a list that cannot be read, so it may be cut off; save it again as JSON`);
+}
 
 /** A column's value, whatever the case of its name: spreadsheets write `Question`. */
 function column(record: Fields, name: string): unknown {
@@ -74,30 +81,56 @@ function toolOf(tool: unknown): unknown {
   return { strict: false, ...rest, type: 'function', parameters: decoded(parameters) ?? null };
 }
 
+function toolsOf(record: Fields): Fields {
+  const given = decoded(column(record, 'tools'));
+  refuseTorn('tools', given, /./);
+  // Hub data sets keep each tool as JSON text, since their parameters differ in shape. Bare names describe no tool.
+  const tools = Array.isArray(given) ? given.map(decoded) : [];
+  if (!tools.some(isObject)) return {};
+  const odd = tools.findIndex((tool) => !isObject(tool));
+  if (odd >= 0) throw new BadRow(`tool ${odd + 1} is not an object; write it as {"name": …, "parameters": …}`);
+  return { tools: tools.map(toolOf) };
+}
+
 function inputOf(name: string, value: unknown): Fields[] | undefined {
   const list = name === 'messages' || name === 'prompt' ? decoded(value) : value;
+  if (name === 'messages') refuseTorn(name, list, /./);
+  // A prompt may also quote a whole list, and go on in words.
+  if (name === 'prompt' && typeof list === 'string' && !/\}\s*\]/.test(list))
+    refuseTorn(name, list, /^(?:role|content|from)$/);
   if (Array.isArray(list) && list.length > 0 && list.every(isTurn)) return itemsOf(list);
-  if (name === 'messages') return undefined;
+  if (name === 'messages') {
+    // Another column would give a prompt without the conversation.
+    const odd = Array.isArray(list) && list.some(isTurn) ? list.findIndex((turn) => !isTurn(turn)) : -1;
+    if (odd >= 0) throw new BadRow(`message ${odd + 1} has no role; write it as {"role": …, "content": …}`);
+    return undefined;
+  }
   if (typeof value === 'object' && cellText(value) === undefined) return undefined;
   return [{ role: 'user', content: asText(value) }];
 }
 
-/** In Alpaca's format `input` is only the material for `instruction`, and is no task by itself. */
+/** In Alpaca's format `input` is only the material for `instruction`, is no task by itself, and may be left out. */
 function withInstruction(record: Fields): unknown {
   const [instruction, input] = [column(record, 'instruction'), column(record, 'input')];
-  if (typeof instruction !== 'string' || typeof input !== 'string') return input;
-  return [instruction, input].filter(Boolean).join('\n\n');
+  if (typeof instruction !== 'string' || !hasText(instruction)) return input;
+  if (Array.isArray(input) && input.length > 0 && input.every(isTurn)) return input;
+  return hasText(input) ? `${instruction}\n\n${asText(input)}` : instruction;
 }
 
-/** A request from messages, with the record's `system` and `tools` columns. */
-export function requestOf(record: Fields, input: readonly Fields[]): Fields {
-  const system = column(record, 'system') ?? column(record, 'system_prompt');
-  const hasSystem = input.some(({ role }) => role === 'system' || role === 'developer');
-  const tools = decoded(column(record, 'tools'));
-  return {
-    input: isGiven(system) && !hasSystem ? [{ role: 'system', content: asText(system) }, ...input] : input,
-    ...(Array.isArray(tools) && tools.length > 0 && tools.every(isObject) ? { tools: tools.map(toolOf) } : {}),
-  };
+/** The request fields that a record has of its own. */
+export function ownRequest(record: Fields): Fields {
+  const given = decoded(record.responses_create_params);
+  return isObject(given) ? withoutNulls(given) : {};
+}
+
+/** The record with a request made of messages, its `system` and `tools` columns, and its own request fields. */
+export function withMessages(record: Fields, messages: readonly Fields[]): Fields {
+  const system = [column(record, 'system'), column(record, 'system_prompt')].find(isGiven);
+  const hasSystem = messages.some(({ role }) => role === 'system' || role === 'developer');
+  const input =
+    system === undefined || hasSystem ? messages : [{ role: 'system', content: asText(system) }, ...messages];
+  const { input: _empty, ...own } = ownRequest(record);
+  return { ...record, responses_create_params: { input, ...toolsOf(record), ...own } };
 }
 
 /**
@@ -113,10 +146,8 @@ export function withRequest(record: Fields): Fields {
   }
   for (const name of PROMPT_COLUMNS) {
     const value = name === 'input' ? withInstruction(record) : column(record, name);
-    const input = isGiven(typeof value === 'string' ? value.trim() : value) ? inputOf(name, value) : undefined;
-    if (!input) continue;
-    const request = { ...requestOf(record, input), ...(isObject(given) ? withoutNulls(given) : {}) };
-    return { ...record, responses_create_params: request };
+    const input = hasText(value) ? inputOf(name, value) : undefined;
+    if (input) return withMessages(record, input);
   }
   return record;
 }

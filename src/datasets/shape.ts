@@ -1,14 +1,14 @@
-import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
+import { Type } from 'typebox';
 import type { Settings } from '../config/settings.ts';
-import { BadRow, messageOf, UsageError } from '../contract/failure.ts';
+import { readSideFile } from '../config/side-file.ts';
+import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
+import { Nullable } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import { suggest } from '../support/nearest.ts';
-import { findFile } from '../support/paths.ts';
 import { compileTemplate, type Template } from '../support/template.ts';
 import { asText, parseStructure } from './cell.ts';
-import { requestOf } from './request.ts';
+import { ownRequest, withMessages } from './request.ts';
 
 export { coerceToSchema } from './coerce.ts';
 export { withRequest } from './request.ts';
@@ -17,6 +17,8 @@ export { withRequest } from './request.ts';
 export type ShapeOptions = Partial<
   Pick<Settings, 'field_map' | 'prompt_template' | 'prompt_config' | 'responses_create_params'>
 >;
+
+const PromptFile = Type.Object({ user: Type.String(), system: Nullable(Type.String()) });
 
 interface Prompt {
   /** The key or file that it came from, for messages. */
@@ -60,18 +62,7 @@ function templateOf(text: string, origin: string): Template {
 
 function loadPromptConfig(given: string, folders: readonly string[]): Prompt {
   const origin = `prompt_config ${given}`;
-  const path = findFile(given, folders);
-  if (!path) throw new UsageError(`${origin} does not exist; check the path`);
-  let config: unknown;
-  try {
-    config = parse(readFileSync(path, 'utf8'), { version: '1.1' });
-  } catch (error) {
-    throw new UsageError(`${origin} cannot be read as YAML: ${messageOf(error)}`);
-  }
-  const { user, system } = isObject(config) ? config : ({} as Fields);
-  if (typeof user !== 'string' || typeof (system ?? '') !== 'string') {
-    throw new UsageError(`${origin} needs the key "user", and may have "system"; write each as quoted text`);
-  }
+  const { user, system } = readSideFile(given, folders, PromptFile, 'a prompt_config');
   const texts = typeof system === 'string' ? { system, user } : { user };
   const messages = Object.entries(texts).map(([role, text]) => ({ role, template: templateOf(text, origin) }));
   return { origin, messages };
@@ -91,8 +82,7 @@ function promptOf({ prompt_template, prompt_config }: ShapeOptions, folders: rea
 }
 
 function withPrompt(record: Fields, { origin, messages }: Prompt): Fields {
-  const given = isObject(record.responses_create_params) ? record.responses_create_params : {};
-  if ((given.input as string | unknown[] | undefined)?.length) {
+  if ((ownRequest(record).input as string | unknown[] | undefined)?.length) {
     throw new BadRow(`the row has responses_create_params.input, and ${origin} is set too; keep one`);
   }
   const input = messages.map(({ role, template }) => {
@@ -109,8 +99,7 @@ function withPrompt(record: Fields, { origin, messages }: Prompt): Fields {
     }
     return { role, content: template.fill(Object.fromEntries(values)) };
   });
-  const request = requestOf(record, input);
-  return { ...record, responses_create_params: { ...request, ...given, input: request.input } };
+  return withMessages(record, input);
 }
 
 /**

@@ -27,7 +27,7 @@ export const MockReply = Type.Partial(
     fault: Type.Unsafe<FaultName>(Type.Union([Type.Enum(FAULTS), Type.Integer({ minimum: 400, maximum: 599 })])),
     /** A raw reply, instead of a generation. */
     body: Type.Unknown(),
-    status: Type.Integer(),
+    status: Type.Integer({ minimum: 200, maximum: 599 }),
     headers: Type.Record(Type.String(), Type.Union([Type.String(), Type.Number()])),
     delay_ms: Type.Number({ minimum: 0 }),
   }),

@@ -1,11 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { type Static, Type } from 'typebox';
-import { parse } from 'yaml';
-import { decode } from '../config/yaml-file.ts';
+import { readSideFile } from '../config/side-file.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { suggest } from '../support/nearest.ts';
 import { seededRandom } from '../support/random.ts';
-import { checkSchema } from '../support/schema.ts';
 import { FAULTS, type FaultName, MockReply, type MockRequest } from './replies.ts';
 
 /** A reply, and when it is given. The first rule whose conditions all hold is used. */
@@ -28,22 +25,19 @@ export interface Script {
   readonly latencyMs?: number;
 }
 
+/** Reads a script's file, which is tried against the working folder and then the package. Throws `UsageError`. */
 export function readScript(path: string): Rule[] {
-  let rules: Rule[];
-  try {
-    const text = decode(readFileSync(path)).replace(/\r\n?/g, '\n');
-    if (/^```/m.test(text)) throw new Error('it has a Markdown fence; remove the lines that begin with ```');
-    rules = parse(text);
-    if (rules === null) throw new Error('it is empty; write a list of rules, such as - {text: Hello}');
-    for (const rule of Array.isArray(rules) ? rules : []) new RegExp(rule?.match ?? '');
-  } catch (error) {
-    throw new UsageError(`${path}: ${messageOf(error).split(':\n')[0]}`);
+  const rules = readSideFile(path, [], Type.Array(Rule), 'a mock script');
+  for (const [index, { match = '' }] of rules.entries()) {
+    try {
+      new RegExp(match);
+    } catch (error) {
+      throw new UsageError(
+        `${path}: rule ${index + 1}: ${messageOf(error)}; put a \\ before a sign that is plain text`,
+      );
+    }
   }
-  const problems = checkSchema(Type.Array(Rule), rules);
-  if (problems.length === 0) return rules;
-  const place = ([index, ...keys]: readonly (string | number)[]): string =>
-    index === undefined ? 'the file' : `rule ${Number(index) + 1} ${keys.join('.')}`.trimEnd();
-  throw new UsageError(problems.map(({ loc, msg }) => `${path}: ${place(loc)} ${msg}`));
+  return rules;
 }
 
 /** Reads flags such as `429=0.1`. A fault without a share spoils every request. */
@@ -53,7 +47,7 @@ export function parseFaultRates(flags: readonly string[]): [FaultName, number][]
     const fault = /^[45]\d\d$/.test(name) ? Number(name) : FAULTS.find((known) => known === name);
     if (!fault)
       throw new UsageError(`--fault ${flag}: give an HTTP status from 400 to 599, or a name; ${suggest(name, FAULTS)}`);
-    if (!(Number(share) >= 0 && Number(share) <= 1))
+    if (!(Number.parseFloat(share) >= 0 && Number(share) <= 1))
       throw new UsageError(`--fault ${flag}: the share must be from 0 to 1`);
     return [fault, Number(share)];
   });

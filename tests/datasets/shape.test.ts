@@ -27,6 +27,42 @@ describe('withRequest', () => {
     });
   });
 
+  it('keeps the instruction, whatever its input is', async () => {
+    const [cell] = await read('alpaca.csv', `instruction,input\nSort.,"['b',  'a']"\n`);
+    const rows = [cell, ...[7, ['b', 'a'], null, undefined, ' '].map((input) => ({ instruction: 'Sort.', input }))];
+    expect(rows.map((row) => requestOf(row).input[0].content)).toEqual([
+      "Sort.\n\n['b',  'a']",
+      'Sort.\n\n7',
+      'Sort.\n\n["b","a"]',
+      ...['Sort.', 'Sort.', 'Sort.'],
+    ]);
+  });
+
+  it('passes over empty cells', () => {
+    const row = { question: 'q', system: '', system_prompt: 's', responses_create_params: { input: '' } };
+    expect(requestOf(row)).toEqual({ input: [{ role: 'system', content: 's' }, user('q')] });
+  });
+
+  it('reads tools that are each JSON text, and takes bare names for no tools', () => {
+    expect(requestOf({ question: 'q', tools: ['{"name": "f"}'] }).tools).toMatchObject([{ name: 'f' }]);
+    expect(requestOf({ question: 'q', tools: ['calculator'] })).toEqual({ input: [user('q')] });
+  });
+
+  it.each([
+    [{ prompt: '[{"role": "user", "content": "Wh' }, 'cut off'],
+    [{ messages: "[{'role': 'user', 'content': 'a'}, {'ro", question: 'q' }, 'cut off'],
+    [{ messages: [user('a'), { content: 'b' }], question: 'q' }, 'message 2 has no role'],
+    [{ question: 'q', tools: '[{"name": "f", "para' }, 'cut off'],
+    [{ question: 'q', tools: [{ name: 'f' }, '{"name": "g'] }, 'tool 2 is not an object'],
+  ])('refuses a damaged list, and runs no lesser task in its place: %j', (row, message) => {
+    expect(() => requestOf(row)).toThrow(message);
+  });
+
+  it('takes a prompt that quotes a list for text', () => {
+    const prompt = '[{"role": "user", "content": "a"}] How many messages are these?';
+    expect(requestOf({ prompt }).input).toEqual([user(prompt)]);
+  });
+
   it('converts chat tool calls and tool specs', () => {
     const call = { id: 'c1', type: 'function', function: { name: 'f', arguments: { a: 1 } } };
     const messages = [
@@ -79,7 +115,20 @@ describe('rowShaper', () => {
     });
   });
 
+  it('keeps request fields that are JSON text, and passes over null ones', () => {
+    const shape = rowShaper({ prompt_template: '{q}' }, []);
+    const row = { q: 'q', tools: [{ name: 'f' }], responses_create_params: '{"top_p": 0.5, "tools": null}' };
+    expect(shape(row).responses_create_params).toMatchObject({ top_p: 0.5, tools: [{ name: 'f' }] });
+  });
+
+  it('reads a prompt_config that Windows saved', () => {
+    const prompt_config = save('wide.yaml', Buffer.from('\ufeffuser: |\r\n  é\r\n  {q}\r\n', 'utf16le'));
+    expect(rowShaper({ prompt_config }, [])({ q: 'q' }).responses_create_params.input).toEqual([user('é\nq\n')]);
+  });
+
   it.each([
+    { prompt_config: save('latin.yaml', Buffer.from('user: é {q}', 'latin1')) },
+    { prompt_config: save('slip.yaml', 'sytem: Be brief.\nuser: Q {q}') },
     { prompt_config: 'none.yaml' },
     { prompt_config: save('bad.yaml', 'user: {question}') },
     { prompt_template: 'no placeholder' },
