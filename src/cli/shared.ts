@@ -44,7 +44,13 @@ export function numberFlag(
   };
 }
 
-export const repeatable = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
+/** Refuses what an unset shell variable leaves, which would pass for a flag that was not given. */
+export function textFlag(text: string): string {
+  if (text.trim() !== '') return text;
+  throw new InvalidArgumentError('It is empty; give a value, or leave the flag out.');
+}
+
+export const repeatable = (value: string, earlier: readonly string[] = []): string[] => [...earlier, textFlag(value)];
 
 /** Adds a command with the flags that every command takes. */
 export function addCommand(program: Command, name: string, description: string): Command {
@@ -72,7 +78,7 @@ export function addConfigCommand(program: Command, name: string, description: st
     .argument('[config...]', 'YAML files, and KEY=VALUE overrides of dotted keys')
     .addOption(new Option('--config <file>', "NeMo Gym's way to name a file").argParser(repeatable).hideHelp())
     .option('--model-url <url>', "the policy's base URL; repeat it to share the load", repeatable)
-    .option('--model <name>', 'the policy\'s name, or "embedded" for the small local model')
+    .option('--model <name>', 'the policy\'s name, or "embedded" for the small local model', textFlag)
     .option('--model-api-key <key>', "the policy's API key")
     .option('--judge-cache <folder>', "keep judges' verdicts there, so that none is paid for twice")
     .option('--concurrency <n>', 'rollouts in flight (default: 256)', numberFlag(1));
@@ -80,8 +86,8 @@ export function addConfigCommand(program: Command, name: string, description: st
 
 export function withInputFlags(command: Command): Command {
   return command
-    .option('-i, --input <file>', 'tasks: a file, dataset:NAME or hf:OWNER/REPO/FILE')
-    .option('-a, --agent <name>', 'the agent that runs the tasks')
+    .option('-i, --input <file>', 'tasks: a file, dataset:NAME or hf:OWNER/REPO/FILE', textFlag)
+    .option('-a, --agent <name>', 'the agent that runs the tasks', textFlag)
     .option('--limit <n>', 'tasks taken', numberFlag(1))
     .option('--skip-bad-rows', 'count a bad row as a failure, instead of refusing the run');
 }

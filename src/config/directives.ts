@@ -1,3 +1,4 @@
+import { nearest } from '../support/nearest.ts';
 import { agentRefs, blocksOf, retarget } from './blocks.ts';
 import { excessOf, type Findings, hint, whyAbsent } from './findings.ts';
 import { follower, Resolver } from './interpolate.ts';
@@ -79,7 +80,19 @@ class Expander {
     own?.delete('_delete_key');
     if (directive) for (const key of DIRECTIVE_KEYS) own?.delete(key);
     this.expandWithin(node, path, chain);
-    if (!directive) return node;
+    if (!directive) {
+      // A key that is not there may be one that another file would bring, so only a near miss is worth a word.
+      for (const key of inherited) {
+        const close = nearest(key, own?.keys() ?? []);
+        if (close)
+          this.#findings.warn(
+            deletion?.place,
+            [...path, '_delete_key'],
+            `names "${key}", which is not there; did you mean "${close}"?`,
+          );
+      }
+      return node;
+    }
 
     const taken = this.#take(directive, path, chain);
     if (!taken) return { ...leaf(null, node.place), broken: true };

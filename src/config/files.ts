@@ -83,7 +83,9 @@ function locate({ path, place }: Wanted, python: string | undefined, findings: F
   const roots = [
     ...new Set([process.cwd(), ...beside, ...extraRoots(), PACKAGE_ROOT, ...(upstream ? [upstream] : [])]),
   ];
-  const close = nearestFile(path, roots);
+  // `ng list` shows names such as math, whose config is configs/math.yaml.
+  const close =
+    nearestFile(path, roots) ?? (basename(path) === path ? nearestFile(join('configs', path), roots) : undefined);
   let advice = isAbsolute(path) ? 'check the path' : `looked in ${roots.map(shownPath).join(', ')}`;
   if (close) advice = `did you mean "${close}"?`;
   else if (!upstream && UPSTREAM_FOLDER.test(path)) {

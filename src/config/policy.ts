@@ -132,7 +132,7 @@ export function settlePolicy(
     findings.problem(
       url.place,
       ['policy_base_url'],
-      'comes with no model name; add --model NAME (or policy_model_name)',
+      "comes with no model name; add --model NAME (or policy_model_name). `ng doctor --model-url URL` shows the endpoint's names",
     );
   } else return [];
   for (const key of keys)

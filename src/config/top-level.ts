@@ -1,3 +1,5 @@
+import { RESPONSE_PARAMS_SCHEMA } from '../contract/schemas.ts';
+import type { Fields } from '../contract/wire.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { conform } from './conform.ts';
 import type { Findings } from './findings.ts';
@@ -6,7 +8,7 @@ import { HARMLESS_KEYS, IGNORED_KEYS, POLICY_KEYS, RESERVED_KEYS } from './known
 import type { Outline } from './outline.ts';
 import { isRead, type Resolved } from './resolve.ts';
 import { Settings } from './settings.ts';
-import { childrenOf, type Leaf, mapOf, nodeAt, placeAt, stringOf, toPlain } from './tree.ts';
+import { asMap, childrenOf, type Leaf, mapOf, nodeAt, placeAt, stringOf, toPlain } from './tree.ts';
 
 /** Every top-level key that has a meaning, here or in NeMo Gym. */
 export const TOP_LEVEL_KEYS = new Set([
@@ -16,6 +18,9 @@ export const TOP_LEVEL_KEYS = new Set([
   ...HARMLESS_KEYS,
   ...IGNORED_KEYS.keys(),
 ]);
+
+/** Checked here, so that a slip in it is not blamed on every row that it is laid over. */
+const OVERLAY = { ...RESPONSE_PARAMS_SCHEMA, required: [] };
 
 /** Checks the top-level keys that the runtime reads, and those that look as if it should. */
 export function checkSettings(resolved: Resolved, outline: Outline, findings: Findings): Settings {
@@ -46,6 +51,10 @@ export function checkSettings(resolved: Resolved, outline: Outline, findings: Fi
   }
   const own = [...tree.entries].filter(([key]) => Object.hasOwn(Settings.properties, key));
   const settings = conform(mapOf(own, tree.place), Settings, [], findings, { owner: 'ng' }) as Settings;
+  const overlay = asMap(tree.entries.get('responses_create_params'));
+  if (overlay) {
+    settings.responses_create_params = conform(overlay, OVERLAY, ['responses_create_params'], findings) as Fields;
+  }
 
   const agents = outline.blocks.filter(({ type }) => type === 'responses_api_agents').map(({ name }) => name);
   const routes = childrenOf(tree.entries.get('agent_map') ?? mapOf([], tree.place)).map(([key]) => ['agent_map', key]);

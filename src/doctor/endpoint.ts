@@ -8,6 +8,7 @@ import { Prober, type Target } from './prober.ts';
 
 const NAMES = { responses: 'Responses', chat: 'Chat' } as const;
 const LISTING_WAIT_S = 7;
+const MOST_NAMES = 10;
 
 const refusesKey = ({ message }: Fault): boolean =>
   message.includes('The key was refused') || /^answered 40[13]/.test(message);
@@ -22,7 +23,11 @@ function fixFor(fault: Fault, url: BaseUrl): string {
 
 function listing(model: string, listed: readonly string[] | undefined, works: boolean): Check {
   if (!listed) return absent('model', `${model}; the endpoint has no list of models`);
-  if (listed.includes(model)) return passed('model', `${model} is listed`);
+  if (listed.includes(model)) {
+    const others = listed.filter((name) => name !== model);
+    const shown = [...others.slice(0, MOST_NAMES), ...(others.length > MOST_NAMES ? ['…'] : [])].join(', ');
+    return passed('model', `${model} is listed, ${shown ? `beside ${shown}` : 'and no other'}`);
+  }
   const detail = `${model} is not listed${works ? ', though requests for it are answered' : ''}`;
   return warned('model', detail, suggest(model, listed));
 }

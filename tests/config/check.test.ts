@@ -220,3 +220,17 @@ describe('secrets', () => {
     expect((await problems(grader() + yaml, { overrides })).join()).not.toContain('s3cr3t');
   });
 });
+
+test('request fields for every row are checked once, in the config', async () => {
+  const graph = await load(`${grader()}responses_create_params: {temperature: "\${oc.env:NG_TEST_UNSET,0.5}"}`);
+  expect(graph.settings.responses_create_params).toEqual({ temperature: 0.5 });
+  expect(await problems(`${grader()}responses_create_params: {temprature: 1, top_p: high}`)).toEqual([
+    expect.stringMatching(/^c.yaml:4: responses_create_params.temprature .* did you mean "temperature"/),
+    expect.stringMatching(/^c.yaml:4: responses_create_params.top_p must be number/),
+  ]);
+});
+
+test('a slip in _delete_key, which leaves the key in place, gets a warning', async () => {
+  const graph = await load(grader('retries: 5', '_delete_key: retires, absent'));
+  expect(graph.warnings).toEqual([expect.stringContaining('did you mean "retries"')]);
+});

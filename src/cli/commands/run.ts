@@ -14,6 +14,7 @@ import {
   type InputFlags,
   numberFlag,
   print,
+  textFlag,
   withInputFlags,
 } from '../shared.ts';
 
@@ -26,7 +27,7 @@ export interface ScaleFlags {
 export function withScaleFlags(command: Command): Command {
   return command
     .option('--workers <n>', 'processes on this machine', numberFlag(1, 1024))
-    .option('--queue <url>', 'a Valkey or Redis URL that ng run and each ng worker share')
+    .option('--queue <url>', 'a Valkey or Redis URL that ng run and each ng worker share', textFlag)
     .option('--queue-name <name>', 'keeps runs on one Valkey apart');
 }
 
@@ -49,12 +50,17 @@ export interface RunFlags extends ConfigFlags, InputFlags, ScaleFlags {
 
 export function withOutputFlags(command: Command): Command {
   return withScaleFlags(withInputFlags(command))
-    .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)')
+    .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)', textFlag)
     .addOption(
       new Option('--resume', 'go on with an output that exists, and retry its failures').conflicts('overwrite'),
     )
     .option('--overwrite', 'replace an output that exists');
 }
+
+export const promptConfigOption = (): Option =>
+  new Option('--prompt-config <file>', 'a YAML file with the templates that make a prompt from a row').argParser(
+    textFlag,
+  );
 
 export function withRunFlags(command: Command): Command {
   return withOutputFlags(command)
@@ -63,8 +69,8 @@ export function withRunFlags(command: Command): Command {
     .option('--temperature <t>', "laid over each row's request", numberFlag(0, 100, false))
     .option('--top-p <p>', "laid over each row's request", numberFlag(0, 1, false))
     .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1))
-    .option('--prompt-config <file>', 'a YAML file with the templates that make a prompt from a row')
-    .option('--host <host>', 'the address to serve on (default: 127.0.0.1)')
+    .addOption(promptConfigOption())
+    .option('--host <host>', 'the address to serve on (default: 127.0.0.1)', textFlag)
     .option('--port <port>', "the head server's port; 0 picks a free one (default: 11000)", numberFlag(0, 65_535))
     .option('--auth-token <token>', 'the bearer token that callers must send (or set NG_AUTH_TOKEN)')
     .option('--no-auth', 'serve beyond loopback without a token');
@@ -98,7 +104,14 @@ export async function runGraph(args: readonly string[], flags: RunFlags, servers
   return loadWithUpstream(() => graphFrom(args, flags, values));
 }
 
+/** The flags that shape a collected run. A caller of a server sends whole requests. */
+const COLLECTING_ONLY = ['temperature', 'topP', 'maxOutputTokens', 'promptConfig', 'compact', 'skipBadRows'] as const;
+
 export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
+  for (const flag of COLLECTING_ONLY.filter((each) => flags[each] !== undefined)) {
+    const name = flag.replace(/[A-Z]/g, '-$&').toLowerCase();
+    log.warn(`--${name} has no effect when serving; it applies to the tasks of --input`);
+  }
   const runtime =
     (graph.settings.workers ?? 1) > 1
       ? await (await import('../../workers/serve.ts')).serveWithWorkers(graph)

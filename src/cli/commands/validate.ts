@@ -1,16 +1,20 @@
 import type { Command } from 'commander';
 import { plural, table } from '../format.ts';
 import { addConfigCommand, type ConfigFlags, graphFrom, type InputFlags, print, withInputFlags } from '../shared.ts';
+import { inputOf, promptConfigOption, type RunFlags } from './run.ts';
 
-async function validate(args: string[], flags: ConfigFlags & InputFlags): Promise<void> {
-  const graph = await graphFrom(args, flags);
+async function validate(
+  args: string[],
+  flags: ConfigFlags & InputFlags & Pick<RunFlags, 'promptConfig'>,
+): Promise<void> {
+  const graph = await graphFrom(args, flags, { prompt_config: flags.promptConfig });
   const servers = [...graph.servers.values()].map(({ name, type, impl, placement }) => ({
     name,
     type,
     impl,
     runs: placement.kind,
   }));
-  const input = graph.settings.input_jsonl_fpath;
+  const input = inputOf(graph);
   let data: { rows: number; tasks: number; bad_rows: number } | undefined;
   if (input) {
     const [{ RowPreparer }, { TaskSource }, { planRun }] = await Promise.all([
@@ -34,7 +38,7 @@ async function validate(args: string[], flags: ConfigFlags & InputFlags): Promis
 }
 
 export function register(program: Command): void {
-  withInputFlags(addConfigCommand(program, 'validate', 'check a config and its data, and call nothing')).action(
-    validate,
-  );
+  withInputFlags(addConfigCommand(program, 'validate', 'check a config and its data, and call nothing'))
+    .addOption(promptConfigOption())
+    .action(validate);
 }

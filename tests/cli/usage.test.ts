@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { readScript } from '../../src/mock/script.ts';
+import { folder, mock, ng, startNg } from '../support/harness.ts';
+
+const MATH = 'configs/math.yaml';
+
+test.each(['--input', '--output', '--model-url', '--model'])('%s with an empty value is refused', async (flag) => {
+  const { code, stderr } = await ng(['run', MATH, flag, ''], { cwd: folder().path() });
+  expect([code, stderr]).toEqual([2, expect.stringContaining('It is empty')]);
+});
+
+test('--model-url alone calls nothing, and its advice leads to the name', async () => {
+  const [{ url, requests }, cwd] = [await mock('Hi'), folder().path()];
+  const { code, stderr } = await ng(['run', MATH, '-i', 'dataset:example', '--model-url', url], { cwd });
+  expect([code, requests, stderr]).toEqual([2, [], expect.stringMatching(/--model NAME.*ng doctor --model-url URL/)]);
+  expect((await ng(['doctor', '--model-url', url], { cwd })).stdout).toContain('mock is listed, and no other');
+});
+
+test("an environment's name leads to its config", async () => {
+  const { stderr } = await ng(['validate', 'math'], { cwd: folder().path() });
+  expect(stderr).toContain(`did you mean "${MATH}"?`);
+});
+
+test('validate reads the tasks that run would', async () => {
+  const cwd = folder({ 'p.yaml': { user: '{text}' }, 't.jsonl': [{ text: '1+1', expected_answer: '2' }] }).path();
+  const validate = async (...args) => JSON.parse((await ng(['validate', MATH, '--json', ...args], { cwd })).stdout);
+  expect(await validate('split=absent')).toMatchObject({ ok: false });
+  expect(await validate('-i', 't.jsonl', '--prompt-config', 'p.yaml')).toMatchObject({ ok: true, rows: 1 });
+});
+
+test('a flag that a server cannot honour gets a warning', async () => {
+  const args = ['run', MATH, 'default_policy=none', '--port', '0', '--json', '--top-p', '0'];
+  const server = startNg(args, { cwd: folder().path() });
+  await server.ready();
+  await expect.poll(() => server.output.stderr).toContain('--top-p has no effect when serving');
+});
+
+test('the shipped mock script is found from any folder', async () => {
+  const server = startNg(['mock', '--json', '--script', 'data/mock_script.yaml'], { cwd: folder().path() });
+  expect(await server.ready()).toMatchObject({ event: 'ready' });
+});
+
+test('a mock script keeps a reply as it was written, and names the line of a slip', () => {
+  const { path } = folder({ 'a.yaml': '- {match: 17, text: 1.10}\n- {text: no}', 'b.yaml': '- {text: a}\n- {txt: b}' });
+  expect(readScript(path('a.yaml'))).toEqual([{ match: '17', text: '1.10' }, { text: 'no' }]);
+  expect(() => readScript(path('b.yaml'))).toThrow(/b.yaml:2: .*did you mean "text"/);
+});
