@@ -113,7 +113,7 @@ class Builder {
           if (each.kind === 'map') inherited.push(each);
           else this.#findings.problem(at, [...path, name], 'must be a mapping, or a list of mappings');
         }
-      } else if (/^\u00A0|\u00A0$/.test(name)) this.#findings.problem(at, [], NO_BREAK_ADVICE);
+      } else if (/^\u00A0|\u00A0$|^[\w.-]+:\u00A0/.test(name)) this.#findings.problem(at, [], NO_BREAK_ADVICE);
       else if (name === '__proto__') this.#findings.problem(at, [...path, name], 'cannot be a key; rename it');
       else if (earlier?.kind === 'file') {
         this.#findings.problem(at, [...path, name], `is a duplicate of the key on line ${earlier.line}; remove one`);

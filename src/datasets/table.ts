@@ -12,6 +12,7 @@ import { findLayout, LINE_ENDS } from './layout.ts';
 const SEP_LINE = /^"?sep=([ -~\t])"?[,;\t]*(?:\r\n|\n|\r)/i;
 const LINE_END = /\r\n|\n|\r/g;
 const MOST_COLUMNS = 16_384;
+const DECIMAL_COMMA = /^\s*[-−+]?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),\d+\s*$/;
 
 const RUNAWAY =
   'a quote is not closed, so its cell runs on into the next lines; close it, and write a quote within a cell as ""';
@@ -52,6 +53,16 @@ function rowOf(columns: readonly string[], cells: readonly string[], place: stri
     return column || !isBlank(cell) ? [[column || `column_${index + 1}`, cellValue(cell)] as const] : [];
   });
   return entryOf(place, Object.fromEntries(fields));
+}
+
+/** Spreadsheets separate with `;` where 2,5 means 2.5, and a grader would take it for a list, or 1,234 for 1234. */
+function warnOfDecimalCommas(name: string, columns: readonly string[], cells: readonly string[]): void {
+  for (const [index, cell] of cells.entries()) {
+    if (!DECIMAL_COMMA.test(cell)) continue;
+    log.warnOnce(
+      `${name}: "${columns[index]}" seems to hold decimal commas, which are not converted; write 2,5 as 2.5 if that is meant`,
+    );
+  }
 }
 
 function explain(error: CsvError): string {
@@ -106,7 +117,10 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
       } else if (!columns) columns = columnsOf(cells, place);
       else if (columns.every((column, index) => column === cells[index]?.trim())) {
         log.warnOnce(`${place} repeats the header, so it is passed over`);
-      } else yield [rowOf(columns, cells, place)];
+      } else {
+        if (delimiter.includes(';')) warnOfDecimalCommas(name, columns, cells);
+        yield [rowOf(columns, cells, place)];
+      }
     }
   } catch (error) {
     throw error instanceof CsvError ? new UsageError(`${name}:${nextLine}: ${explain(error)}`) : error;

@@ -45,3 +45,12 @@ test('a mock script keeps a reply as it was written, and names the line of a sli
   expect(readScript(path('a.yaml'))).toEqual([{ match: '17', text: '1.10' }, { text: 'no' }]);
   expect(() => readScript(path('b.yaml'))).toThrow(/b.yaml:2: .*did you mean "text"/);
 });
+
+test('decimal commas in a table with semicolons get one warning', async () => {
+  const cwd = folder({ 't.csv': 'question;expected_answer\nHalf of 5?;2,5\nHalf of 7?;3,5\n' }).path();
+  const { code, stderr } = await ng(['validate', MATH, '-i', 't.csv'], { cwd });
+  expect([code, stderr.match(/"\w+" seems to hold decimal commas/g)]).toEqual([
+    0,
+    ['"expected_answer" seems to hold decimal commas'],
+  ]);
+});
