@@ -1,7 +1,8 @@
 import { compilePattern } from 'ng-gym';
 import { type Check, Count, check, Keyword, Place, Relation, Text, Word } from './check.ts';
 import { keywordFrequency, letterFrequency } from './ifeval.ts';
-import { chunks, count, parts, ruledSentences, same, tokens } from './text.ts';
+import { chunks, count, parts, ruledSentences, same } from './text.ts';
+import { tokens } from './treebank.ts';
 
 const escaped = (text = ''): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 const startsWith = (text: string, word: string): boolean => same(chunks(text)[0], word);

@@ -1,7 +1,9 @@
 import { compilePattern } from 'ng-gym';
 import { type Check, Count, check, Keyword, Keywords, Letter, oneOf, Place, Relation, Text, Word } from './check.ts';
 import { isIn, LANGUAGES } from './language.ts';
-import { chunks, count, isLower, isUpper, parts, sentences, tokens } from './text.ts';
+import { sentences } from './punkt.ts';
+import { chunks, count, isLower, isUpper, parts } from './text.ts';
+import { tokens } from './treebank.ts';
 
 const POSTSCRIPTS: Readonly<Record<string, string>> = { 'P.S.': 'p\\.\\s?s\\.', 'P.P.S': 'p\\.\\s?p\\.\\s?s' };
 

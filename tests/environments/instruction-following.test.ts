@@ -1,5 +1,7 @@
 import { expect, it } from 'vitest';
 import { CHECKS } from '../../resources_servers/instruction_following/instructions.ts';
+import { sentences } from '../../resources_servers/instruction_following/punkt.ts';
+import { tokens } from '../../resources_servers/instruction_following/treebank.ts';
 import { serverOf } from './scorer.ts';
 
 const [relation, prompt_to_repeat, keyword] = ['at least', 'Say hi', 'cat'];
@@ -119,4 +121,26 @@ it.each([
 ])('refuses %j', async (row, message) => {
   const { prepare } = await serverOf('instruction_following');
   expect(() => prepare(row)).toThrow(message);
+});
+
+// The counts and tokens are NLTK 3.10's.
+it.each([
+  ['**Done.** Next, add salt, e.g. a pinch.', 3, '* * Done . * * Next , add salt , e.g . a pinch .'],
+  [
+    'Steps:\n1. Mix it.\n2. then wait... However, J. Smith left (at 5 p.m.) today.',
+    4,
+    'Steps : 1 . Mix it . 2. then wait ... However , J. Smith left ( at 5 p.m. ) today .',
+  ],
+  [
+    'Take option B. We said "Why?" Then Mr. Lee of Acme Inc. spoke!',
+    3,
+    "Take option B . We said `` Why ? '' Then Mr. Lee of Acme Inc. spoke !",
+  ],
+  [
+    "I can't—she's sure it's 'fine', isn't it? Cannot pay $1,000.50: see `x`.",
+    2,
+    "I ca n't — she 's sure it 's ' fine ' , is n't it ? Can not pay $ 1,000.50 : see ` x ` .",
+  ],
+])('splits %j as NLTK does', (text, count, words) => {
+  expect([sentences(text).length, tokens(text).join(' ')]).toEqual([count, words]);
 });
