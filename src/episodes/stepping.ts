@@ -1,10 +1,10 @@
 /** Turn-based play against any environment with a `/step` route, in the shape of NeMo Gym's gymnasium servers. */
 import { type Static, Type } from 'typebox';
-import { Failure } from '../contract/failure.ts';
 import { inputItems, isFunctionCall, isTruncated, lastUserText } from '../contract/items.ts';
-import { isObject } from '../contract/json.ts';
+import { isObject, stringifyJson } from '../contract/json.ts';
 import type { Call, Session } from '../contract/links.ts';
 import { Nullable, ResourcesRef } from '../contract/refs.ts';
+import { checkVerdict } from '../contract/rollout.ts';
 import { type Conversation, Seat, type SeatHandle } from '../contract/seats.ts';
 import type { Alternative, TurnOutcome } from '../contract/turns.ts';
 import type { Fields, Item, ModelResponse, Row } from '../contract/wire.ts';
@@ -35,18 +35,19 @@ interface Step extends TurnOutcome {
   readonly toolOutputs: readonly Fields[];
 }
 
+/** What the policy is shown of an observation or a tool's result, which may be any JSON. */
+const shown = (value: unknown): string =>
+  typeof value === 'string' ? value : value == null ? '' : stringifyJson(value);
+
 async function step(session: Session, task: Row, response: ModelResponse, call: Call): Promise<Step> {
   const reply = await session.request('step', Object.assign({}, task, { response }), call);
-  const { observation, reward, terminated, truncated, done, info } = isObject(reply) ? reply : ({} as Fields);
-  if (typeof reward !== 'number' || !Number.isFinite(reward)) {
-    throw new Failure('verifier_error', `/step must give a finite reward, and gave ${reward}`);
-  }
+  const { observation, reward, terminated, truncated, done, info } = checkVerdict('/step', reply);
   const { action = null, tool_outputs, ...rest } = isObject(info) ? info : ({} as Fields);
   return {
     reward,
     action,
     info: rest,
-    observation: typeof observation === 'string' ? observation : observation ? JSON.stringify(observation) : '',
+    observation: shown(observation),
     terminated: Boolean(terminated ?? done),
     truncated: Boolean(truncated),
     toolOutputs: Array.isArray(tool_outputs) ? tool_outputs : [],
@@ -59,7 +60,7 @@ function feedback({ output }: ModelResponse, { observation, toolOutputs }: Step)
   const results = output.filter(isFunctionCall).map(({ call_id }, index): Item => {
     const own = toolOutputs.find((each) => each.call_id === call_id)?.output;
     const text = own ?? (inResult && index === 0 ? observation : 'This call was not run.');
-    return { type: 'function_call_output', call_id, output: String(text) };
+    return { type: 'function_call_output', call_id, output: shown(text) };
   });
   return observation && !(inResult && results.length > 0) ? [...results, observation] : results;
 }
@@ -79,11 +80,12 @@ function scored(replies: readonly ModelResponse[], steps: readonly Step[], facto
 }
 
 function begin(seat: SeatHandle, { responses_create_params: params }: Row, seeded: Fields): Conversation {
-  const { observation, instructions, info } = seeded;
+  const { instructions, info } = seeded;
+  const observation = shown(seeded.observation);
   const input = [...inputItems(params)];
   if (typeof instructions === 'string' && instructions) input.unshift({ role: 'system', content: instructions });
   // A row that also runs under a plain tool loop shows the first observation already.
-  if (typeof observation === 'string' && !lastUserText(params).endsWith(observation)) {
+  if (!lastUserText(params).endsWith(observation)) {
     input.push({ role: 'user', content: observation });
   }
   const conversation = seat.start({ ...params, input });
