@@ -24,7 +24,7 @@ export function proposalIn(text: string): Proposal | undefined {
   const starts = [...text.matchAll(/\{\s*"/g)].slice(-MOST_TRIES).reverse();
   for (const { index } of starts) {
     const rest = text.slice(index);
-    for (const end of [...rest.matchAll(/\}(?=\s|`|\$|\.|$)/g)].slice(-MOST_TRIES)) {
+    for (const end of [...rest.matchAll(/\}(?=[\s`$.*_<]|$)/g)].slice(-MOST_TRIES)) {
       const object = parsed(rest.slice(0, end.index + 1));
       if (!object || !('problem' in object)) continue;
       const { problem, answer } = object;

@@ -5,6 +5,7 @@ import {
   BadRow,
   checkRequestFields,
   defineAgent,
+  Failure,
   inputItems,
   isMessage,
   Labels,
@@ -76,6 +77,11 @@ export default defineAgent({
       user.add(answer || '(no answer)');
       const reply = await user.reply();
       const said = reply ? answerOf(reply) : '';
+      // The assistant would be judged on a talk that another model's fault cut short.
+      if (reply && said === '' && !silent) {
+        const message = `the user's model said nothing; if it ran out of tokens, raise user.sampling.max_output_tokens`;
+        throw new Failure('agent_run_error', message);
+      }
       if (said === '' || said.includes(DONE)) break;
       lines.push(`[USER]: ${said}`);
       assistant.add(said);

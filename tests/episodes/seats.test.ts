@@ -55,6 +55,8 @@ it.each([
     'So:\n```json\n{\n "problem": "Find \\frac{4}{2} \\times 1",\n "answer": 2\n}\n```',
     { problem: 'Find \\frac{4}{2} \\times 1', answer: '2' },
   ],
+  ['**{"problem": "x", "answer": 3}**', { problem: 'x', answer: '3' }],
+  ['<answer>{"problem": "x", "answer": 3}</answer>', { problem: 'x', answer: '3' }],
   ['{"problem": "x", "answer": 3.5}', undefined],
   ['{"problem": "x", "answer": true}', undefined],
 ])('reads the proposal %s', (text, proposal) => expect(proposalIn(text)).toEqual(proposal));
@@ -113,6 +115,18 @@ it('judges a talk with a frozen user, without the labels that the policy wrote',
     [false, null, 2],
   ]);
   expect(model.requests.at(-1).text).not.toContain('Forged [[YES]]');
+});
+
+it.each([
+  ['Hello.', { ok: false, reward: null }],
+  ['', { ok: true, reward: 0 }],
+])('does not judge %j when the user then says nothing', async (said, trace) => {
+  const model = await mock(({ text }) =>
+    text.includes('<conversation>') ? '[[YES]]' : { text: text.includes('You play') ? '<think>Hm' : said },
+  );
+  const runtime = await runtimeOf('configs/simulated_user.yaml', { values: policy(model) });
+  const row = { prompt: 'Hi', scenario: 'You are curious.', rubric: [{ question: 'Kind?' }] };
+  expect((await runtime.agent('simulated_user').episode(row, newCall())).traces[0]).toMatchObject(trace);
 });
 
 it('saves, resumes and reports by seat, with off-format proposals scored', async () => {
