@@ -68,7 +68,8 @@ const FORMATS: Record<Static<typeof Format>, (attempt: Attempt) => boolean> = {
   json: ({ answer }) => isJson(answer),
   answer_tag({ answer }) {
     const [, rest = '', ...others] = answer.split('<answer>');
-    return others.length === 0 && rest.endsWith('</answer>') && rest.split('</answer>', 1)[0]?.trim() !== '';
+    const [content = '', ...after] = rest.split('</answer>');
+    return others.length === 0 && content.trim() !== '' && after.length === 1 && after[0] === '';
   },
   think: ({ answer, response }) => answer !== '' && hasThinking(response),
 };

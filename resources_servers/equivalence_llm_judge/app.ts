@@ -10,6 +10,7 @@ import {
   lastUserText,
   Nullable,
   patternProblem,
+  stringifyJson,
   Type,
 } from 'ng-gym';
 import { Config, checkConfig } from './config.ts';
@@ -36,7 +37,7 @@ export default defineResourcesServer({
     const nested = isObject(row.metadata) ? row.metadata.expected_answer : undefined;
     return row.expected_answer || nested === undefined || nested === null
       ? row
-      : { ...row, expected_answer: typeof nested === 'object' ? JSON.stringify(nested) : String(nested) };
+      : { ...row, expected_answer: typeof nested === 'object' ? stringifyJson(nested) : String(nested) };
   },
 
   checkTask({ expected_answer, template_metadata }, { config }) {

@@ -8,6 +8,7 @@ import {
   messageOf,
   Nullable,
   type Static,
+  stringifyJson,
   Type,
 } from 'ng-gym';
 import { typedCsv, typedXml } from './coerce.ts';
@@ -83,7 +84,7 @@ export default defineResourcesServer({
   task: Task,
   metrics,
 
-  prepare: (row) => (isObject(row.schema_str) ? { ...row, schema_str: JSON.stringify(row.schema_str) } : row),
+  prepare: (row) => (isObject(row.schema_str) ? { ...row, schema_str: stringifyJson(row.schema_str) } : row),
 
   checkTask({ schema_str }) {
     schemaOf(schema_str);

@@ -43,7 +43,7 @@ it.each([
   [
     { format: 'answer_tag' },
     ['So <answer>1</answer>'],
-    ['<answer> </answer>', '<answer>1</answer><answer>2</answer>', ''],
+    ['<answer> </answer>', '<answer>1</answer><answer>2</answer>', '<answer>1</answer> or 2</answer>', ''],
   ],
   [{ format: 'think' }, ['<think>hm</think>1'], ['<think>hm', '<think></think>1', '1']],
 ])('scores %j', async (check, right, wrong) => {

@@ -104,3 +104,9 @@ it('takes a call as the answer, and does not run it', async () => {
   ]);
   expect(endpoint.requests).toHaveLength(6);
 });
+
+it('takes a schema as an object with a 64-bit bound', async () => {
+  const { score } = await serverOf('structured_outputs');
+  const row = { schema_str: object({ n: { type: 'integer', maximum: 2n ** 63n - 1n } }) };
+  expect([(await score(row, '{"n": 1}')).reward, (await score(row, '{"n": 1e30}')).reward]).toEqual([1, 0]);
+});
