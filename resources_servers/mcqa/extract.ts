@@ -33,6 +33,8 @@ const latin = (text: string): string =>
     .replace(/[أبجدঅবডঢ]/g, (letter) => ` ${'ABCD'[FOREIGN.indexOf(letter) % 4]}`)
     .trim();
 
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+
 const among = (letter: string | undefined, options: Options): string | undefined =>
   letter && options.has(letter.toUpperCase()) ? letter.toUpperCase() : undefined;
 
@@ -58,9 +60,8 @@ function boxedLetter(content: string, options: Options, byText: boolean): string
   const folded = fold(content);
   // An option of "1" is not within an answer of "12", nor "ion" within "station".
   const isWithin = (own: string): boolean => {
-    const escaped = own.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
     const [start, end] = [/^[a-z\d]/.test(own) ? '(?<![a-z\\d])' : '', /[a-z\d]$/.test(own) ? '(?![a-z\\d])' : ''];
-    return own !== '' && new RegExp(start + escaped + end).test(folded);
+    return own !== '' && new RegExp(start + escaped(own) + end).test(folded);
   };
   const within = [...options].filter(([, own]) => isWithin(own));
   return letterOfText(unwrapped(content), options) ?? (within.length === 1 ? within[0]?.[0] : undefined);
@@ -112,7 +113,7 @@ function letterInLine(line: string, options: Options): string | undefined {
 }
 
 function markdownLines(text: string, { options, prefix }: Rules): Mark[] {
-  const own = prefix?.normalize('NFKC').replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+  const own = prefix && escaped(prefix.normalize('NFKC'));
   const patterns = [/answer[*_]{0,2}\s*:[*_\s]{0,2}(.+)/gi, ...(own ? [new RegExp(`${own}\\s*(.*)`, 'gi')] : [])];
   return patterns
     .flatMap((pattern) => [...text.matchAll(pattern)])

@@ -77,7 +77,7 @@ export function extended(path: readonly string[], move: string): string[] {
 
 const TABLE_DEPTH = 4;
 /** No position is further from solved. */
-export const DIAMETER = 20;
+const DIAMETER = 20;
 let table: Map<string, number> | undefined;
 
 function nearSolved(): Map<string, number> {

@@ -8,7 +8,7 @@ export const Task = Type.Object({
   scramble: Nullable(Type.String()),
   scramble_moves: Nullable(Depth),
 });
-export const FIRST_EVAL_SEED = 1_000_001;
+const FIRST_EVAL_SEED = 1_000_001;
 
 /** A row's own scramble, or else its seed's. Throws `BadRow`. */
 export function scrambleIn({ seed, scramble, scramble_moves }: Fields, config: Config): string[] {

@@ -115,7 +115,7 @@ function afterHashes(rest: string): Statement | undefined {
 }
 
 /** An answer in words: "Evelyn", "no solution", "twenty-one". */
-export function wordedStatement(chunks: readonly Chunk[]): Statement | undefined {
+function wordedStatement(chunks: readonly Chunk[]): Statement | undefined {
   const words = joinedText(chunks);
   const spelled = withDigits(words);
   const counted = spelled !== words && pointedTo(findMentions(splitSentences(spelled, 1, false)[0]?.chunks ?? []));

@@ -1,3 +1,4 @@
+import { matchAt } from '../read/literals.ts';
 import { closingBrace } from './boxes.ts';
 
 /** A run of text between spaces, or a whole span of delimited math. */
@@ -25,11 +26,6 @@ const WIDE = /[\u2e80-\u3000\u3003-\ud7ff]+/y;
 const END_MARK = /^\\(?:blacksquare|square|Box|qed|checkmark|text\{Q\.?E\.?D\.?\})$/;
 const ABBREVIATION = /^(?:[ap]\.m|i\.e|e\.g|approx|sq|cu|vs|Mrs?|Ms|Dr|St)$/i;
 const PUNCTUATION = new Map(Object.entries({ '，': ',', '、': ',', '；': ';', '：': ':', '（': '(', '）': ')' }));
-
-function stickyAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
-}
 
 /** Whether the dollar signs around `content` are currency, as in "$5 and $6". */
 function isCurrency(content: string, next: string): boolean {
@@ -106,7 +102,7 @@ class Splitter {
   }
 
   private startLine(): void {
-    const start = stickyAt(LINE_START, this.text, this.at);
+    const start = matchAt(LINE_START, this.text, this.at);
     this.at += start?.[0].length ?? 0;
     this.bullet ||= Boolean(start?.[1]);
     this.bold = false;
@@ -164,7 +160,7 @@ class Splitter {
     else if (char === '—' && /^ ?[a-zA-Z]{2}/.test(text.slice(at + 1, at + 4))) this.alone(char, 1);
     else if (char === '<') this.angleBracket();
     else {
-      const wide = stickyAt(WIDE, text, at)?.[0];
+      const wide = matchAt(WIDE, text, at)?.[0];
       if (wide) this.alone(wide, wide.length);
       else this.append(1);
     }

@@ -26,7 +26,8 @@ const BASE_WORDS = 'zero one two three four five six seven eight nine ten eleven
 const CLOCK =
   /([01]?\d|2[0-4])(?:(?:\\!|\{)?:(?:\\!|\})?([0-5]\d(?::[0-5]\d)?)(?![\d:]|\.\d))?(?:(?: |\\,){0,3}(\\(?:text|mathrm|mbox) ?\{ {0,2})?([aApP])(\.? ?)[mM](?![a-zA-Z])\.?)?/y;
 
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
+/** The match of a sticky pattern at an offset. */
+export function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
   pattern.lastIndex = at;
   return pattern.exec(text);
 }

@@ -49,7 +49,7 @@ const PIECE =
   /\\(?:begin|end|mathbb) ?\{ ?[a-zA-Z]+\*? ?\}|\\mathbb [A-Z]|\\[a-zA-Z]+|\\.|\p{L}[\p{L}\p{M}]*|<=|>=|<>|==|:=|\*\*|\.\.\.|./suy;
 
 /** Whether a run of letters reads as a word, and not as a product such as `xy`, `abc` or `nRT`. */
-export function looksLikeWord(run: string): boolean {
+function looksLikeWord(run: string): boolean {
   if (/[^a-zA-Z]/.test(run) || /^(?:no|is|of|to|if|by|on|No|NO)$/.test(run) || /^[A-Z]{3,}$/.test(run)) return true;
   if (run.length < 3 || !/^[A-Za-z][a-z]+$/.test(run)) return false;
   return /[aeiou]|^[^x]{2,}y$/i.test(run) && !/^(?:[a-dxyz]{3}|[a-e]{4,5}|[uvw]{3})$|^[a-d][hkmnpqr][xyz]$/.test(run);
