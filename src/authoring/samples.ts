@@ -5,6 +5,7 @@ import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
 import type { Row } from '../contract/wire.ts';
+import { generateInput } from '../datasets/generate.ts';
 import { locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
 import { rowShaper } from '../datasets/shape.ts';
@@ -42,7 +43,8 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   const input = given ?? (example ? `dataset:${example.name}` : existsSync(own) && own);
   if (!input) return undefined;
   const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
-  const { path, dataset } = await locateInput(input, { datasets: given || !example ? all : [example], folders });
+  const datasets = given || !example ? all : [example];
+  const { path, dataset } = (await generateInput(input, owners)) ?? (await locateInput(input, { datasets, folders }));
   const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);
   const agent = agents.find(({ datasets }) => dataset && datasets.includes(dataset)) ?? agents[0];
 

@@ -19,13 +19,21 @@ export class StandIn {
   });
 }
 
-/** A real judge is asked each question once, so that its sampling is not blamed on the server. */
+/**
+ * A real judge's replies are played again in later rollouts, so that its sampling is not blamed on the server. Within
+ * one rollout a repeated question is a retry or another vote, and gets a reply of its own.
+ */
 function remembering(definition: ModelDefinition): ModelDefinition {
   const replies = new Map<string, ModelResponse>();
+  const asked = new Map<string, number>();
   return {
     ...definition,
     async respond(params, context) {
-      const key = stringifyJson(params);
+      const question = stringifyJson(params);
+      const inRollout = context.call.id + question;
+      const nth = (asked.get(inRollout) ?? 0) + 1;
+      asked.set(inRollout, nth);
+      const key = nth + question;
       const reply = replies.get(key) ?? (await definition.respond(params, context));
       if (!replies.has(key)) replies.set(key, reply);
       return replies.get(key) ?? reply;

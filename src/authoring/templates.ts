@@ -1,5 +1,5 @@
 /** The files that `ng init` writes. */
-import { builtFile, PACKAGE_VERSION } from '../support/paths.ts';
+import { builtFile } from '../support/paths.ts';
 
 const APP = `import { defineResourcesServer, Type } from 'ng-gym';
 
@@ -134,8 +134,22 @@ node --test
 | \`data/example.jsonl\` | tasks: a prompt and an \`expected_answer\` |
 | \`app.test.mjs\` | the tests |
 
-Nothing has to be installed. For types in an editor, install \`ng-gym\` here. Tools, sessions and judges are described in its \`docs/writing-a-server.md\`.
+Nothing has to be installed. For types in an editor, and for \`npx tsc\`, run \`npm install -D typescript PATH\`, where PATH is a built clone of ng or its tarball. Tools, sessions and judges are described in its \`docs/writing-a-server.md\`.
 `;
+
+/** Types are checked and never emitted. `skipLibCheck` spares a server without Node's APIs from needing their types. */
+const TSCONFIG = {
+  compilerOptions: {
+    target: 'es2023',
+    module: 'nodenext',
+    strict: true,
+    noEmit: true,
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+  },
+};
+
+const jsonFile = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
 
 /** The text of each file, by its path within the server's folder. */
 export function scaffoldFiles(name: string): Record<string, string> {
@@ -144,14 +158,14 @@ export function scaffoldFiles(name: string): Record<string, string> {
     private: true,
     type: 'module',
     scripts: { test: 'node --test' },
-    devDependencies: { 'ng-gym': `^${PACKAGE_VERSION}` },
   };
   return {
     'app.ts': APP,
     'app.test.mjs': testOf(name),
     [`configs/${name}.yaml`]: configOf(name),
     'data/example.jsonl': ROWS.map((row) => `${JSON.stringify(row)}\n`).join(''),
-    'package.json': `${JSON.stringify(manifest, undefined, 2)}\n`,
+    'package.json': jsonFile(manifest),
+    'tsconfig.json': jsonFile(TSCONFIG),
     'README.md': readmeOf(name),
   };
 }

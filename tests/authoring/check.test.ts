@@ -129,6 +129,20 @@ it('says when a stand-in judged, and does not blame a server for a real judge th
   expect(real.named('passed')).toContain('gold_beats_empty');
 });
 
+it('lets a server ask a real judge again after a reply with no verdict', async () => {
+  const config = project(JUDGED.replace(/retries: \d/, 'retries: 1'), {
+    judge: { type: 'responses_api_models', name: 'policy_model' },
+  });
+  const judge = await mock(({ text }, n) => (n % 2 ? 'Hard to say.' : /<\d>/.test(text) ? '[[YES]]' : '[[NO]]'));
+  expect((await check(config, policy(judge))).named('failed')).toEqual([]);
+});
+
+it('takes its rows from a generated dataset', async () => {
+  const config = project("generate: { made: () => [{ question: 'Say 1', expected_answer: '1' }] }");
+  const { checks } = await check(config, { policy_model_name: 'embedded', input_jsonl_fpath: 'dataset:made' });
+  expect(checks[0]).toMatchObject({ status: 'passed', detail: '1 rows fit' });
+});
+
 it('fails a server at a URL that scores malformed bodies', async () => {
   const server = createServer((_request, response) => response.end('{"reward": 0}'));
   await new Promise((listening) => server.listen(0, '127.0.0.1', listening));
