@@ -66,7 +66,7 @@ export default defineResourcesServer({
         ? { reward: 0, extracted_answer: extractAnswer(answer, BOXED) }
         : gradeMath(answer, gold, BOXED);
     const graded = { reward, extracted_answer, library_reward: reward, judge_evaluations: null, judged: false };
-    // A reply that hedges, or has no box, commits to nothing that a judge could accept.
+    // A reply that denies or doubts its box, or has none, commits to nothing that a judge could accept.
     const committed = judge && reward === 0 ? extractAnswer(answer, BOXED) : null;
     if (!judge || !committed) return graded;
     const question = task.question ?? lastUserText(task.responses_create_params);
