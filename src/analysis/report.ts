@@ -8,6 +8,7 @@ import { listAt } from '../metrics/statistics.ts';
 import { type Summary, Tally } from '../rollouts/summary.ts';
 import { suggest } from '../support/nearest.ts';
 import { answerIn, asName, asNumber, fieldAt, objectsIn } from './fields.ts';
+import { type RangedEstimate, rangedEstimates } from './intervals.ts';
 import { type LengthFigures, LengthTally } from './length.ts';
 import type { Rollout, Run } from './run.ts';
 import { majorityAtKs, passAtKs, type Uniformity, uniformity, usualKs } from './sampling.ts';
@@ -49,7 +50,7 @@ export interface Report extends Summary {
   readonly by: Readonly<Record<string, Readonly<Record<string, TaskEstimate>>>>;
   /** In multi-agent episodes. `rollouts` counts the episodes that the seat played in. */
   readonly by_seat: Readonly<Record<string, SeatFigures>>;
-  readonly reward_components: Readonly<Record<string, TaskEstimate>>;
+  readonly reward_components: Readonly<Record<string, RangedEstimate>>;
   /** The hardest first. */
   readonly rubric_items: readonly RubricItemRate[];
   /** The mean share of a panel's votes that went against its verdict. */
@@ -132,7 +133,7 @@ export class Reporter {
       majority_at_k: this.#hasAnswers ? majorityAtKs([...this.#ballots.values()], ks) : {},
       by: tabulate(this.#by, (groups) => groups.estimates()),
       by_seat: this.#seats.figures(ks),
-      reward_components: this.#components.estimates(),
+      reward_components: rangedEstimates(this.#components),
       rubric_items: items.sort((a, b) => a.pass_rate - b.pass_rate || b.judged - a.judged),
       judge_disagreement: this.#disagreement.count > 0 ? this.#disagreement.estimate().mean : null,
       equal_rewards: uniformity(this.#tally.rewards.tasks, this.#threshold, this.#seats.varied),

@@ -1,11 +1,12 @@
 import type { Fields } from '../contract/wire.ts';
 import { chanceOfAll } from '../episodes/metrics.ts';
-import { Breakdown, type TaskEstimate } from '../metrics/breakdown.ts';
+import { Breakdown } from '../metrics/breakdown.ts';
 import { groupBy, mean } from '../metrics/statistics.ts';
 import { fieldAt, seatOf, tracesIn } from './fields.ts';
+import { type RangedEstimate, rangedEstimates } from './intervals.ts';
 import { overTasks } from './sampling.ts';
 
-export interface SeatFigures extends TaskEstimate {
+export interface SeatFigures extends RangedEstimate {
   /** The chance of a pass in k episodes, with one of the seat's traces drawn from each. */
   readonly pass_at_k: Readonly<Record<string, number>>;
 }
@@ -34,7 +35,7 @@ export class SeatTally {
   }
 
   figures(ks: readonly number[]): Record<string, SeatFigures> {
-    const seats = Object.entries(this.#rewards.estimates()).map(([seat, own]) => {
+    const seats = Object.entries(rangedEstimates(this.#rewards)).map(([seat, own]) => {
       const misses = [...(this.#misses.groups.get(seat)?.tasks.values() ?? [])];
       return [seat, { ...own, pass_at_k: overTasks(misses, ks, (shares, k) => 1 - chanceOfAll(shares, k)) }];
     });

@@ -1,23 +1,17 @@
 /** How a run's figures read, in its closing report and in `ng report` alike. */
+import { shownInterval, withShownIntervals } from '../analysis/intervals.ts';
 import type { TaskEstimate } from '../metrics/breakdown.ts';
 import type { Estimate } from '../metrics/statistics.ts';
 import type { Summary } from '../rollouts/summary.ts';
 import { count, plural } from './format.ts';
 import { clipped, type Section } from './sections.ts';
 
-type Range = Summary['reward_range'];
-
 export const fixed = (value: number | null): string => (value === null ? 'n/a' : value.toFixed(3));
 export const signed = (value: number): string => (value > 0 ? '+' : '') + fixed(value);
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
-/** An interval for a mean of rewards. If they all lie from 0 to 1, it is not shown as reaching outside that. */
-export function interval(ci95: Estimate['ci95'], range: Range): string {
-  if (!ci95) return '';
-  const bounded = range && range[0] >= 0 && range[1] <= 1;
-  const [low, high] = bounded ? [Math.max(0, ci95[0]), Math.min(1, ci95[1])] : ci95;
-  return `95% interval ${fixed(low)} to ${fixed(high)}`;
-}
+const interval = (ci95: Estimate['ci95']): string =>
+  ci95 ? `95% interval ${fixed(ci95[0])} to ${fixed(ci95[1])}` : '';
 
 export function headline(summary: Summary, when = ''): string[] {
   const { rollouts, tasks, failures, not_run, mean_reward, ci95, reward_range } = summary;
@@ -26,26 +20,26 @@ export function headline(summary: Summary, when = ''): string[] {
     `${plural(rollouts, 'rollout')} of ${plural(tasks, 'task')} scored${when}; ${count(failures)} failed${rest}`,
     mean_reward === null
       ? 'No mean reward: nothing was scored'
-      : `Mean reward ${fixed(mean_reward)}  ${interval(ci95, reward_range)}`.trimEnd(),
+      : `Mean reward ${fixed(mean_reward)}  ${interval(shownInterval(ci95, reward_range))}`.trimEnd(),
   ];
 }
 
 export function breakdownSection(
   title: string,
   groups: Readonly<Record<string, TaskEstimate>>,
-  { reward_range }: Pick<Summary, 'reward_range'>,
+  run?: Pick<Summary, 'reward_range'>,
 ): Section {
-  const rows = Object.entries(groups).map(([name, { mean, tasks, ci95 }]) => [
+  const rows = Object.entries(withShownIntervals(groups, run?.reward_range)).map(([name, { mean, tasks, ci95 }]) => [
     clipped(name, 80),
     fixed(mean),
     plural(tasks, 'task'),
-    interval(ci95, reward_range),
+    interval(ci95),
   ]);
   return { title, head: ['', 'mean', 'tasks', 'interval'], rows };
 }
 
 /** Failures by kind, each with one reason, unless that was `alreadySaid`. */
-export function failureSection(kinds: Summary['failures_by_kind'], alreadySaid?: string): Section {
+function failureSection(kinds: Summary['failures_by_kind'], alreadySaid?: string): Section {
   const rows = Object.entries(kinds).map(([kind, own]) => [
     kind,
     count(own.count),

@@ -30,6 +30,7 @@ export interface RunCard extends Pick<Report, 'rollouts' | 'tasks' | 'failures' 
   readonly notices: readonly string[];
 }
 
+/** The report, with its intervals as its text shows them. */
 export type Figures = Omit<Report, 'cost' | 'notices'>;
 
 export interface RunView {

@@ -1,4 +1,5 @@
 import { asName, asNumber, fieldAt } from '../analysis/fields.ts';
+import { shownInterval, withShownIntervals } from '../analysis/intervals.ts';
 import { Reporter } from '../analysis/report.ts';
 import { type Place, type RolloutFailure, type Run, rolloutOf } from '../analysis/run.ts';
 import type { Fields } from '../contract/wire.ts';
@@ -69,6 +70,10 @@ export class Contents {
     return {
       figures: {
         ...scored,
+        ci95: shownInterval(scored.ci95, scored.reward_range),
+        by_axis: withShownIntervals(scored.by_axis, scored.reward_range),
+        by_seat: withShownIntervals(scored.by_seat),
+        reward_components: withShownIntervals(scored.reward_components),
         failures,
         failures_by_kind,
         tokens: spent,

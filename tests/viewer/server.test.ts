@@ -37,6 +37,24 @@ describe('a run', () => {
     expect(report).toMatchObject({ rollouts: 3, failures: 2, mean_reward: 0.5 });
   });
 
+  test("shows each interval as ng report's text does, within 0 to 1 only where its own rewards are", async () => {
+    const traces = (...rewards) => rewards.map((reward, at) => ({ agent: { name: `seat${at}` }, reward }));
+    const rows = [0, 1, 1].map((reward, task) =>
+      rollout(task, 0, reward, 'x', {
+        axis: 'all',
+        traces: traces(reward, 5 + reward),
+        reward_components: { share: reward / 2, penalty: -reward },
+      }),
+    );
+    const { files, a } = await viewing({ 'a.jsonl': rows });
+    const { run, figures } = await a();
+    const groups = [figures.by_axis, figures.by_seat, figures.reward_components].flatMap(Object.values);
+    const shown = [run, ...groups].map(({ ci95 }) => ci95.map((end) => end.toFixed(3)).join(' to '));
+    const whole = '0.000 to 1.000';
+    expect(shown).toEqual([whole, whole, whole, '4.232 to 7.101', '-2.101 to 0.768', whole]);
+    expect((await ng(['report', files.path('a.jsonl')])).stdout.match(/(?<=interval )\S+ to \S+/g)).toEqual(shown);
+  });
+
   test('never counts a failure as a zero', async () => {
     const { a, keys } = await viewing(MIXED);
     expect((await a()).run.histogram[0]).toEqual({ low: 0, high: 0, count: 1 });

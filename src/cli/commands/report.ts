@@ -29,8 +29,8 @@ function samplingSection({ pass_at_k, majority_at_k, tasks_at_k, pass_threshold 
   return { title: `Passing, with a reward of ${pass_threshold} or more`, head: ['', 'rate', 'tasks', 'by vote'], rows };
 }
 
-function seatSection({ by_seat, reward_range }: Report): Section {
-  const { title, head = [], rows } = breakdownSection('By seat', by_seat, { reward_range });
+function seatSection({ by_seat }: Report): Section {
+  const { title, head = [], rows } = breakdownSection('By seat', by_seat);
   const passes = Object.values(by_seat).map(({ pass_at_k }) =>
     Object.entries(pass_at_k)
       .filter((_, at, { length }) => at === 0 || at === length - 1)
@@ -82,7 +82,6 @@ async function report(file: string, flags: ReportFlags): Promise<void> {
     import('../../analysis/report.ts'),
   ]);
   const result = await reportOn(await Run.open(file), { ...flags, prices: flags.price });
-  const unbounded = { reward_range: null };
   printPage(
     flags,
     result,
@@ -94,7 +93,7 @@ async function report(file: string, flags: ReportFlags): Promise<void> {
         breakdownSection(`By ${field}`, groups, result),
       ),
       seatSection(result),
-      breakdownSection('Parts of the reward', result.reward_components, unbounded),
+      breakdownSection('Parts of the reward', result.reward_components),
       rubricSection(result),
       ...lengthSections(result),
       ...accountSections(result),
