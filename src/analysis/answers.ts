@@ -2,11 +2,11 @@
 import { BadRow } from '../contract/failure.ts';
 import { assistantMessage, responseOf } from '../contract/items.ts';
 import { isObject } from '../contract/json.ts';
-import { isMasked } from '../contract/rollout.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../contract/wire.ts';
 import { parseStructure } from '../datasets/cell.ts';
 import { chatFlaw, fromChatCompletion } from '../endpoint/dialects/over-chat.ts';
 import { asName, fieldAt, plainName, responseIn } from './fields.ts';
+import { isFailure } from './run.ts';
 
 const ANSWER_COLUMNS = [
   ...['response', 'responses', 'completion', 'completions', 'model_answer', 'model_response', 'model_output'],
@@ -17,7 +17,7 @@ const GOLD_COLUMNS = ['expected_answer', 'ground_truth', 'rubric', 'rubrics', 't
 
 /** A column's name as the row spells it. */
 export const columnNamed = (row: Fields, name: string): string | undefined =>
-  name in row ? name : Object.keys(row).find((key) => plainName(key) === name);
+  name in row ? name : Object.keys(row).find((key) => plainName(key) === plainName(name));
 
 /** The column with the policy's answer. With `answersOnly`, the file is known to hold no gold answers. */
 export function answerColumn(row: Fields, answersOnly = false): string | undefined {
@@ -29,7 +29,7 @@ export function answerColumn(row: Fields, answersOnly = false): string | undefin
 /** A failed rollout's answer counts only if all that failed was its scoring. */
 export function isUnfinished(row: Fields): boolean {
   if ('_ng_failure_answer_complete' in row) return !row._ng_failure_answer_complete;
-  if (!isMasked(row) && !(row.failure_kind && typeof row.reward !== 'number')) return false;
+  if (!isFailure(row)) return false;
   const onlyScoring = /^(?:judge|verifier)_/.test(String(row.failure_kind ?? row._ng_failure_class));
   return !(onlyScoring && responseIn(row)?.output.length);
 }

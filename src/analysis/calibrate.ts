@@ -168,7 +168,7 @@ export async function calibrate(run: Run, options: CalibrateOptions): Promise<Ca
     throw new UsageError(
       why ??
         `there is nothing to measure ${run.path} against; pass --labels FILE, mark verdicts in ng view, or pass ` +
-          '--against with a second run from ng reverify. For a judge against itself, reverify with judge_votes: 3',
+          '--against with a second run from ng reverify. For a judge against itself, set judge_votes: 3 on its server, and reverify',
     );
   }
   const unmatched = offered - matched.length;

@@ -72,9 +72,13 @@ export function answerIn(row: Fields): string | undefined {
   return response ? answerOf(response) : typeof row.response === 'string' ? row.response : undefined;
 }
 
+/** The row's prompt as it is stored: text, or a list of messages. */
+export const inputIn = (row: Fields): unknown =>
+  fieldAt(row, 'responses_create_params.input') ?? row.messages ?? row.prompt ?? row.question;
+
 /** The messages of the row's prompt, as roles and plain text, however each was spelt. */
 export function promptIn(row: Fields): { readonly role: string; readonly text: string }[] {
-  const input = fieldAt(row, 'responses_create_params.input') ?? row.messages ?? row.prompt ?? row.question;
+  const input = inputIn(row);
   return objectsIn(typeof input === 'string' ? [{ role: 'user', content: input }] : input)
     .filter(({ role }) => typeof role === 'string')
     .map(({ role, content }) => ({

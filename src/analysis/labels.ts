@@ -4,7 +4,6 @@ import { UsageError } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import { readRecords } from '../datasets/read.ts';
-import { runFiles } from '../rollouts/files.ts';
 import { nearest } from '../support/nearest.ts';
 import { answerIn, asName, asNumber, hashOf, idOf, objectsIn, plainName } from './fields.ts';
 import type { Rollout } from './run.ts';
@@ -29,10 +28,6 @@ const WORDS: Readonly<Record<string, YesOrNo>> = {
   ...Object.fromEntries(['yes', 'y', 'true', '1', '1.0', 'pass'].map((word) => [word, 'YES'] as const)),
   ...Object.fromEntries(['no', 'n', 'false', '0', '0.0', 'fail'].map((word) => [word, 'NO'] as const)),
 };
-
-/** The labels' file beside a run's rollouts. */
-export const labelsPath = (rollouts: string): string =>
-  runFiles(rollouts.replace(/\.gz$/i, '')).failures.replace(/failures\.jsonl$/, 'labels.jsonl');
 
 export const answerHash = (row: Fields): string => hashOf(answerIn(row) ?? '');
 

@@ -4,11 +4,12 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { isMasked } from '../contract/rollout.ts';
 import type { Fields } from '../contract/wire.ts';
-import { type RunFiles, runFiles } from '../rollouts/files.ts';
 import { type Line, readLines, type Span } from '../rollouts/journal.ts';
 import { lockHolder } from '../rollouts/lock.ts';
 import { type Manifest, readManifest } from '../rollouts/manifest.ts';
-import { asName, asNumber, hashOf, idOf, plainName, promptHash } from './fields.ts';
+import { asName, asNumber, hashOf, idOf, promptHash } from './fields.ts';
+import { type FilesBeside, filesBeside } from './files.ts';
+import { fromTable, isTable } from './table.ts';
 
 /** Where a row lies. `readRow` reads it again, so a list of these can stand for a run of any size. */
 export interface Place extends Span {
@@ -34,8 +35,6 @@ export type Rollout = {
   | { readonly reward?: undefined; readonly failure: RolloutFailure }
 );
 
-export const isTable = (path: string): boolean => /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(path);
-
 export function readBytes(file: string, { start, length }: Span): Buffer {
   const fd = openSync(file, 'r');
   try {
@@ -55,27 +54,6 @@ function isPlain(path: string): boolean {
   const [first = '', ...rest] = head.split('\n', 2);
   const wholeRow = rest.length === 0 ? !first.includes('\r') : first.trimEnd().endsWith('}');
   return head === '' || (/^\{ *"/.test(first) && wholeRow);
-}
-
-/** The columns that the figures rest on, by the names that a table, our own CSV among them, may give them. */
-const COLUMNS = new Map([
-  ...['reward', 'mask_sample', 'failure_kind', 'failure_reason', 'id', 'axis'].map((name) => [name, name] as const),
-  ...['task_index', 'rollout_index'].flatMap((name) =>
-    [name, `_ng_${name}`].map((key) => [key, `_ng_${name}`] as const),
-  ),
-]);
-
-/** A table's row as a run would hold it. Undefined for the line of totals under a spreadsheet. */
-function fromTable(record: Fields): Fields | undefined {
-  if (/^(?:grand )?(?:totals?|sum|mean|average):?$/i.test(String(Object.values(record)[0]).trim())) return undefined;
-  const nameOf = (key: string): string => {
-    const name = COLUMNS.get(plainName(key));
-    return name && !(name in record) ? name : key;
-  };
-  const row = Object.fromEntries(Object.entries(record).map(([key, value]) => [nameOf(key), value]));
-  // A decimal comma. Before three digits it could be a thousands separator, unless it follows a lone 0.
-  const reward = typeof row.reward === 'string' && row.reward.normalize('NFKC').trim();
-  return reward ? { ...row, reward: reward.replace(/^(-?0(?=,)|-?\d+(?!,\d{3}$)),(\d+)$/, '$1.$2') } : row;
 }
 
 /** Any other data file, such as a gzipped run or a table, as a temporary JSON Lines file. */
@@ -106,8 +84,8 @@ const noReward = ({ reward }: Fields, { file, line }: Place): RolloutFailure => 
   reason: `the reward in row ${line} of ${basename(file)} is ${asName(reward) ?? 'missing'}, and must be a finite number`,
 });
 
-/** A table spells a boolean as text. */
-const isFailure = (row: Fields): boolean =>
+/** Whether a row is marked as having no score. A table spells a boolean as text. */
+export const isFailure = (row: Fields): boolean =>
   isMasked(row) ||
   /^(?:true|1)$/i.test(asName(row.mask_sample) ?? '') ||
   (Boolean(row.failure_kind) && asNumber(row.reward) === undefined);
@@ -139,7 +117,7 @@ export const isRollout = (row: Fields): boolean => 'reward' in row || isFailure(
  * @example for await (const { task, reward, failure } of await Run.open('results/a.jsonl')) …
  */
 export class Run {
-  readonly files: RunFiles;
+  readonly files: FilesBeside;
   readonly manifest: Manifest | undefined;
   /** Whether a process was writing it when it was opened. */
   readonly live: boolean;
@@ -152,7 +130,7 @@ export class Run {
     /** What whoever reads its figures should know. Whole once the rollouts have been read. */
     readonly notices: Set<string>,
   ) {
-    this.files = runFiles(path.replace(/\.gz$/i, ''));
+    this.files = filesBeside(path);
     this.live = lockHolder(this.files.lock) !== undefined;
     try {
       this.manifest = readManifest(this.files.manifest);

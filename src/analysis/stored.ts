@@ -9,10 +9,12 @@ import { realPath, runFiles } from '../rollouts/files.ts';
 import { type Task, type TaskSource, type Tasks, taskHash } from '../rollouts/tasks.ts';
 import { log } from '../support/log.ts';
 import { suggest } from '../support/nearest.ts';
-import { answerColumn, answersIn, isUnfinished } from './answers.ts';
+import { answerColumn, answersIn, columnNamed, isUnfinished } from './answers.ts';
 import { asName, asNumber, fieldAt } from './fields.ts';
-import { isTable, Run } from './run.ts';
-import { isRollout, taskReader } from './task-fields.ts';
+import { filesBeside } from './files.ts';
+import { Run } from './run.ts';
+import { fromTable, isTable } from './table.ts';
+import { taskReader } from './task-fields.ts';
 import { TaskIndex } from './task-index.ts';
 
 export interface StoredOptions {
@@ -25,14 +27,23 @@ export interface StoredOptions {
 
 type Entry = { readonly place: string; readonly record: Fields; readonly problem?: string };
 
+/** Whether a row is a rollout, as opposed to a task, perhaps with an answer beside it. */
+const wasRun = (row: Fields): boolean => 'reward' in row || '_ng_rollout_index' in row;
+
 async function firstRow(path: string): Promise<Fields> {
   for await (const entry of readRecords(path)) if ('record' in entry) return entry.record;
   return {};
 }
 
+async function hasRewards(path: string): Promise<boolean> {
+  for await (const entry of readRecords(path))
+    if ('record' in entry && columnNamed(entry.record, 'reward')) return true;
+  return false;
+}
+
 /** Whether a file is a run's rollouts, by the files beside it or by its first row. */
 async function isRun(path: string): Promise<boolean> {
-  const { manifest, failures } = runFiles(path);
+  const { manifest, failures } = filesBeside(path);
   if (existsSync(manifest) || existsSync(failures)) return true;
   const row = await firstRow(path);
   return isObject(row.response) && 'reward' in row;
@@ -70,7 +81,7 @@ export class StoredAnswers implements Tasks {
     }
     const output = graph.settings.output_jsonl_fpath;
     const written = output ? Object.values(runFiles(output)).map(realPath) : [];
-    const clash = [...stored.alsoRead, runFiles(path).failures].find((each) => written.includes(realPath(each)));
+    const clash = [...stored.alsoRead, filesBeside(path).failures].find((each) => written.includes(realPath(each)));
     if (clash) throw new UsageError(`the output ${output} would overwrite the input ${clash}; choose another --output`);
     return stored;
   }
@@ -91,7 +102,7 @@ export class StoredAnswers implements Tasks {
       const taken = used.get(index) ?? new Set();
       numbers.set(key, index);
       used.set(index, taken);
-      const outcome = flaw ? { problem: flaw, row: task } : this.#prepare(task, !this.#tasks && isRollout(record));
+      const outcome = flaw ? { problem: flaw, row: task } : this.#prepare(task, !this.#tasks && wasRun(record));
       for (const response of answers) {
         let firstRollout = asNumber(record._ng_rollout_index) ?? taken.size;
         while (!isIndex(firstRollout) || taken.has(firstRollout))
@@ -103,23 +114,29 @@ export class StoredAnswers implements Tasks {
     for (const notice of this.#run?.notices ?? []) log.warnOnce(notice);
     const [first, ...others] = this.#tasks?.unanswered.values() ?? [];
     if (first) {
-      log.warnOnce(
-        `${others.length + 1} tasks of ${this.options.tasks} have no answer, and are left out; one is ${first}`,
-      );
+      log.warnOnce(`tasks without an answer are left out: ${others.length + 1} in all, and the first is ${first}`);
     }
   }
 
   async *#entries(): AsyncIterable<Entry> {
     if (this.#run) {
       for await (const { row, place } of this.#run) yield { place: `${place.file}:${place.line}`, record: row };
-    } else for await (const entry of readRecords(this.input.path)) yield { record: {}, ...entry };
+      return;
+    }
+    const { path } = this.input;
+    // A table of rollouts names its indexes in its own way, and without them each repeat would be a task.
+    const scoredTable = isTable(path) && (await hasRewards(path));
+    for await (const entry of readRecords(path)) {
+      const record = 'record' in entry ? (scoredTable ? fromTable(entry.record) : entry.record) : {};
+      if (record) yield { ...entry, record };
+    }
   }
 
   /** A row's task and its answers, or the `flaw` that keeps it from having them. */
   #split(record: Fields, problem?: string): { task: Fields; answers: (ModelResponse | undefined)[]; flaw?: string } {
     const column = this.options.answerField ?? answerColumn(record, this.#tasks !== undefined);
     const { [column ?? '']: _answer, ...rest } = record;
-    let task = isRollout(record) ? this.#taskOf(rest) : rest;
+    let task = wasRun(record) ? this.#taskOf(rest) : rest;
     try {
       if (problem) throw new BadRow(problem);
       if (this.#tasks) task = this.#tasks.taskFor(record);
@@ -137,13 +154,13 @@ export class StoredAnswers implements Tasks {
     }
   }
 
-  #prepare(task: Fields, wasRun: boolean): ReturnType<TaskSource['prepare']> {
+  #prepare(task: Fields, fromRun: boolean): ReturnType<TaskSource['prepare']> {
     // The agent that made the answer need not be in the config that scores it.
     const { agent_ref, ...rest } = task;
     const named = asName(fieldAt(task, 'agent_ref.name')) ?? '';
     const known = this.graph.servers.has(named) || this.graph.settings.agent_map?.[named] !== undefined;
-    const outcome = this.source.prepare(known ? task : rest, wasRun && isObject(task.responses_create_params));
-    if (!('problem' in outcome) || this.#tasks || (!wasRun && Object.keys(rest).length > 2)) return outcome;
+    const outcome = this.source.prepare(known ? task : rest, fromRun && isObject(task.responses_create_params));
+    if (!('problem' in outcome) || this.#tasks || (!fromRun && Object.keys(rest).length > 2)) return outcome;
     return {
       ...outcome,
       problem: `${outcome.problem}. If the rows lack their tasks' fields, name the tasks with --tasks`,

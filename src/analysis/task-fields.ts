@@ -2,9 +2,9 @@
 import { existsSync } from 'node:fs';
 import { unmarked } from '../contract/rollout.ts';
 import type { Fields } from '../contract/wire.ts';
-import { runFiles } from '../rollouts/files.ts';
 import { readLines } from '../rollouts/journal.ts';
 import type { Manifest } from '../rollouts/manifest.ts';
+import { filesBeside } from './files.ts';
 import { type Place, readRow } from './run.ts';
 
 const OUTCOME = /^(?:_ng_.*|reward|response|traces|stop_condition)$/;
@@ -19,13 +19,10 @@ const VERDICT = new RegExp(
   ].join('|')})$`,
 );
 
-/** Whether a row is a rollout, as opposed to a task, perhaps with an answer beside it. */
-export const isRollout = (row: Fields): boolean => 'reward' in row || '_ng_rollout_index' in row;
-
 /** Makes the function that gives the task of one of a file's rollouts, with nothing left of how it was scored. */
 export async function taskReader(path: string, manifest: Manifest | undefined): Promise<(row: Fields) => Fields> {
   // NeMo Gym's servers may drop a task's fields from their reply, and its collector keeps the tasks beside the run.
-  const inputs = runFiles(path).failures.replace(/failures\.jsonl$/, 'materialized_inputs.jsonl');
+  const { inputs } = filesBeside(path);
   const places = new Map<unknown, Place>();
   for await (const { row, start, length, number } of !manifest && existsSync(inputs) ? readLines(inputs) : []) {
     if (row) places.set(row._ng_task_index, { file: inputs, start, length, line: number });

@@ -1,5 +1,5 @@
 /** Items of a conversation as plain text. They come from any program, so nothing here takes their shape on trust. */
-import { asName, fieldAt, objectsIn } from '../analysis/fields.ts';
+import { asName, fieldAt, inputIn, objectsIn } from '../analysis/fields.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import { splitThinking } from '../contract/thinking.ts';
 import type { Fields } from '../contract/wire.ts';
@@ -65,8 +65,9 @@ const itemsOf = (value: unknown, role: string): readonly unknown[] =>
 
 export function promptBlocks(row: Fields): Block[] {
   const instructions = itemsOf(fieldAt(row, 'responses_create_params.instructions'), 'system');
-  const input = fieldAt(row, 'responses_create_params.input') ?? row.messages ?? row.prompt ?? row.question;
-  return [...instructions, ...itemsOf(input, 'user')].flatMap(draftsOf).map((draft) => ({ ...draft, given: true }));
+  return [...instructions, ...itemsOf(inputIn(row), 'user')]
+    .flatMap(draftsOf)
+    .map((draft) => ({ ...draft, given: true }));
 }
 
 /** The items after the prompt. */

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { compareRuns } from '../analysis/compare.ts';
+import { filesBeside } from '../analysis/files.ts';
 import { Run } from '../analysis/run.ts';
 import { messageOf } from '../contract/failure.ts';
-import { runFiles } from '../rollouts/files.ts';
 import type { Compared } from './api.ts';
 import { Refusal } from './refusal.ts';
 
@@ -24,7 +24,8 @@ async function compare(a: string, b: string): Promise<Compared> {
 }
 
 function stampOf(path: string): string[] {
-  return [path, runFiles(path).failures, runFiles(path).manifest].map((file) => {
+  const { failures, manifest } = filesBeside(path);
+  return [path, failures, manifest].map((file) => {
     const stats = statSync(file, { throwIfNoEntry: false });
     return `${stats?.size} ${stats?.mtimeMs}`;
   });

@@ -1,6 +1,7 @@
 /** One rollout in full, and the labels on it. */
 import { asName, idOf, objectsIn } from '../analysis/fields.ts';
-import { answerHash, appendLabel, labelFor, labelsPath, readLabels, type YesOrNo } from '../analysis/labels.ts';
+import { filesBeside } from '../analysis/files.ts';
+import { answerHash, appendLabel, labelFor, readLabels, type YesOrNo } from '../analysis/labels.ts';
 import { readRow } from '../analysis/run.ts';
 import { messageOf } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
@@ -15,7 +16,7 @@ const SIBLINGS_SHOWN = 64;
 
 /** The labels that `ng calibrate` would count for this rollout. */
 async function labelsOn(path: string, entry: Entry, row: Fields, notices: Set<string>): Promise<RolloutView['labels']> {
-  const all = await readLabels(labelsPath(path), notices).catch((error) => {
+  const all = await readLabels(filesBeside(path).labels, notices).catch((error) => {
     notices.add(`the labels are not shown: ${messageOf(error)}`);
     return [];
   });
@@ -73,7 +74,7 @@ export function saveLabel(path: string, entry: Entry, body: unknown): void {
   }
   if (answer_hash !== answerHash(row)) throw new Refusal(409, 'this rollout has changed; load the page again');
   try {
-    appendLabel(labelsPath(path), labelFor({ row, task: entry.task, repeat: entry.repeat }, item, label));
+    appendLabel(filesBeside(path).labels, labelFor({ row, task: entry.task, repeat: entry.repeat }, item, label));
   } catch (error) {
     throw new Refusal(500, `the label was not saved: ${messageOf(error)}; copy the run to a folder that you may write`);
   }

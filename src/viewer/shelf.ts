@@ -2,10 +2,10 @@
 import { existsSync, statSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, relative, resolve } from 'node:path';
+import { filesBeside } from '../analysis/files.ts';
 import { isRollout, Run } from '../analysis/run.ts';
 import { UsageError } from '../contract/failure.ts';
 import { readRecords } from '../datasets/read.ts';
-import { runFiles } from '../rollouts/files.ts';
 import { FollowedRun } from './followed.ts';
 
 const ROLLOUTS = /\.(?:jsonl|ndjson)(?:\.gz)?$/i;
@@ -20,7 +20,7 @@ function ownerOf(path: string): string {
 }
 
 async function holdsRollouts(path: string): Promise<boolean> {
-  const { manifest, failures } = runFiles(path.replace(/\.gz$/i, ''));
+  const { manifest, failures } = filesBeside(path);
   if (existsSync(manifest) || existsSync(failures)) return true;
   if (statSync(path).size === 0) return false;
   let sampled = 0;

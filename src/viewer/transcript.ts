@@ -2,6 +2,7 @@
 import { asName, asNumber, fieldAt, objectsIn, seatOf, tracesIn } from '../analysis/fields.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
+import { parseStructure } from '../datasets/cell.ts';
 import type { Block, Facts, Judged, Step, Transcript } from './api.ts';
 import { outputOf, promptBlocks, replyBlocks, shown } from './blocks.ts';
 import { stopOf } from './table.ts';
@@ -40,14 +41,7 @@ export function factsOf(fields: unknown): Facts {
 const asFacelets = (value: unknown): string | null =>
   typeof value === 'string' && /^[URFDLB]{54}$/.test(value) ? value : null;
 
-function objectIn(text: string | undefined): Fields {
-  try {
-    const value: unknown = JSON.parse(text ?? '');
-    return isObject(value) ? value : {};
-  } catch {
-    return {};
-  }
-}
+const objectIn = (text = ''): Fields => (parseStructure(text) ?? {}) as Fields;
 
 /** A tool loop records no first state, but its prompt shows one. */
 function observedCube(prompt: readonly Block[]): string | null {

@@ -1,6 +1,6 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { appendLabel, labelFor, labelsPath, readLabels } from '../../src/analysis/labels.ts';
+import { appendLabel, labelFor, readLabels } from '../../src/analysis/labels.ts';
 import { answering, folder } from '../support/harness.ts';
 import { judged, ngJson } from './support.ts';
 
@@ -57,7 +57,7 @@ test("a judge's votes give its agreement with itself", async () => {
 
 test('the last label stands, a torn line is survived, and a label on another answer does not count', async () => {
   const dir = folder({ 'a.jsonl': [judged(0, 'YY'), judged(1, 'Y')] });
-  const path = labelsPath(dir.path('a.jsonl'));
+  const path = dir.path('a_labels.jsonl');
   const label = (task, item, word, row = dir.rows('a.jsonl')[task]) =>
     appendLabel(path, labelFor({ row, task: String(task), repeat: 0 }, item, word));
   label(0, 0, 'YES');

@@ -84,3 +84,20 @@ test('it replaces no file unasked, and never the run', async () => {
   expect([dir.text('old.csv'), dir.rows('a.jsonl')]).toEqual(['mine', rows]);
   expect((await ngJson(dir, 'export', 'a.jsonl', '-o', 'old.csv', '--overwrite')).json.rows).toBe(rows.length);
 });
+
+test('rows of plain text from another program give training data too', async () => {
+  const chat = [{ role: 'user', content: 'Why?' }];
+  const dir = folder({
+    'a.jsonl': [
+      { prompt: 'Why?', response: '<think>hm</think>Because.', reward: '1' },
+      { prompt: 'Why?', response: 'No.', reward: 0 },
+      { id: 'b', messages: chat, response: '<think>never closed', reward: 1 },
+    ],
+  });
+  for (const format of ['sft', 'preference']) {
+    await exportRun(await Run.open(dir.path('a.jsonl')), { format, output: dir.path(format) });
+  }
+  const [chosen, rejected] = ['Because.', 'No.'].map((content) => [{ role: 'assistant', content }]);
+  expect(dir.rows('sft')).toEqual([{ messages: [...chat, ...chosen], reward: 1 }]);
+  expect(dir.rows('preference')).toMatchObject([{ prompt: chat, chosen, rejected }]);
+});

@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { readdirSync, writeFileSync } from 'node:fs';
+import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { agentBlock, answering, folder, mock, modelBlock, modelRef } from '../support/harness.ts';
 import { asking, externalJudge, ngJson, replyIn, rubricTask } from './support.ts';
@@ -70,7 +71,7 @@ test('recorded answers are joined to their tasks by id, and resume retries only 
   args.push('--tasks', 'tasks.jsonl');
   expect(await ngJson(dir, ...args)).toMatchObject({
     code: 3,
-    stderr: expect.stringContaining('1 tasks of tasks.jsonl'),
+    stderr: expect.stringContaining('1 in all, and the first is tasks.jsonl:3'),
   });
   down = false;
   expect((await ngJson(dir, ...args, '--resume')).code).toBe(0);
@@ -158,4 +159,23 @@ test('the cache keeps verdicts and only verdicts, for one judge, and survives da
     if (name.endsWith('.json')) dir.write(`cache/${name}`, '{"output": [');
   }
   expect([await callsOf(), await callsOf('judge_model_name=another')]).toEqual([2, 2]);
+});
+
+test("a table of rollouts keeps each task's repeats together, and its masked rows stay failures", async () => {
+  const head = 'Task Index,Rollout Index,Reward,mask_sample,question,expected_answer,response';
+  const rows = ['0,0,0,false,2+2?,4,4', '0,1,0,false,2+2?,4,5', '1,0,0,TRUE,1+2?,3,It is', 'Total,,0,,,,'];
+  const dir = folder({ 'a.csv': `${[head, ...rows].join('\n')}\n` });
+  const { json } = await ngJson(dir, 'reverify', 'configs/math.yaml', ...io('a.csv'));
+  expect(json).toMatchObject({ rollouts: 2, tasks: 1, failures: 1, mean_reward: 0.5 });
+});
+
+test("the output may not replace a gzipped run's failures", async () => {
+  const failures = [{ _ng_task_index: 1, _ng_rollout_index: 0, failure_kind: 'judge_failed' }];
+  const dir = folder({ 'a_failures.jsonl': failures });
+  const row = { _ng_task_index: 0, ...asking('2+2?'), expected_answer: '4', response: answering('4'), reward: 0 };
+  writeFileSync(dir.path('a.jsonl.gz'), gzipSync(`${JSON.stringify(row)}\n`));
+  const args = ['configs/math.yaml', ...io('a.jsonl.gz', 'a.jsonl'), '--overwrite'];
+  const { code, stderr } = await ngJson(dir, 'reverify', ...args);
+  expect([code, dir.rows('a_failures.jsonl')]).toEqual([2, failures]);
+  expect(stderr).toContain('would overwrite the input');
 });

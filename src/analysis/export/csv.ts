@@ -10,7 +10,7 @@ const FORMULA = /^[\t\r\n]|^[\s\p{C}]*[=+\-@＝＋－＠]/u;
 const SPLIT_FORMULA = /([;\t])(?=[ "]*(?:[=@]|[+-][^\s\d]|[+-][\d.]+[-+*/&^|(]))/g;
 
 /** A value as one cell. Text that could be a formula gets a leading apostrophe; numbers stay numbers. */
-export function csvCell(value: unknown): string {
+function csvCell(value: unknown): string {
   if (typeof value === 'number' || typeof value === 'bigint' || typeof value === 'boolean') return String(value);
   const text = asName(value)?.replace(SPLIT_FORMULA, "$1'");
   if (text === undefined) return '';

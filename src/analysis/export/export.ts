@@ -4,7 +4,6 @@ import { pipeline } from 'node:stream/promises';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { realPath } from '../../rollouts/files.ts';
-import { labelsPath } from '../labels.ts';
 import type { Run } from '../run.ts';
 import { csvLines } from './csv.ts';
 import { type DifficultyOptions, taskRows } from './tasks.ts';
@@ -27,7 +26,7 @@ async function* linesOf(run: Run, options: ExportOptions): AsyncIterable<string>
 
 /** Writes a file whole or not at all. */
 async function writeWhole(run: Run, output: string, overwrite: boolean, lines: AsyncIterable<string>): Promise<void> {
-  const own = [run.path, labelsPath(run.path), ...Object.values(run.files)];
+  const own = [run.path, ...Object.values(run.files)];
   if (own.some((path) => realPath(path) === realPath(output))) {
     throw new UsageError(`the output ${output} is one of the run's own files; choose another --output`);
   }

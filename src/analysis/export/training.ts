@@ -1,11 +1,23 @@
 /** Training data from a run: chat messages, as TRL and OpenAI's fine-tuning read them. */
-import { inputItems } from '../../contract/items.ts';
+import { assistantMessage } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import { splitThinking } from '../../contract/thinking.ts';
-import type { ChatMessage, Fields, ResponseParams } from '../../contract/wire.ts';
+import type { ChatMessage, Fields, Item } from '../../contract/wire.ts';
 import { toMessages } from '../../endpoint/dialects/chat-messages.ts';
 import { listAt } from '../../metrics/statistics.ts';
-import { answerIn, fieldAt, hashOf, idOf, objectsIn, responseIn, seatOf, tracesIn } from '../fields.ts';
+import {
+  answerIn,
+  asName,
+  asNumber,
+  fieldAt,
+  hashOf,
+  idOf,
+  inputIn,
+  objectsIn,
+  responseIn,
+  seatOf,
+  tracesIn,
+} from '../fields.ts';
 import { type Place, type Run, readRow } from '../run.ts';
 
 export interface TrainingOptions {
@@ -31,16 +43,22 @@ interface Sample {
 
 const conversationsIn = (row: Fields): Fields[] => (tracesIn(row).length > 0 ? tracesIn(row) : [row]);
 
+/** A row that another program wrote may have its prompt as text or as a chat, and its response as text. */
 function messagesOf(conversation: Fields, keepThinking = false): { prompt: ChatMessage[]; reply: ChatMessage[] } {
-  const params = conversation.responses_create_params as ResponseParams;
+  const { responses_create_params: params, response } = conversation;
+  const given = inputIn(conversation);
+  const input = typeof given === 'string' ? [{ role: 'user', content: given }] : objectsIn(given);
+  const output = typeof response === 'string' ? [assistantMessage(response)] : responseIn(conversation)?.output;
   const style = { thinking: keepThinking ? 'tags' : [] } as const;
   const plain = (message: ChatMessage): ChatMessage =>
     !keepThinking && message.role === 'assistant' && typeof message.content === 'string'
       ? { ...message, content: splitThinking(message.content).answer.trim() }
       : message;
   return {
-    prompt: toMessages(inputItems(params), params.instructions, style),
-    reply: toMessages(responseIn(conversation)?.output ?? [], undefined, style).map(plain),
+    prompt: isObject(params)
+      ? toMessages(input as Item[], asName(params.instructions), style)
+      : (input as ChatMessage[]),
+    reply: toMessages(output ?? [], undefined, style).map(plain),
   };
 }
 
@@ -49,15 +67,15 @@ async function groupsOf(run: Run): Promise<Sample[][]> {
   const groups = new Map<string, Sample[]>();
   for await (const { row, task, repeat, place, failure } of run) {
     for (const [trace, own] of failure ? [] : conversationsIn(row).entries()) {
-      const [params, response] = [own.responses_create_params, responseIn(own)];
-      const asked = isObject(params) && (typeof params.input === 'string' || objectsIn(params.input).length > 0);
-      if (!asked || !response || typeof own.reward !== 'number' || fieldAt(own, 'agent.trainable') === false) continue;
+      const [reward, answer] = [asNumber(own.reward), answerIn(own)];
+      const asked = typeof inputIn(own) === 'string' || objectsIn(inputIn(own)).length > 0;
+      if (!asked || answer === undefined || reward === undefined || fieldAt(own, 'agent.trainable') === false) continue;
       const { prompt, reply } = messagesOf(own);
-      const acts = Boolean(answerIn(own)) || reply.some((message) => message.tool_calls);
-      const sample = { place, trace, repeat, reward: own.reward, content: hashOf(reply) };
+      const acts = Boolean(splitThinking(answer).answer.trim()) || reply.some((message) => message.tool_calls);
+      const sample = { place, trace, repeat, reward, content: hashOf(reply) };
       listAt(groups, hashOf([task, seatOf(own), prompt])).push({
         ...sample,
-        whole: acts && !response.incomplete_details,
+        whole: acts && !responseIn(own)?.incomplete_details,
       });
     }
   }
@@ -85,10 +103,8 @@ function read(sample: Sample, { keepThinking }: TrainingOptions): ReturnType<typ
 export async function* sftRows(run: Run, options: TrainingOptions): AsyncIterable<Fields> {
   const { minReward = 1, perTask = 1 } = options;
   for (const group of await groupsOf(run)) {
-    for (const sample of distinct(group.filter(({ whole, reward }) => whole && reward >= minReward)).slice(
-      0,
-      perTask,
-    )) {
+    const good = distinct(group.filter(({ whole, reward }) => whole && reward >= minReward));
+    for (const sample of good.slice(0, perTask)) {
       const { prompt, reply, rest } = read(sample, options);
       yield { messages: [...prompt, ...reply], ...rest, reward: sample.reward };
     }

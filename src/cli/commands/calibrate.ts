@@ -40,7 +40,7 @@ async function run(file: string, flags: CalibrateFlags): Promise<void> {
   if (flags.labels && !statSync(flags.labels, { throwIfNoEntry: false })?.size) {
     throw new UsageError(`--labels ${flags.labels} does not exist, or is empty; check the path`);
   }
-  const [{ Run }, { calibrate }, { labelsPath, readLabels }] = await Promise.all([
+  const [{ Run }, { calibrate }, { readLabels }] = await Promise.all([
     import('../../analysis/run.ts'),
     import('../../analysis/calibrate.ts'),
     import('../../analysis/labels.ts'),
@@ -48,7 +48,7 @@ async function run(file: string, flags: CalibrateFlags): Promise<void> {
   const judged = await Run.open(file);
   const reference = flags.against
     ? { against: await Run.open(flags.against) }
-    : { labels: await readLabels(flags.labels ?? labelsPath(file), judged.notices) };
+    : { labels: await readLabels(flags.labels ?? judged.files.labels, judged.notices) };
   const result = await calibrate(judged, { ...reference, passThreshold: flags.passThreshold });
   const { yes_yes, yes_no, no_yes, no_no } = result.confusion;
   const rows = result.disagreements
