@@ -19,6 +19,7 @@ def model(tmp_path_factory):
     """The URL of a scripted endpoint."""
     rules = [
         {"match": "break the endpoint", "fault": 400},
+        {"match": "take your time", "text": "[[YES]]", "delay_ms": 200},
         {"match": "baffle the judge", "text": "I cannot say."},
         {"match": r"\[\[YES\]\]", "text": "[[YES]]"},
         {"match": "Confuse", "text": "baffle the judge"},

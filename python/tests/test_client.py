@@ -1,7 +1,11 @@
 import pickle
 import subprocess
 import sys
+import threading
 import time
+from decimal import Decimal
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import MappingProxyType
 
 import pytest
 from ng_gym import Client, NgError, RewardFailure
@@ -60,6 +64,40 @@ def test_a_judge_needs_a_model_and_a_verdict(model):
         assert ng.score(RUBRIC, "Good day").reward == 1
         assert ng.score(RUBRIC, "baffle the judge").failure.kind == "judge_failed"
         assert ng.episode(RUBRIC)["traces"][0]["reward"] == 1
+
+
+def test_an_overloaded_server_is_waited_for(model):
+    args = ["configs/multichallenge.yaml", "max_in_flight=1", "--model-url", model, "--model", "m"]
+    with Client.for_rewards(args) as ng:
+        large = {**RUBRIC, "padding": "x" * 4_000_000}
+        assert [score.reward for score in ng.score_all([(large, "take your time")] * 3)] == [1, 1, 1]
+
+
+def test_a_wait_past_the_timeout_is_a_failure(math):
+    class Full(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(503)
+            self.send_header("Retry-After", "3600")
+            self.end_headers()
+            self.wfile.write(b'{"failure_kind": "overloaded", "failure_reason": "full"}')
+
+    with HTTPServer(("127.0.0.1", 0), Full) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        client = Client(math.url, timeout=60)
+        client.servers["math"]["url"] = f"http://127.0.0.1:{server.server_port}"
+        score = client.score({"ground_truth": "1"}, "1")
+    assert (score.reward, score.failure.kind) == (None, "overloaded")
+
+
+def test_any_container_is_sent_whole(math):
+    score = math.score({"ground_truth": Decimal("0.5"), "extra": MappingProxyType({"a": range(2)})}, r"\boxed{1/2}")
+    assert (score.reward, score.fields["extra"]) == (1, {"a": [0, 1]})
+
+
+def test_an_episode_goes_to_the_rows_agent(model):
+    with Client.start("configs/math.yaml", "configs/multichallenge.yaml", "--model-url", model, "--model", "m") as ng:
+        row = {"prompt": "2+2?", "expected_answer": "4", "agent_ref": {"name": "math_simple_agent"}}
+        assert ng.episode(row)["traces"][0]["reward"] == 1
 
 
 def test_a_token_is_sent():

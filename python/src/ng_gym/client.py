@@ -50,7 +50,7 @@ def score_of(reply: Json) -> Score:
 class Client:
     """Attaches to the ng at `url`: its head server, or one resources server. `Client.start` starts one instead.
 
-    >>> with Client.start("configs/math.yaml") as ng:
+    >>> with Client.for_rewards("configs/math.yaml") as ng:
     ...     ng.score({"expected_answer": "4"}, r"\\boxed{4}").reward
     1.0
     """
@@ -132,14 +132,17 @@ class Client:
         """Calls any route of a server."""
         return self._request(f"{self.servers[self.choose(server)]['url']}/{route}", dict(body)).body
 
+    def _agent_for(self, row: Mapping[str, Any], agent: str | None) -> str:
+        return self.choose(agent or (row.get("agent_ref") or {}).get("name"), AGENTS)
+
     def run(self, row: Mapping[str, Any], agent: str | None = None) -> Json:
         """Has an agent play one rollout. Gives the reply of `/run`, which `score_of` reads."""
-        reply: Json = self.post(self.choose(agent or (row.get("agent_ref") or {}).get("name"), AGENTS), "run", row)
+        reply: Json = self.post(self._agent_for(row, agent), "run", row)
         return reply
 
     def episode(self, row: Mapping[str, Any], agent: str | None = None) -> Json:
         """Has an agent play one episode. Gives its traces, whose rewards are None unless it is `ok`."""
-        reply: Json = self.post(self.choose(agent, AGENTS), "episode", row)
+        reply: Json = self.post(self._agent_for(row, agent), "episode", row)
         return reply
 
     def score(self, row: Mapping[str, Any], completion: Completion, server: str | None = None) -> Score:
@@ -152,6 +155,8 @@ class Client:
                 self._rescore(name, body) if self.servers[name]["server_type"] == AGENTS else self._verify(name, body)
             )
         except NgError as error:
+            if error.body.get("failure_kind"):
+                return score_of({**error.body, "mask_sample": True})
             if error.status in (None, 401, 403, 404):
                 raise
             return failed("bad_row" if error.status == 422 else "verifier_error", error)

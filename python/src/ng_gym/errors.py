@@ -1,12 +1,15 @@
 """The package's errors. They survive pickling, which is how Ray and process pools carry them."""
 
+from typing import Any
+
 
 class NgError(RuntimeError):
-    """ng could not be started or reached, or refused a request. `status` is the HTTP status, if there was one."""
+    """ng could not be started or reached, or refused a request. `status` and `body` are its reply, if it gave one."""
 
-    def __init__(self, message: str, status: int | None = None) -> None:
+    def __init__(self, message: str, status: int | None = None, body: dict[str, Any] | None = None) -> None:
         super().__init__(message)
         self.status = status
+        self.body = body or {}
 
 
 class RewardFailure(NgError):

@@ -40,7 +40,7 @@ class Environment:
             self.client.post(self.server, "batch_metrics", {key: [] for key in BATCH_KEYS})
             self.has_batch_routes = True
         except NgError as error:
-            if error.status in (None, 401, 403):
+            if error.status in (None, 401, 403, 503):
                 raise
             self.has_batch_routes = False
 
