@@ -30,7 +30,7 @@ function authorization({ username, password }: URL): Record<string, string> {
   const { MLFLOW_TRACKING_TOKEN: token, MLFLOW_TRACKING_USERNAME, MLFLOW_TRACKING_PASSWORD } = process.env;
   const user = decodeURIComponent(username) || MLFLOW_TRACKING_USERNAME;
   const secret = decodeURIComponent(password) || MLFLOW_TRACKING_PASSWORD || '';
-  rememberSecret(token ?? secret);
+  for (const each of [token ?? '', secret]) rememberSecret(each);
   if (user) return { authorization: `Basic ${Buffer.from(`${user}:${secret}`).toString('base64')}` };
   return token ? { authorization: `Bearer ${token}` } : {};
 }

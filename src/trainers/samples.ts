@@ -4,8 +4,7 @@ import { Failure } from '../contract/failure.ts';
 import type { TurnGroup } from '../contract/turns.ts';
 import type { ChatMessage, Fields, ResponseParams } from '../contract/wire.ts';
 import { present } from '../endpoint/dialects/fields.ts';
-import { Advantages, trainableTraces } from '../episodes/advantages.ts';
-import { mean } from '../metrics/statistics.ts';
+import { trainableTraces } from '../episodes/advantages.ts';
 import { alternativesOf, type Reply, repliesOf } from './replies.ts';
 import { retokenize } from './retokenize.ts';
 import type { ChatTokenizer } from './tokenizer.ts';
@@ -31,7 +30,6 @@ export interface Sequence {
 export interface Sample extends Sequence {
   readonly trace: Trace;
   readonly reward: number;
-  readonly advantage: number;
   /** For one of a turn's scored alternatives: its group. */
   readonly group?: TurnGroup;
 }
@@ -49,9 +47,6 @@ export function perToken<T>({ tokens, spans }: Sequence, filler: T, trained: (at
   for (const span of spans) for (let at = span.start; at < span.end; at++) values[at] = trained(at, span);
   return values;
 }
-
-/** Whether each token is trained. */
-export const maskOf = (sequence: Sequence): boolean[] => perToken<boolean>(sequence, false, () => true);
 
 /** The sampled logprob of each trained token, with `filler` elsewhere. Undefined unless the engine gave them. */
 export function logprobsOf(sequence: Sequence, filler: number): number[] | undefined {
@@ -105,7 +100,7 @@ export const sequencesOf = (trace: Trace, options: SampleOptions): Sequence[] =>
  * the first go, an observation and a reply at a time, and the last observation stays. What is trimmed is tokenised
  * again and has no logprobs. Undefined if the turn cannot be made to fit.
  */
-export function turnSequences(trace: Trace, group: TurnGroup, options: SampleOptions): Sequence[] | undefined {
+function turnSequences(trace: Trace, group: TurnGroup, options: SampleOptions): Sequence[] | undefined {
   const limit = Number(trace.info.max_trajectory_tokens ?? Number.POSITIVE_INFINITY);
   let replies = alternativesOf(trace, group);
   for (;;) {
@@ -120,29 +115,17 @@ export function turnSequences(trace: Trace, group: TurnGroup, options: SampleOpt
 
 function turnSamples(trace: Trace, group: TurnGroup, options: SampleOptions): Sample[] {
   const scores = group.alternatives.map(({ score }) => score);
-  const first = scores[0] as number;
-  // Measured from the first, so that equal scores give exactly 0.
-  const shift = mean(scores.map((score) => score - first));
-  return (turnSequences(trace, group, options) ?? []).map((sequence, index) => {
-    const reward = scores[index] as number;
-    return { ...sequence, trace, group, reward, advantage: reward - first - shift };
-  });
+  const sequences = turnSequences(trace, group, options) ?? [];
+  return sequences.map((sequence, index) => ({ ...sequence, trace, group, reward: scores[index] as number }));
 }
 
 /**
  * The samples in the episodes of one task. Failed episodes and frozen seats give none. A trace with a scored group for
  * each turn gives those in its own place.
- * @example samplesOf(group.episodes, { tokenizer }).map((sample) => [sample.tokens, maskOf(sample), sample.advantage])
  */
-export function samplesOf(
-  episodes: readonly Episode[],
-  options: SampleOptions = {},
-  advantages: Advantages = new Advantages(),
-): Sample[] {
-  const byTrace = advantages.of(episodes);
+export function samplesOf(episodes: readonly Episode[], options: SampleOptions = {}): Sample[] {
   return trainableTraces(episodes).flatMap((trace) => {
     if (trace.groups) return trace.groups.flatMap((group) => turnSamples(trace, group, options));
-    const scored = { trace, reward: trace.reward, advantage: byTrace.get(trace.id) as number };
-    return sequencesOf(trace, options).map((sequence) => ({ ...sequence, ...scored }));
+    return sequencesOf(trace, options).map((sequence) => ({ ...sequence, trace, reward: trace.reward }));
   });
 }

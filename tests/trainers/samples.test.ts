@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { sealEpisode } from '../../src/contract/episode.ts';
 import { assistantMessage, CUT_OFF, reasoningItem, responseOf } from '../../src/contract/items.ts';
 import { groupsOf, scoredGroup } from '../../src/trainers/atropos/groups.ts';
-import { logprobsOf, maskOf, samplesOf } from '../../src/trainers/samples.ts';
+import { logprobsOf, samplesOf } from '../../src/trainers/samples.ts';
 import { ChatTokenizer } from '../../src/trainers/tokenizer.ts';
 import { CHATML, tinyTokenizer } from './support.ts';
 
@@ -35,18 +35,14 @@ test("the engine's ids make one sample, with logprobs for the replies alone", ()
   const output = [withIds('a', [1, 2], [3]), user('o'), withIds('b', [1, 2, 3, 4], [5, 6]), user('last')];
   const [sample, ...rest] = samplesOf([episode(trace(output))]);
   expect([sample.tokens, rest]).toEqual([[1, 2, 3, 4, 5, 6], []]);
-  expect(maskOf(sample)).toEqual([false, false, true, false, true, true]);
+  expect(scoredGroup([sample], {}, false).masks).toEqual([[-100, -100, 3, -100, 5, 6]]);
   expect(logprobsOf(sample, 1)).toEqual([1, 1, -0.3, 1, -0.5, -0.6]);
 });
 
 test('a broken prefix gives a sample a turn, and Atropos a group a turn', () => {
   const broken = trace([withIds('a', [1, 2], [3]), user('o'), withIds('b', [1, 9, 4], [5])]);
   const samples = samplesOf([episode(broken), episode(trace([withIds('c', [1, 2], [7])], { reward: 0 }))]);
-  expect(samples.map(({ tokens, advantage }) => `${tokens} ${advantage}`)).toEqual([
-    '1,2,3 0.5',
-    '1,9,4,5 0.5',
-    '1,2,7 -0.5',
-  ]);
+  expect(samples.map(({ tokens, reward }) => `${tokens} ${reward}`)).toEqual(['1,2,3 1', '1,9,4,5 1', '1,2,7 0']);
   const [first, second] = groupsOf(samples, 2).map((members) => scoredGroup(members, {}, false));
   expect([first.scores, first.overrides]).toEqual([[1, 0], undefined]);
   expect([second.scores, second.overrides]).toEqual([
@@ -98,8 +94,8 @@ test('a turn is fitted to max_trajectory_tokens by its oldest messages, or dropp
   const groups = [0, 1].map((turn) => ({ turn, alternatives }));
   const info = { episode_id: 'e', max_trajectory_tokens: 60 };
   const samples = samplesOf([episode(trace(output, { input, turns, groups, info }))], { tokenizer });
-  expect(samples.map(({ messages, advantage }) => [...messages.map(({ content }) => content), advantage])).toEqual([
-    ['S', 'second', 'b', -0.5],
-    ['S', 'second', 'cc', 0.5],
+  expect(samples.map(({ messages, reward }) => [...messages.map(({ content }) => content), reward])).toEqual([
+    ['S', 'second', 'b', 0],
+    ['S', 'second', 'cc', 1],
   ]);
 });

@@ -56,6 +56,8 @@ const keysOf = (node: ServerNode | undefined): Record<string, Schema> =>
 /** Sets the keys that belong to an agent or to its resources server. The server has first claim to a name. */
 function placeOthers(graph: Graph, others: readonly Given[], values: Values): void {
   const agents = agentsOf(graph);
+  const keys = agents.flatMap((agent) => Object.keys({ ...keysOf(agent), ...keysOf(resourcesOf(graph, agent)) }));
+  const known = [...SAMPLING, ...keys].map((name) => `env.${name}`);
   const problems: string[] = [];
   for (const setting of others) {
     const [key = '', ...within] = setting.name.split('.').slice(1);
@@ -70,20 +72,10 @@ function placeOthers(graph: Graph, others: readonly Given[], values: Values): vo
       put(values, [...pathOf(node), key, ...within], coerced(setting.value, schema));
     }
     if (owners.length > 0) continue;
-    const known = [
-      ...SAMPLING,
-      ...agents.flatMap((a) => Object.keys({ ...keysOf(a), ...keysOf(resourcesOf(graph, a)) })),
-    ];
     if (SAMPLING.includes(key)) put(values, ['responses_create_params', key], coerced(setting.value, {}));
     else if (key === 'vf_env_name' || key === 'env_args') {
       problems.push(`${setting.place} is for a verifiers agent, which the config lacks; use configs/verifiers.yaml`);
-    } else
-      problems.push(
-        unknownSetting(
-          setting,
-          known.map((name) => `env.${name}`),
-        ),
-      );
+    } else problems.push(unknownSetting(setting, known));
   }
   if (problems.length > 0) throw new UsageError(problems);
 }

@@ -10,18 +10,17 @@ import { cachePath, PACKAGE_ROOT } from '../../support/paths.ts';
 export interface Socket extends AsyncIterable<Buffer[]> {
   readonly lastEndpoint: string;
   bind(address: string): Promise<void>;
-  connect(address: string): void;
   send(frames: readonly (Uint8Array | string)[]): Promise<void>;
   close(): void;
 }
 
-type Zeromq = Record<'Router' | 'Dealer', new (options?: object) => Socket>;
+type Zeromq = { readonly Router: new (options: object) => Socket };
 
 const SHIPPED = join(PACKAGE_ROOT, 'src', 'trainers', 'prime-rl', 'runtime');
 const LARGEST_REQUEST_BYTES = 1 << 28;
 
 /** ZeroMQ's binaries are 34 MB, so they are installed on first use. */
-export async function importZeromq(): Promise<Zeromq> {
+async function importZeromq(): Promise<Zeromq> {
   const read = (file: string): string => readFileSync(join(SHIPPED, file), 'utf8');
   const files = { 'package.json': read('package.json'), 'package-lock.json': read('package-lock.json') };
   const module = await importOnDemand({ name: 'zeromq', files, folder: cachePath('npm', 'zeromq'), log });
