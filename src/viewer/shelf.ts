@@ -10,6 +10,7 @@ import { FollowedRun } from './followed.ts';
 
 const ROLLOUTS = /\.(?:jsonl|ndjson)(?:\.gz)?$/i;
 const COMPANION = /(?:_(?:failures|labels|materialized_inputs)\.jsonl|_(?:manifest|aggregate_metrics)\.json|\.lock)$/;
+const TRAINER_METRICS = /-\d{8}T\d{6}-\d+_metrics\.jsonl$/;
 const DEPTH = 4;
 const ROWS_SAMPLED = 20;
 
@@ -57,6 +58,8 @@ export class Shelf {
         shelf.#folders.push(given);
         continue;
       }
+      // The trainer commands write these among the runs, where `results/*` takes them in.
+      if (paths.length > 1 && TRAINER_METRICS.test(given)) continue;
       const path = existsSync(given) ? ownerOf(given) : given;
       await Run.open(path);
       // An empty file may be a run that has only just begun.

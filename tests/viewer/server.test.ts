@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { readLabels } from '../../src/analysis/labels.ts';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run } from '../../src/analysis/run.ts';
+import { metricsPath } from '../../src/trackers/trackers.ts';
 import { startViewer } from '../../src/viewer/server.ts';
 import { folder, ng, post, startNg } from '../support/harness.ts';
 import { failure, line, rollout } from './rows.ts';
@@ -230,4 +231,13 @@ test('a path that is no run is refused', async () => {
   const files = folder({ 'tasks.jsonl': [{ prompt: 'no run' }] });
   await expect(startViewer([files.path('gone.jsonl')], 0)).rejects.toThrow('gone.jsonl does not exist');
   await expect(startViewer([files.path('tasks.jsonl')], 0)).rejects.toThrow('has no row with a "reward"');
+});
+
+test("every file of a results folder may be named, a trainer's metrics among them", async () => {
+  const files = folder(MIXED);
+  const metrics = metricsPath(files.path(), 'atropos-serve-math');
+  writeFileSync(metrics, line({ step: 1, metrics: {} }));
+  const { runs, close } = await startViewer([...Object.keys(MIXED).map((name) => files.path(name)), metrics], 0);
+  onTestFinished(close);
+  expect(runs).toBe(1);
 });
