@@ -1,7 +1,9 @@
 import {
   type CallContext,
   defineResourcesServer,
+  isTruncated,
   lastMessage,
+  lastUserText,
   passRateKeys,
   passRates,
   Type,
@@ -24,7 +26,7 @@ export default defineResourcesServer({
     const huge = ['ground_truth', 'expected_answer'].filter((key) => typeof row[key] === 'bigint');
     return huge.length === 0 ? row : { ...row, ...Object.fromEntries(huge.map((key) => [key, String(row[key])])) };
   },
-  checkTask: (task, { config }) => demandReadable(goldOf(task), config),
+  checkTask: (task, { config, log }) => demandReadable(goldOf(task), config, log),
   goldAnswer: (task, config) => (isChoice(config) ? `Answer: ${goldOf(task)}` : `\\boxed{${goldOf(task)}}`),
 
   setup: ({ config: { verifier_type, require_evaluated, require_boxed, num_workers } }) =>
@@ -33,7 +35,13 @@ export default defineResourcesServer({
 
   // The grader takes the text with its thinking, so that this route and /step drop the same part of it.
   async verify({ task, response, state }) {
-    return { ...(await state.grade({ response: textOf(lastMessage(response)?.content), gold: goldOf(task) })) };
+    const verdict = await state.grade({
+      response: textOf(lastMessage(response)?.content),
+      gold: goldOf(task),
+      question: lastUserText(task.responses_create_params),
+      cutOff: isTruncated(response),
+    });
+    return { ...verdict };
   },
 
   metrics(tasks) {
@@ -42,7 +50,7 @@ export default defineResourcesServer({
   },
 
   routes: {
-    step: tool(Step, (body, _session, { state, config }: CallContext<Config, Graders>) => step(body, state, config)),
+    step: tool(Step, (body, _session, context: CallContext<Config, Graders>) => step(body, context)),
     batch_metrics: tool(Batch, batchMetrics),
   },
 });

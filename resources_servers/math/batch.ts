@@ -1,6 +1,7 @@
 /** The batch routes, in the shapes of NeMo RL's MathEnvironment. */
 import {
   AnyObject,
+  type CallContext,
   type ContentPart,
   Failure,
   type Fields,
@@ -47,13 +48,16 @@ function demandEqualLengths(lists: Readonly<Record<string, readonly unknown[]>>)
   throw new Misshapen([{ type: 'length', loc: [odd[0]], msg: `must be as long as the other lists: ${lengths}` }]);
 }
 
-function replyIn(messages: readonly Static<typeof Message>[]): string {
-  const said = messages.filter(({ role }) => role === 'assistant');
-  return said.map(({ content }) => (typeof content === 'number' ? String(content) : textOf(content))).join('');
+function saidBy(speaker: string, messages: readonly Static<typeof Message>[]): string[] {
+  const said = messages.filter(({ role }) => role === speaker);
+  return said.map(({ content }) => (typeof content === 'number' ? String(content) : textOf(content)));
 }
 
 /** Grades each conversation. An item that cannot be graded has a null reward and an entry in `failures`. */
-export async function step(body: Static<typeof Step>, graders: Graders, config: Config): Promise<Fields> {
+export async function step(
+  body: Static<typeof Step>,
+  { state: graders, config, log }: CallContext<Config, Graders>,
+): Promise<Fields> {
   const { message_log_batch, metadata } = body;
   demandEqualLengths({ message_log_batch, metadata });
   const readable = new Set<string>();
@@ -61,9 +65,10 @@ export async function step(body: Static<typeof Step>, graders: Graders, config: 
     message_log_batch.map(async (messages, index): Promise<Verdict | Failure> => {
       try {
         const gold = goldOf(metadata[index] ?? {});
-        if (!readable.has(gold)) demandReadable(gold, config);
+        if (!readable.has(gold)) demandReadable(gold, config, log);
         readable.add(gold);
-        return await graders.grade({ response: replyIn(messages), gold });
+        const question = saidBy('user', messages).at(-1);
+        return await graders.grade({ response: saidBy('assistant', messages).join(''), gold, question });
       } catch (error) {
         return Failure.from(error, 'verifier_error');
       }

@@ -1,5 +1,5 @@
-import { BadRow, type Fields, nearest, stringifyJson } from 'ng-gym';
-import { checkChoiceGold, checkGold } from 'ng-gym/math';
+import { BadRow, type Fields, type Log, nearest, stringifyJson } from 'ng-gym';
+import { checkChoiceGold, checkGold, goldWarning } from 'ng-gym/math';
 import { type Config, isChoice } from './config.ts';
 
 const KEYS = ['ground_truth', 'expected_answer'];
@@ -20,8 +20,10 @@ export function goldOf(fields: Fields): string {
   throw new BadRow(`${key} must be a text or a number, not ${stringifyJson(gold).slice(0, 80)}`);
 }
 
-/** Throws `BadRow` for a gold that no answer could match. */
-export function demandReadable(gold: string, config: Config): void {
+/** Throws `BadRow` for a gold that no answer could match, and warns of one that may be misread. */
+export function demandReadable(gold: string, config: Config, log: Log): void {
+  const warning = isChoice(config) ? undefined : goldWarning(gold);
+  if (warning) log.warnOnce(warning);
   const problem = isChoice(config) ? checkChoiceGold(gold) : checkGold(gold);
   if (!problem) return;
   const fix = isChoice(config) ? 'give one letter, or set verifier_type: math' : 'write it as bare LaTeX';

@@ -6,14 +6,19 @@ export type Rules = Pick<Config, 'verifier_type' | 'require_evaluated' | 'requir
 export interface Item {
   readonly response: string;
   readonly gold: string;
+  readonly question?: string;
+  readonly cutOff?: boolean;
 }
 
 /** A verdict, or why the grader gave none. */
 export type Outcome = Verdict | { readonly crash: string };
 
-function gradeOne({ response, gold }: Item, { verifier_type, require_evaluated, require_boxed }: Rules): Verdict {
+function gradeOne(
+  { response, gold, question, cutOff }: Item,
+  { verifier_type, require_evaluated, require_boxed }: Rules,
+): Verdict {
   return (verifier_type ?? 'math') === 'math'
-    ? gradeMath(response, gold, { requireEvaluated: require_evaluated, requireBoxed: require_boxed })
+    ? gradeMath(response, gold, { requireEvaluated: require_evaluated, requireBoxed: require_boxed, question, cutOff })
     : gradeChoice(response, gold, { multilingual: verifier_type === 'multilingual_multichoice' });
 }
 

@@ -11,7 +11,7 @@ import {
   passRates,
   Type,
 } from 'ng-gym';
-import { checkGold, extractAnswer, gradeMath } from 'ng-gym/math';
+import { checkGold, extractAnswer, goldWarning, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
 import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
 
 const BOXED = { requireBoxed: true };
@@ -43,9 +43,11 @@ export default defineResourcesServer({
     return problems;
   },
 
-  checkTask({ expected_answer }, { config }) {
+  checkTask({ expected_answer }, { config, log }) {
     const gold = bare(expected_answer);
     if (gold === '') throw new BadRow('expected_answer is empty; give the answer');
+    const warning = goldWarning(gold);
+    if (warning) log.warnOnce(warning);
     const problem = config.should_use_judge ? undefined : checkGold(gold);
     if (problem) throw new BadRow(`expected_answer cannot be read: ${problem}; mend it, or set should_use_judge: true`);
   },
@@ -61,15 +63,17 @@ export default defineResourcesServer({
 
   async verify({ task, answer, state: judge, call }) {
     const gold = bare(task.expected_answer);
-    const { reward, extracted_answer } =
+    const question = task.question ?? lastUserText(task.responses_create_params);
+    const { reward, extracted_answer, reason } =
       judge && checkGold(gold)
-        ? { reward: 0, extracted_answer: extractAnswer(answer, BOXED) }
-        : gradeMath(answer, gold, BOXED);
+        ? { reward: 0, extracted_answer: extractAnswer(answer, BOXED), reason: undefined }
+        : gradeMath(answer, gold, { ...BOXED, question });
     const graded = { reward, extracted_answer, library_reward: reward, judge_evaluations: null, judged: false };
+    // A judge would find the question equal to its answer.
+    if (reason === REPEATS_QUESTION) return graded;
     // A reply that denies or doubts its box, or has none, commits to nothing that a judge could accept.
     const committed = judge && reward === 0 ? extractAnswer(answer, BOXED) : null;
     if (!judge || !committed) return graded;
-    const question = task.question ?? lastUserText(task.responses_create_params);
     const { equal, evaluations } = await judgeBothWays(
       judge,
       { question, gold: task.expected_answer, answer: committed },

@@ -4,16 +4,17 @@ import { isEvaluated } from './compare/evaluated.ts';
 import { isPlural, isSingleValue } from './compare/items.ts';
 import { toItem } from './compare/labels.ts';
 import { withoutRestatement } from './compare/restated.ts';
-import { extract } from './extract/extract.ts';
+import { echoes } from './echo.ts';
+import { type ExtractOptions, extract } from './extract/extract.ts';
 import { read } from './read/read.ts';
 import { formOf, type Node, some } from './read/tree.ts';
 import { UnreadableGoldError, type Verdict } from './verdict.ts';
 
-export interface MathOptions {
+export interface MathOptions extends ExtractOptions {
   /** Refuse an answer that leaves more arithmetic undone than the gold, so that boxing the question earns nothing. */
   readonly requireEvaluated?: boolean;
-  /** Take the answer from the last box only. */
-  readonly requireBoxed?: boolean;
+  /** The problem as it was posed. An answer that only hands back an expression from it scores 0. */
+  readonly question?: string;
 }
 
 const HEDGES = {
@@ -22,11 +23,17 @@ const HEDGES = {
   range: 'the answer is a range or a bound',
 };
 const MATCHES = 'the answer equals the gold';
+/** The reason of a verdict on an answer that equals the gold, but only hands the question back. */
+export const REPEATS_QUESTION = 'the answer only repeats the question';
 
 /** The answer read with letters such as the `m` of `5 m` taken for units, if that makes a difference. */
 function unitReading(source: string, node: Node): Node | undefined {
   const loose = /[\d})] ?(?:\\[,; ])? ?(?:[a-zA-Z]|\\Omega)/.test(source) ? read(source, true) : undefined;
-  return loose && 'node' in loose && formOf(loose.node) !== formOf(node) ? loose.node : undefined;
+  if (!loose || !('node' in loose) || formOf(loose.node) === formOf(node)) return undefined;
+  // Inside a calculation the letter is a variable: `30 m + 10` is not 40.
+  const hasOperandUnit = (part: Node): boolean =>
+    part.kind === 'apply' && part.name !== 'ratio' && part.args.some(({ kind }) => kind === 'quantity');
+  return some(toItem(loose.node).value, hasOperandUnit) ? undefined : loose.node;
 }
 
 /** Compares a bare answer with a gold that has been read, and gives the reason for the verdict. */
@@ -53,6 +60,7 @@ function judge(answer: string, gold: string, goldNode: Node, options: MathOption
           : 'the answer differs from the gold';
       }
     }
+    if (options.question && echoes(options.question, node, goldNode)) return REPEATS_QUESTION;
     return options.requireEvaluated && !isEvaluated(node, goldNode) ? 'the answer is not evaluated' : MATCHES;
   } catch (error) {
     if (error instanceof OverBudget)
@@ -65,7 +73,7 @@ function judge(answer: string, gold: string, goldNode: Node, options: MathOption
 export function gradeWithin(response: string, gold: string, options: MathOptions, budget: Budget): Verdict {
   const reading = read(gold);
   if (!('node' in reading)) throw new UnreadableGoldError(gold, reading.problem);
-  const found = extract(response, options.requireBoxed ?? false);
+  const found = extract(response, options);
   if ('missing' in found) return { reward: 0, extracted_answer: null, reason: `no answer: ${found.missing}` };
   const { text, hedge } = found;
   if (hedge && (hedge === 'denied' || !isPlural(reading.node) || !/\\text\{ (?:or|and) \}|,/.test(text))) {
@@ -97,14 +105,32 @@ export function checkGold(gold: string): string | undefined {
   return read(gold).problem;
 }
 
+/** One number with a comma that groups no thousands, perhaps with a label, a currency or a unit. */
+const COMMA_NUMBER = /^(?:[^,=]{1,20}=)?[^\d,([{]{0,8}(?:\d+|\d{1,3}(?:[. ]\d{3})+),\d+(?:[^\d,]|\^\{?\d){0,40}$/;
+
+/**
+ * Advice on a gold that can be read, but perhaps not as its author meant; else `undefined`. The text is the same for
+ * every gold with the same doubt.
+ *
+ * @example
+ * goldWarning('2,5'); // 'a gold such as 2,5 or 1.234,5 is read as a list of two numbers; …'
+ */
+export function goldWarning(gold: string): string | undefined {
+  if (!gold.includes(',') || !COMMA_NUMBER.test(gold.trim())) return undefined;
+  const reading = read(gold);
+  return 'node' in reading && reading.node.kind === 'list'
+    ? 'a gold such as 2,5 or 1.234,5 is read as a list of two numbers; for a decimal write 2.5 or 1234.5, and for a list put a space after the comma'
+    : undefined;
+}
+
 /**
  * The answer that a response commits to, or `null` if it has none or hedges.
  *
  * @example
  * extractAnswer('The total is **42**.'); // '42'
  */
-export function extractAnswer(response: string, options: Pick<MathOptions, 'requireBoxed'> = {}): string | null {
-  const found = extract(response, options.requireBoxed ?? false);
+export function extractAnswer(response: string, options: ExtractOptions = {}): string | null {
+  const found = extract(response, options);
   return 'missing' in found || found.hedge ? null : found.text;
 }
 

@@ -158,3 +158,39 @@ it('runs plain rows, and refuses an unreadable gold before any call', async () =
       .sort(),
   ).toEqual([0, 1]);
 });
+
+it('pays neither a repeat of the question nor an unmarked value in a cut-off reply', async () => {
+  const send = await serve();
+  const question = 'What is 7 + 8?';
+  const reward = async (text, fields = {}) =>
+    (await send('verify', { question, ground_truth: 15, response: { ...answering(text), ...fields } })).body.reward;
+  const cut = { status: 'incomplete', incomplete_details: { reason: 'max_output_tokens' } };
+  expect([await reward('\\boxed{7+8}'), await reward('It is 15')]).toEqual([0, 1]);
+  expect([await reward('It is 15', cut), await reward('\\boxed{15} and', cut)]).toEqual([0, 1]);
+  const logs = ['\\boxed{7+8}', '7 + 8 = 15'].map((content) => [
+    { role: 'user', content: question },
+    { role: 'assistant', content },
+  ]);
+  const { body } = await send('step', { message_log_batch: logs, metadata: logs.map(() => ({ ground_truth: 15 })) });
+  expect(body.rewards).toEqual([0, 1]);
+});
+
+it('does not ask the judge about a repeat of the question', async () => {
+  const [model, files] = [
+    await mock('\\boxed{7+8}'),
+    folder({ 'in.jsonl': [{ question: '7+8?', expected_answer: '15' }] }),
+  ];
+  const config = 'resources_servers/math_with_judge/configs/math_with_judge.yaml';
+  const judged = 'math_with_judge.resources_servers.math_with_judge.should_use_judge=true';
+  await ng(['run', config, judged, '-i', 'in.jsonl', '--output', 'out.jsonl', ...model.flags], { cwd: files.path() });
+  expect(files.rows('out.jsonl')).toMatchObject([{ reward: 0, judged: false }]);
+});
+
+it('warns once of golds that may have a decimal comma', async () => {
+  const model = await mock('\\boxed{2.5}');
+  const files = folder({ 'in.jsonl': ['2,5', '1.234,5'].map((ground_truth) => ({ question: '?', ground_truth })) });
+  const { code, stderr } = await ng(['run', 'configs/math.yaml', '-i', 'in.jsonl', ...model.flags], {
+    cwd: files.path(),
+  });
+  expect([code, stderr.match(/for a decimal write 2\.5/g)?.length]).toEqual([0, 1]);
+});

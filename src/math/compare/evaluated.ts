@@ -13,7 +13,7 @@ const unsigned = (node: Node): Node => {
 };
 
 /** Whether `node` is a finished number: a literal, a fraction in lowest terms, or scientific notation. */
-function isPlainNumber(written: Node): boolean {
+export function isPlainNumber(written: Node): boolean {
   const node = unsigned(written);
   if (node.kind !== 'apply') return node.kind === 'number';
   const [a, b, extra] = node.args.map(unsigned);
@@ -43,7 +43,7 @@ function isPending(name: string, args: readonly Node[]): boolean {
 }
 
 /** How many operations in `node` could still be carried out on numbers. */
-function pendingWork(node: Node): number {
+export function pendingWork(node: Node): number {
   if (isPlainNumber(node)) return 0;
   const own = node.kind === 'apply' && isPending(node.name, node.args) ? 1 : 0;
   return childrenOf(node).reduce((count, child) => count + pendingWork(child), own);

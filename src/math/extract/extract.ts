@@ -9,6 +9,14 @@ import { unmarkedStatement } from './unmarked.ts';
 /** The answer of a response, or why it has none. */
 export type Extraction = Statement | { readonly missing: string };
 
+/** What limits where an answer is looked for. */
+export interface ExtractOptions {
+  /** Take the answer from the last box only. */
+  readonly requireBoxed?: boolean;
+  /** The reply was cut off, so its last value is no conclusion, and only a marked answer counts. */
+  readonly cutOff?: boolean;
+}
+
 const MAX_BOXES = 64;
 const MAX_MARKERS = 12;
 const MAX_DENIALS = 2;
@@ -32,7 +40,7 @@ function fromTag({ content }: Box): Extraction {
 }
 
 /** Picks the one answer that a response commits to, without looking at the gold. */
-export function extract(response: string, requireBoxed: boolean): Extraction {
+export function extract(response: string, { requireBoxed, cutOff }: ExtractOptions): Extraction {
   const text = visibleReply(response);
   if (text === undefined) return { missing: 'the thinking is not closed' };
   const boxes = lastBoxes(text, MAX_BOXES);
@@ -56,6 +64,7 @@ export function extract(response: string, requireBoxed: boolean): Extraction {
   }
   // Words replace earlier words, but not an earlier value.
   if (remark && (!found || ('text' in found && found.text.startsWith('\\text{')))) found = remark;
+  if (cutOff && !found && !tag && !box) return { missing: 'the reply is cut off before it marks one' };
   found ??= isTagLast ? fromTag(tag) : box ? fromBoxes(text, boxes) : unmarkedStatement(text);
   if (!found) return { missing: 'no value is stated' };
   const answer = found;

@@ -1,5 +1,6 @@
 import { type Hedge, hedgeAround, OFFERS_ALTERNATIVE } from './hedges.ts';
 import type { Mention, Mentions } from './mentions.ts';
+import { isWorking } from './working.ts';
 
 /** An answer as a reply states it. */
 export interface Statement {
@@ -83,6 +84,7 @@ export function lastStatement(mentions: Mentions): Statement | undefined {
   const { found } = mentions;
   const isValue = (mention: Mention, at: number): boolean =>
     !NUMBERS_A_PART.test(mention.before) &&
+    !isWorking(mention.text, mention.before, wordsAfter(mentions, at)) &&
     (!mention.weak || mention.bold || (STATES.test(mention.before) && at === found.length - 1 && !mentions.rest));
   let candidates = [...found.keys()].filter((at) => found[at] && isValue(found[at], at));
   const prefer = (test: (mention: Mention, at: number) => boolean): void => {

@@ -17,6 +17,9 @@ export const ONE = Q.integer(1);
 export const HALF = Q.fraction(1n, 2n);
 export const I: Ball = { re: 0n, im: 1n, exp: 0, err: Number.NEGATIVE_INFINITY };
 
+/** How many bits below the smallest term an error must lie for a value within it to count as 0. */
+const MARGIN = 64;
+
 export function sign(x: Value): number {
   if (!isReal(x)) throw UNDEFINED;
   return Q.signOf(isExact(x) ? x.n : x.re);
@@ -31,6 +34,8 @@ export class Arithmetic {
   private highest = 0;
   private lowest = 0;
   private approximate = false;
+  /** The widest error of a result that was taken for 0. */
+  private blur = Number.NEGATIVE_INFINITY;
 
   constructor(precision: number, budget: Budget) {
     this.budget = budget;
@@ -39,7 +44,14 @@ export class Arithmetic {
 
   /** Bits at which no term met so far, nor its square, can hide in the rounding error of another. */
   get precisionNeeded(): number {
-    return this.approximate ? 112 + 2 * (this.highest - this.lowest) : 0;
+    const forSizes = this.approximate ? 112 + 2 * (this.highest - this.lowest) : 0;
+    // Errors can grow while sizes do not, as in powers of powers of π/π, until a value would equal anything.
+    return this.blur <= this.lowest - MARGIN ? forSizes : Math.max(forSizes, 2 * this.balls.precision);
+  }
+
+  private result(z: Ball): Ball {
+    if (isZero(z)) this.blur = Math.max(this.blur, z.err);
+    return z;
   }
 
   /** Notes a written number, all of whose digits must stay visible. */
@@ -67,7 +79,7 @@ export class Arithmetic {
 
   add(a: Value, b: Value): Value {
     if (isExact(a) && isExact(b)) return Q.add(this.seen(a), this.seen(b), this.budget);
-    return this.balls.add(this.ball(a), this.ball(b));
+    return this.result(this.balls.add(this.ball(a), this.ball(b)));
   }
 
   subtract(a: Value, b: Value): Value {
@@ -76,7 +88,7 @@ export class Arithmetic {
 
   multiply(a: Value, b: Value): Value {
     if (isExact(a) && isExact(b)) return Q.multiply(a, b, this.budget);
-    return this.balls.multiply(this.ball(a), this.ball(b));
+    return this.result(this.balls.multiply(this.ball(a), this.ball(b)));
   }
 
   divide(a: Value, b: Value): Value {
@@ -85,12 +97,12 @@ export class Arithmetic {
   }
 
   exp(x: Value): Value {
-    return this.seen(this.balls.exp(this.ball(x)));
+    return this.seen(this.result(this.balls.exp(this.ball(x))));
   }
 
   log(x: Value): Value {
     if (vanishes(x) || (!this.complex && isReal(x) && sign(x) < 0)) throw UNDEFINED;
-    return this.balls.log(this.ball(x));
+    return this.result(this.balls.log(this.ball(x)));
   }
 
   /** The principal power, except that an odd root of a negative real is real. */
@@ -116,7 +128,9 @@ export class Arithmetic {
   private root(x: Value, degree: number): Value {
     const exact = isExact(x) ? Q.exactRoot(x, degree, this.budget) : undefined;
     if (exact) return exact;
-    return degree === 2 ? this.balls.sqrt(this.ball(x)) : this.exp(this.divide(this.log(x), Q.integer(degree)));
+    return degree === 2
+      ? this.result(this.balls.sqrt(this.ball(x)))
+      : this.exp(this.divide(this.log(x), Q.integer(degree)));
   }
 
   private wholePower(base: Value, exponent: bigint): Value {
