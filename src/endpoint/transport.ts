@@ -1,10 +1,12 @@
 /// <reference path="./undici-parts.d.ts" />
 import type { Dispatcher } from 'undici';
+import { parseHeaders } from 'undici/lib/core/util.js';
 import Client from 'undici/lib/dispatcher/client.js';
 import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
 import { Failure } from '../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
 import { LIMITS } from '../support/limits.ts';
+import { endOfTurn } from '../support/turn.ts';
 import { isLoopback } from './url.ts';
 
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
@@ -31,12 +33,29 @@ export interface HttpReply {
 const OPTIONS = { headersTimeout: 0, bodyTimeout: 0, connect: { timeout: 10_000 } };
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
 
-/** One request in flight, as the handler that undici calls. */
+/** The headers of most replies are never read, so they are parsed on demand. */
+class Reply implements HttpReply {
+  #headers: Headers | undefined;
+
+  constructor(
+    readonly status: number,
+    private readonly rawHeaders: Buffer[],
+    readonly text: string,
+    readonly bytes: Buffer | undefined,
+  ) {}
+
+  get headers(): Headers {
+    this.#headers ??= parseHeaders(this.rawHeaders);
+    return this.#headers;
+  }
+}
+
+/** One request in flight, as the handler that undici calls. Its newer kind of handler would parse every header. */
 class Exchange implements Dispatcher.DispatchHandler {
-  #controller: Dispatcher.DispatchController | undefined;
+  #abort: ((reason: Error) => void) | undefined;
   #abandoned: Error | undefined;
   #status = 0;
-  #headers: Headers = {};
+  #headers: Buffer[] = [];
   #chunks: Buffer[] = [];
   #size = 0;
   readonly #timer: NodeJS.Timeout | undefined;
@@ -60,7 +79,7 @@ class Exchange implements Dispatcher.DispatchHandler {
   #abandon(reason: Error): void {
     this.#abandoned = reason;
     this.reject(reason);
-    this.#controller?.abort(reason);
+    this.#abort?.(reason);
   }
 
   #finish(): void {
@@ -69,30 +88,32 @@ class Exchange implements Dispatcher.DispatchHandler {
     this.release();
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller;
-    if (this.#abandoned) controller.abort(this.#abandoned);
+  onConnect(abort: (reason: Error) => void): void {
+    this.#abort = abort;
+    if (this.#abandoned) abort(this.#abandoned);
   }
 
-  onResponseStart(_controller: Dispatcher.DispatchController, status: number, headers: Headers): void {
+  onHeaders(status: number, headers: Buffer[]): boolean {
     this.#status = status;
     this.#headers = headers;
+    return true;
   }
 
-  onResponseData(_controller: Dispatcher.DispatchController, chunk: Buffer): void {
+  onData(chunk: Buffer): boolean {
     this.#chunks.push(chunk);
     this.#size += chunk.length;
     if (this.#size > LIMITS.bodyBytes) this.#abandon(new Error(`the reply passed ${LIMITS.bodyBytes} bytes`));
+    return true;
   }
 
-  onResponseEnd(): void {
+  onComplete(): void {
     this.#finish();
     const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
-    const [text, bytes] = this.#raw ? ['', body] : [body.toString(), undefined];
-    this.resolve({ status: this.#status, headers: this.#headers, text, bytes });
+    const reply = new Reply(this.#status, this.#headers, this.#raw ? '' : body.toString(), this.#raw ? body : undefined);
+    void endOfTurn().then(() => this.resolve(reply));
   }
 
-  onResponseError(_controller: Dispatcher.DispatchController, error: Error): void {
+  onError(error: Error): void {
     this.#finish();
     this.reject(error);
   }

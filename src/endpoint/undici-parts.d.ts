@@ -1,5 +1,8 @@
-// The two parts of undici that we use. Its main entry also loads fetch, WebSocket, caches and mocks, and takes
+// The parts of undici that we use. Its main entry also loads fetch, WebSocket, caches and mocks, and takes
 // several times as long. It is bundled at a locked version, so these paths cannot move under a user.
+declare module 'undici/lib/core/util.js' {
+  export function parseHeaders(raw: Buffer[]): Record<string, string | string[]>;
+}
 declare module 'undici/lib/dispatcher/client.js' {
   export { Client as default } from 'undici';
 }

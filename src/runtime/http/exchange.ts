@@ -9,6 +9,7 @@ import { jsonBytes } from '../../support/json-bytes.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { log } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
+import { endOfTurn } from '../../support/turn.ts';
 import { callFields, USAGE_HEADER } from '../call-headers.ts';
 import { cookieName, sessionIdIn } from '../cookies.ts';
 import { isRefusal, refusalBody } from '../local/resources.ts';
@@ -80,6 +81,7 @@ export function handle(server: string, run: (exchange: Exchange) => unknown): Re
   return async (request, response) => {
     const controller = new AbortController();
     response.once('close', () => controller.abort(CALLER_LEFT));
+    await endOfTurn();
     const cookies = request.headers.cookie;
     const sessionId = sessionIdIn(cookies, server);
     const setSession = (id: string): void => {
