@@ -2,7 +2,6 @@ import { Failure, messageOf } from '../contract/failure.ts';
 import type { Call } from '../contract/links.ts';
 import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
 import { counters } from '../support/counters.ts';
-import { jsonBytes } from '../support/json-bytes.ts';
 import { log } from '../support/log.ts';
 import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
 import { type Fault, faultIn } from './faults.ts';
@@ -88,7 +87,7 @@ export class EndpointClient {
           method: 'POST',
           path: replica.url.path(route),
           headers: this.#headers,
-          body: jsonBytes(request),
+          json: request,
           signal,
           timeoutMs: timeout_s * 1000,
         });

@@ -5,6 +5,7 @@ import Client from 'undici/lib/dispatcher/client.js';
 import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
 import { Failure } from '../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
+import { fleetingJsonBytes } from '../support/json-bytes.ts';
 import { LIMITS } from '../support/limits.ts';
 import { endOfTurn } from '../support/turn.ts';
 import { isLoopback } from './url.ts';
@@ -16,6 +17,8 @@ export interface HttpRequest {
   readonly path: string;
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | Buffer;
+  /** A value to send as JSON, in place of `body`. */
+  readonly json?: object;
   readonly signal: AbortSignal;
   readonly timeoutMs?: number;
   /** Give the reply as `bytes`, and no `text`. */
@@ -109,7 +112,12 @@ class Exchange implements Dispatcher.DispatchHandler {
   onComplete(): void {
     this.#finish();
     const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
-    const reply = new Reply(this.#status, this.#headers, this.#raw ? '' : body.toString(), this.#raw ? body : undefined);
+    const reply = new Reply(
+      this.#status,
+      this.#headers,
+      this.#raw ? '' : body.toString(),
+      this.#raw ? body : undefined,
+    );
     void endOfTurn().then(() => this.resolve(reply));
   }
 
@@ -119,12 +127,34 @@ class Exchange implements Dispatcher.DispatchHandler {
   }
 }
 
+/** The most connections that keep memory for their bodies, and the most bytes that each keeps. */
+const [ROOMY_LANES, LARGEST_ROOM] = [1024, 1 << 16];
+
+/** Carries one request at a time, so each body can take the memory of the one before. */
+class Lane {
+  #room = Buffer.alloc(0);
+
+  constructor(
+    readonly dispatcher: Dispatcher,
+    private readonly roomy: boolean,
+  ) {}
+
+  /** A copy that lasts until this lane's next request. */
+  hold(bytes: Buffer): Buffer {
+    const { length } = bytes;
+    if (!this.roomy || length > LARGEST_ROOM) return Buffer.from(bytes);
+    if (length > this.#room.length) this.#room = Buffer.allocUnsafeSlow(2 ** (32 - Math.clz32(length - 1)));
+    this.#room.set(bytes);
+    return this.#room.subarray(0, length);
+  }
+}
+
 /** Keep-alive connections to one origin. */
 export class Transport {
   readonly #proxy: Dispatcher | undefined;
-  readonly #clients: Dispatcher[] = [];
+  readonly #lanes: Lane[] = [];
   /** A stack, where undici's Pool would scan all its connections on each request. */
-  readonly #idle: Dispatcher[] = [];
+  readonly #idle: Lane[] = [];
 
   /** With `direct`, as for our own servers, no proxy is used. Nor is one ever for loopback. */
   constructor(
@@ -135,24 +165,27 @@ export class Transport {
     this.#proxy = proxied ? new EnvHttpProxyAgent({ ...OPTIONS, proxyTunnel: origin.startsWith('https:') }) : undefined;
   }
 
-  #connect(): Dispatcher {
-    const client = this.#proxy ?? new Client(this.origin, OPTIONS);
-    if (this.#clients.at(-1) !== client) this.#clients.push(client);
-    return client;
+  #newLane(): Lane {
+    const lane = new Lane(this.#proxy ?? new Client(this.origin, OPTIONS), this.#lanes.length < ROOMY_LANES);
+    this.#lanes.push(lane);
+    return lane;
   }
 
   /** Resolves on any HTTP status. Rejects on a network error, the timeout, or with the signal's reason. */
   send(request: HttpRequest): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
-      const client = this.#idle.pop() ?? this.#connect();
-      const { method, path, headers, body } = request;
-      const exchange = new Exchange(request, resolve, reject, () => this.#idle.push(client));
-      client.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
+      const { method, path, headers, json } = request;
+      const encoded = json && fleetingJsonBytes(json);
+      const lane = this.#idle.pop() ?? this.#newLane();
+      const body = encoded ? lane.hold(encoded) : request.body;
+      const exchange = new Exchange(request, resolve, reject, () => this.#idle.push(lane));
+      lane.dispatcher.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
     });
   }
 
   async close(): Promise<void> {
     this.#idle.length = 0;
-    await Promise.all(this.#clients.splice(0).map((client) => client.destroy()));
+    const dispatchers = new Set(this.#lanes.splice(0).map(({ dispatcher }) => dispatcher));
+    await Promise.all([...dispatchers].map((dispatcher) => dispatcher.destroy()));
   }
 }

@@ -6,7 +6,7 @@ import type { Graph } from '../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
 import { shareLimitsAmong } from '../endpoint/limiter.ts';
-import { failedOutcome, type Job, type Runner } from '../rollouts/attempt.ts';
+import { attempt, type Job, type Runner } from '../rollouts/attempt.ts';
 import { DEFAULT_CONCURRENCY } from '../rollouts/collect.ts';
 import { startCrew } from '../rollouts/crew.ts';
 import { configChanges } from '../rollouts/manifest.ts';
@@ -41,9 +41,7 @@ function takeJobs(client: Redis, graph: Graph, run: string, runner: Runner, sign
     jobsName(queue_name, run),
     async ({ id = '', data }) => {
       const job = parseJson(data) as Job;
-      const outcome = await runner
-        .run(job, scope.signal)
-        .catch((error) => failedOutcome(job, Failure.from(error, 'agent_run_error')));
+      const outcome = await attempt(runner, job, scope.signal, (made) => ({ ...made, line: Buffer.from(made.line) }));
       if (outcome.failure?.fatal && !signal.aborted) log.warnOnce(outcome.failure.reason);
       // The result is stored before the job is done, so that a crash in between repeats it rather than loses it.
       await Promise.all([

@@ -1,10 +1,10 @@
 import { type Episode, failureOf } from '../contract/episode.ts';
-import { BadRow, type Failure } from '../contract/failure.ts';
+import { BadRow, Failure } from '../contract/failure.ts';
 import type { Call, UsageByModel } from '../contract/links.ts';
 import { episodeRow } from '../contract/rollout.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import type { Runtime } from '../runtime/runtime.ts';
-import { jsonBytes } from '../support/json-bytes.ts';
+import { fleetingJsonBytes, jsonBytes } from '../support/json-bytes.ts';
 import { redact } from '../support/secrets.ts';
 import { compacted } from './compact.ts';
 import { digestOf } from './digest.ts';
@@ -21,7 +21,7 @@ export interface Job {
 /** What came of a job. Plain data too. */
 export interface Outcome {
   /** Ready for the rollouts file, or for the failures file. */
-  readonly line: string | Buffer;
+  readonly line: Buffer;
   readonly digest: Fields;
   readonly failure?: {
     readonly kind: string;
@@ -31,10 +31,33 @@ export interface Outcome {
   };
 }
 
+/** A rollout that this process scored. It is encoded only when it is handed on, which spares it memory of its own. */
+interface Unencoded {
+  readonly row: Fields;
+  readonly digest: Fields;
+}
+
 /** Whatever turns jobs into outcomes. */
 export interface Runner {
   /** Never rejects for a rollout's own failure. When the signal aborts, it settles soon. */
-  run(job: Job, signal: AbortSignal): Promise<Outcome>;
+  run(job: Job, signal: AbortSignal): Promise<Outcome | Unencoded>;
+}
+
+/** Runs a job, and hands on its outcome, whatever goes wrong. The outcome's line lasts only until `take` returns. */
+export async function attempt<T>(
+  runner: Runner,
+  job: Job,
+  signal: AbortSignal,
+  take: (outcome: Outcome) => T,
+): Promise<T> {
+  let outcome: Outcome;
+  try {
+    const made = await runner.run(job, signal);
+    outcome = 'line' in made ? made : { line: fleetingJsonBytes(made.row, '\n'), digest: made.digest };
+  } catch (error) {
+    outcome = failedOutcome(job, Failure.from(error, 'agent_run_error'));
+  }
+  return take(outcome);
 }
 
 function bookkeeping({ task, rolloutIndex }: Job, usage: UsageByModel): Fields {
@@ -107,7 +130,7 @@ export function localRunner(runtime: Runtime): Runner {
         (stored && (await agent.rescore(sent, stored.response, call))) ?? (await agent.episode(sent, call));
       if (!episode.ok) return failedOutcome(job, failureOf(episode), usage, episode);
       const row = Object.assign(episodeRow(task.row, episode), bookkeeping(job, usage));
-      return { line: jsonBytes(runtime.settings.compact_output ? compacted(row) : row, '\n'), digest: digestOf(row) };
+      return { row: runtime.settings.compact_output ? compacted(row) : row, digest: digestOf(row) };
     },
   };
 }

@@ -1,7 +1,7 @@
 import { Failure, messageOf } from '../contract/failure.ts';
 import { Scope } from '../support/abort.ts';
 import { log } from '../support/log.ts';
-import { failedOutcome, type Job, type Outcome, type Runner } from './attempt.ts';
+import { attempt, type Job, type Outcome, type Runner } from './attempt.ts';
 import type { RunStore } from './store.ts';
 import type { Task } from './tasks.ts';
 
@@ -54,9 +54,7 @@ export async function pump(
   };
   const launch = async (job: Job): Promise<void> => {
     inFlight++;
-    record(
-      await runner.run(job, scope.signal).catch((error) => failedOutcome(job, Failure.from(error, 'agent_run_error'))),
-    );
+    await attempt(runner, job, scope.signal, record);
     inFlight--;
     wake();
   };

@@ -1,7 +1,7 @@
 /** The main module of one of the processes that `--workers` starts. */
 import { loadGraph } from '../config/load.ts';
 import { Failure, messageOf } from '../contract/failure.ts';
-import { localRunner, type Runner } from '../rollouts/attempt.ts';
+import { attempt, localRunner, type Runner } from '../rollouts/attempt.ts';
 import type { Task } from '../rollouts/tasks.ts';
 import { tagSessions } from '../runtime/local/sessions.ts';
 import { seenFromOutside } from '../runtime/reach.ts';
@@ -32,20 +32,20 @@ async function start({ source, log: logging, tag, spread, shared, serve }: Order
 }
 
 async function answer(question: Question, id: number): Promise<unknown> {
-  if (question.kind === 'start') return start(question.orders);
-  if (question.kind === 'metrics') return (await import('../runtime/http/prometheus.ts')).registry.getMetricsAsJSON();
+  const reply = (value: unknown): unknown => send({ id, value });
+  if (question.kind === 'start') return start(question.orders).then(reply);
+  if (question.kind === 'metrics')
+    return (await import('../runtime/http/prometheus.ts')).registry.getMetricsAsJSON().then(reply);
   const controller = new AbortController();
   running.set(id, controller);
   task = question.job.task ?? task;
-  return runner.run({ ...question.job, task }, controller.signal).finally(() => running.delete(id));
+  return attempt(runner, { ...question.job, task }, controller.signal, reply).finally(() => running.delete(id));
 }
 
 process.on('message', (message: ToWorker) => {
   const { id } = message;
   if (message.kind === 'cancel') return running.get(id)?.abort(CANCELLED);
-  answer(message, id)
-    .then((value) => send({ id, value }))
-    .catch((error) => send({ id, error: messageOf(error) }));
+  answer(message, id).catch((error) => send({ id, error: messageOf(error) }));
 });
 watchForStrayErrors();
 // The channel closes however the parent ends, kill -9 included.
