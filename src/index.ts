@@ -38,7 +38,7 @@ export {
   schemaPatterns,
 } from './regex/pattern.ts';
 export { runToolCall } from './runtime/tools.ts';
-export { withJoined } from './support/json-bytes.ts';
+export { withJoined } from './support/joined.ts';
 export { nearest, suggest } from './support/nearest.ts';
 export { importOnDemand } from './support/npm-package.ts';
 export { makeOnce } from './support/once.ts';

@@ -111,6 +111,13 @@ function shape(node: Node, schema: Schema, path: Path, strangers: Stranger[]): u
   return node.kind === 'list' && node.text && types.includes('string') ? node.text : toPlain(node);
 }
 
+/** The schema, without the rules of keys that the value lacks. Compiling those would be a tenth of a launch. */
+function narrowed(schema: Schema, value: unknown): object {
+  if (!schema.properties || !isObject(value) || JSON.stringify(schema).includes('"$ref"')) return schema;
+  const rules = Object.entries(schema.properties).map(([key, rule]) => [key, key in value ? rule : true]);
+  return { ...schema, properties: Object.fromEntries(rules) };
+}
+
 export interface ConformOptions {
   /** Keys at the top of the value that need no declaration. */
   readonly free?: ReadonlySet<string>;
@@ -130,7 +137,7 @@ export function conform(
 ): unknown {
   const strangers: Stranger[] = [];
   const value = shape(node, schema, [], strangers);
-  const problems = checkSchema(schema, value);
+  const problems = checkSchema(narrowed(schema, value), value);
   const mended = new Set<string>();
   for (const { path, known, policy } of strangers) {
     const [key = '', top = path.length === 1] = [path.at(-1)];

@@ -2,7 +2,7 @@ import { Failure } from '../contract/failure.ts';
 import { answerOf, isTruncated, lastMessage } from '../contract/items.ts';
 import type { Call, ModelLink } from '../contract/links.ts';
 import type { Fields, Item, ModelResponse, ResponseParams } from '../contract/wire.ts';
-import { withJoined } from '../support/json-bytes.ts';
+import { withJoined } from '../support/joined.ts';
 import type { Labels } from './labels.ts';
 
 export interface JudgeOptions {

@@ -13,7 +13,7 @@ import { planRun } from './plan.ts';
 import { pump } from './pump.ts';
 import { type OutputMode, RunStore } from './store.ts';
 import { type Summary, summarise } from './summary.ts';
-import { TaskSource, type Tasks } from './tasks.ts';
+import { keptIfSmall, TaskSource, type Tasks } from './tasks.ts';
 
 export const DEFAULT_CONCURRENCY = 256;
 /** Rollouts that a coordinator keeps in the queue or on its workers. */
@@ -58,7 +58,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
   const { signal } = options;
   const rows = new RowPreparer(graph);
   const opened = await untilAborted(TaskSource.open(graph, rows, options.input), signal);
-  const source = (await untilAborted(options.tasksFrom?.(opened), signal)) ?? opened;
+  const source = (await untilAborted(options.tasksFrom?.(opened), signal)) ?? keptIfSmall(opened);
   const plan = await planRun(source, options.skipBadRows ?? false, signal);
   const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
   const store = await RunStore.open(output, options.mode, graph, plan);

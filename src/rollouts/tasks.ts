@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { statSync } from 'node:fs';
 import { extraRoots } from '../config/files.ts';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
@@ -54,6 +55,25 @@ export interface Tasks extends AsyncIterable<Task> {
   readonly input: LocatedInput;
   /** Further files that the tasks depend on. */
   readonly alsoRead?: readonly string[];
+}
+
+/** An input with no more bytes or rows than these is kept in memory. Rows count too, since a file may be compressed. */
+const [SMALL_BYTES, SMALL_ROWS] = [8 << 20, 4096];
+
+/** The same tasks, read and checked only once if they are few. */
+export function keptIfSmall(source: Tasks): Tasks {
+  if (statSync(source.input.path).size > SMALL_BYTES) return source;
+  let kept: readonly Task[] | undefined;
+  async function* read(): AsyncIterator<Task> {
+    if (kept) return yield* kept;
+    const tasks: Task[] = [];
+    for await (const task of source) {
+      if (tasks.length <= SMALL_ROWS) tasks.push(task);
+      yield task;
+    }
+    if (tasks.length <= SMALL_ROWS) kept = tasks;
+  }
+  return { input: source.input, [Symbol.asyncIterator]: read };
 }
 
 /** The tasks of one input, for one graph. They are streamed, and can be read any number of times. */

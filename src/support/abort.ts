@@ -14,7 +14,23 @@ export function sharedController(): AbortController {
   return controller;
 }
 
-const watchers = new WeakMap<AbortSignal, Set<(reason: Failure) => void>>();
+type Watchers = Set<(reason: Failure) => void>;
+/** On the signal itself, since a WeakMap of short-lived keys slows every garbage collection. */
+const WATCHERS = Symbol('watchers');
+type Watched = AbortSignal & { [WATCHERS]?: Watchers };
+
+function tell(watchers: Watchers, signal: AbortSignal): void {
+  for (const watcher of watchers) watcher(reasonOf(signal));
+}
+
+function watchersOf(signal: Watched): Watchers {
+  const known = signal[WATCHERS];
+  if (known) return known;
+  const watchers: Watchers = new Set();
+  signal.addEventListener('abort', () => tell(watchers, signal));
+  signal[WATCHERS] = watchers;
+  return watchers;
+}
 
 /**
  * Calls back when a signal aborts, until the returned function is called. One listener serves all of a signal's
@@ -25,33 +41,29 @@ export function onAbort(signal: AbortSignal, callback: (reason: Failure) => void
     callback(reasonOf(signal));
     return () => {};
   }
-  let callbacks = watchers.get(signal);
-  if (!callbacks) {
-    const all = new Set<(reason: Failure) => void>();
-    signal.addEventListener('abort', () => {
-      for (const each of all) each(reasonOf(signal));
-    });
-    watchers.set(signal, all);
-    callbacks = all;
-  }
-  callbacks.add(callback);
-  return () => callbacks.delete(callback);
+  const watchers = watchersOf(signal).add(callback);
+  return () => watchers.delete(callback);
 }
 
 /** A signal that follows its parent, and can also be aborted by hand or by a deadline. Call `end` when done. */
 export class Scope {
   readonly #controller = new AbortController();
   readonly signal: AbortSignal = this.#controller.signal;
+  /** Told directly, which spares each scope a listener. */
+  readonly #watchers: Watchers = new Set();
   readonly #unwatch: () => void;
   readonly #timer: NodeJS.Timeout | undefined;
 
   constructor(parent: AbortSignal, timeout?: { readonly ms: number; readonly failure: () => Failure }) {
+    (this.signal as Watched)[WATCHERS] = this.#watchers;
     this.#unwatch = onAbort(parent, (reason) => this.abort(reason));
     this.#timer = timeout && setTimeout(() => this.abort(timeout.failure()), Math.min(timeout.ms, LONGEST_TIMER_MS));
   }
 
   abort(reason: Failure): void {
+    if (this.signal.aborted) return;
     this.#controller.abort(reason);
+    tell(this.#watchers, this.signal);
   }
 
   end(): void {

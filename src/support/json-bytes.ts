@@ -4,6 +4,7 @@
  * largest cost of a run. Here a long text is escaped once, and copied after that.
  */
 import { stringifyJson } from '../contract/json.ts';
+import { joinedIn } from './joined.ts';
 
 const QUOTE = 0x22;
 const BACKSLASH = 0x5c;
@@ -45,26 +46,6 @@ let end = 0;
 let [recent, older] = [new Map<string, Buffer>(), new Map<string, Buffer>()];
 /** Holds the bytes of `recent`. It starts as full, so that a process that sends no long text never makes one. */
 let [slab, slabUsed] = [Buffer.alloc(0), GENERATION_SIZE];
-const joined = new WeakMap<
-  object,
-  { readonly key: string; readonly text: string; readonly parts: readonly string[] }
->();
-
-/**
- * Sets a field to a text made of parts, such as a filled template, and lets the encoder work from those parts.
- * @example withJoined({ role: 'user' }, 'content', template.parts(values))
- */
-export function withJoined<T extends object, K extends string>(
-  holder: T,
-  key: K,
-  parts: readonly string[],
-): T & Record<K, string> {
-  // Unlike join(), + makes no copy of the parts until the text is read.
-  let text = '';
-  for (const part of parts) text += part;
-  joined.set(holder, { key, text, parts });
-  return Object.assign(holder, { [key]: text } as Record<K, string>);
-}
 
 function writeByte(byte: number): void {
   out.reserve(end + 1, end);
@@ -177,7 +158,7 @@ function writeValue(value: unknown, depth: number): void {
   } else if (Object.getPrototypeOf(value) === Object.prototype && !('toJSON' in value) && depth < DEEPEST) {
     writeByte(0x7b);
     const start = end;
-    const made = joined.get(value);
+    const made = joinedIn(value);
     for (const key in value) {
       const item = (value as Record<string, unknown>)[key];
       if (isSkipped(item)) continue;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJson, stringifyJson } from '../../src/contract/json.ts';
-import { jsonBytes, withJoined } from '../../src/support/json-bytes.ts';
+import { withJoined } from '../../src/support/joined.ts';
+import { jsonBytes } from '../../src/support/json-bytes.ts';
 
 test("Python's numbers are read, and text that looks like them is left alone", () => {
   const text = String.raw`{"a":-9223372036854775808,"b":[NaN,-Infinity],"c":"NaN \" 12345678901234567890\\","d":0.12345678901234567}`;
