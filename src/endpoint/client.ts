@@ -9,7 +9,7 @@ import { Limiter } from './limiter.ts';
 import type { EndpointSettings } from './options.ts';
 import { pickReplica, Replica } from './replicas.ts';
 import { backoffMs } from './retry-after.ts';
-import type { HttpReply } from './transport.ts';
+import { type HttpReply, neverConnected } from './transport.ts';
 import type { BaseUrl } from './url.ts';
 
 export interface ClientOptions extends EndpointSettings {
@@ -191,14 +191,13 @@ function networkFault(error: unknown): Fault {
   if (error instanceof Failure) {
     return { kind: error.kind, message: `gave ${error.message}`, fatal: error.fatal, retry: !error.fatal };
   }
-  const { code = '', syscall } = error as NodeJS.ErrnoException;
+  const { code = '' } = error as NodeJS.ErrnoException;
   if (/^E(?:MFILE|NFILE|ADDRNOTAVAIL|NOBUFS)$/.test(code)) {
     // This machine is out of sockets. Fewer calls at once mend that, and the endpoint is not to blame.
     const message = `could not be called (${code}); lower the concurrency, or raise ulimit -n`;
     return { kind: 'transport_local_resource', status: 503, message, retry: true, throttled: true };
   }
-  const unreachable = syscall === 'connect' || /REFUSED|NOTFOUND|EAI_|UNREACH|CONNECT_TIMEOUT|CERT|TLS|SSL/.test(code);
-  const kind = unreachable ? 'transport_unreachable' : 'transport_peer_drop';
+  const kind = neverConnected(error) ? 'transport_unreachable' : 'transport_peer_drop';
   return { kind, message: `failed with ${messageOf(error)}`, retry: true };
 }
 

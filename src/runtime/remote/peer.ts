@@ -3,7 +3,7 @@ import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call, UsageByModel } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
 import { backoffMs, retryAfterMs } from '../../endpoint/retry-after.ts';
-import { type HttpReply, Transport } from '../../endpoint/transport.ts';
+import { type HttpReply, neverConnected, Transport } from '../../endpoint/transport.ts';
 import { reasonOf, sleep } from '../../support/abort.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
 import { redact } from '../../support/secrets.ts';
@@ -65,9 +65,8 @@ export class Peer {
         await sleep(waitMs * (0.5 + Math.random()), call.signal);
       } catch (error) {
         if (call.signal.aborted) throw reasonOf(call.signal);
-        const { code, syscall } = error as NodeJS.ErrnoException;
-        const unsent = syscall === 'connect' || /REFUSED|NOTFOUND|EAI_|CONNECT_TIMEOUT/.test(code ?? '');
-        if (!unsent) throw new Failure('transport_peer_drop', `${this.#where(route)} failed: ${messageOf(error)}`);
+        if (!neverConnected(error))
+          throw new Failure('transport_peer_drop', `${this.#where(route)} failed: ${messageOf(error)}`);
         if (retries >= CONNECT_RETRIES) {
           const message = `${this.#where(route)} cannot be reached: ${messageOf(error)}. Check that it is up`;
           throw new Failure('transport_unreachable', message, { fatal: true });
