@@ -1,13 +1,4 @@
-import {
-  checkRequestFields,
-  defineAgent,
-  Nullable,
-  playTurns,
-  RETIRED_KEYS,
-  type SeatConfig,
-  TurnKeys,
-  Type,
-} from 'ng-gym';
+import { defineAgent, Nullable, playTurns, RETIRED_KEYS, type SeatConfig, TurnKeys, Type } from 'ng-gym';
 
 export default defineAgent({
   description: 'Samples G replies a turn, scores each on a fork of the session, and goes on with the best',
@@ -18,7 +9,6 @@ export default defineAgent({
     max_trajectory_tokens: Nullable(Type.Integer({ minimum: 1, description: 'The length a trainer fits groups to' })),
   }),
   misplacedKeys: RETIRED_KEYS,
-  checkConfig: ({ config }) => checkRequestFields('sampling', (config as unknown as SeatConfig).sampling),
   seats: (config) => ({ policy: config as unknown as SeatConfig }),
 
   async run({ task, seats, config, link, call }) {

@@ -1,4 +1,4 @@
-import { answerOf, checkRequestFields, defineAgent, mean, misplacedSeatKeys, Seat, Type } from 'ng-gym';
+import { answerOf, defineAgent, mean, misplacedSeatKeys, Seat, Type } from 'ng-gym';
 import { checkGold, gradeMath } from 'ng-gym/math';
 import { proposalIn } from './proposal.ts';
 
@@ -15,10 +15,6 @@ export default defineAgent({
     solver: Seat(),
   }),
   misplacedKeys: misplacedSeatKeys(['proposer', 'solver']),
-  checkConfig: ({ config }) => [
-    ...checkRequestFields('proposer.sampling', config.proposer.sampling),
-    ...checkRequestFields('solver.sampling', config.solver.sampling),
-  ],
   task: Type.Object({ topic: Type.String({ pattern: '\\S' }) }),
   prepare: (row) => ({
     ...row,

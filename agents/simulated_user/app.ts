@@ -3,7 +3,6 @@ import {
   answerOf,
   askJudge,
   BadRow,
-  checkRequestFields,
   defineAgent,
   Failure,
   inputItems,
@@ -38,11 +37,8 @@ export default defineAgent({
     verdict_retries: Type.Integer({ minimum: 0, default: 2 }),
   }),
   misplacedKeys: misplacedSeatKeys(['assistant', 'user']),
-  checkConfig: ({ config }) => [
-    ...checkRequestFields('assistant.sampling', config.assistant.sampling),
-    ...checkRequestFields('user.sampling', config.user.sampling),
-    ...(config.user.trainable ? [{ key: 'user.trainable', message: 'must be false: nothing scores the user' }] : []),
-  ],
+  checkConfig: ({ config }) =>
+    config.user.trainable ? [{ key: 'user.trainable', message: 'must be false: nothing scores the user' }] : [],
   task: Type.Object({
     scenario: Type.String({ pattern: '\\S' }),
     rubric: Type.Array(

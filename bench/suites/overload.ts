@@ -1,6 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../src/contract/failure.ts';
-import { type HttpReply, Transport } from '../../src/endpoint/transport.ts';
+import type { HttpReply } from '../../src/endpoint/http.ts';
+import { Transport } from '../../src/endpoint/transport.ts';
 import { sharedController } from '../../src/support/abort.ts';
 import { LIMITS } from '../../src/support/limits.ts';
 import { multichallengeTasks, policyFlags, startStandIn } from '../jobs.ts';

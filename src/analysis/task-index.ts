@@ -1,8 +1,10 @@
 import type { Graph } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
+import { generateInput } from '../datasets/generate.ts';
 import { locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
+import { withRoots } from '../datasets/roots.ts';
 import { listAt } from '../metrics/statistics.ts';
 import { taskHash } from '../rollouts/tasks.ts';
 import { columnNamed } from './answers.ts';
@@ -21,8 +23,11 @@ export class TaskIndex {
 
   /** Throws `UsageError`. */
   static async read(graph: Graph, given: string, key?: string): Promise<TaskIndex> {
-    const datasets = [...graph.servers.values()].flatMap((node) => node.datasets);
-    const index = new TaskIndex((await locateInput(given, { datasets, folders: graph.folders })).path, key);
+    const servers = [...graph.servers.values()];
+    const datasets = servers.flatMap((node) => node.datasets);
+    const folders = withRoots([...graph.folders, ...servers.flatMap((node) => node.folders)], graph);
+    const { path } = (await generateInput(given, servers)) ?? (await locateInput(given, { datasets, folders }));
+    const index = new TaskIndex(path, key);
     const seen = new Set<string>();
     for await (const entry of readRecords(index.path)) {
       if ('problem' in entry) throw new UsageError(`${entry.place}: ${entry.problem}`);

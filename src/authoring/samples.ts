@@ -1,4 +1,5 @@
 /** The rows that a server is checked with. */
+
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Graph, ServerNode } from '../config/graph.ts';
@@ -8,6 +9,7 @@ import type { Row } from '../contract/wire.ts';
 import { generateInput } from '../datasets/generate.ts';
 import { locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
+import { withRoots } from '../datasets/roots.ts';
 import { rowShaper } from '../datasets/shape.ts';
 import type { RowPreparer } from '../runtime/rows.ts';
 
@@ -42,7 +44,7 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   const own = join(server.folders.at(-1) ?? '', 'data', 'example.jsonl');
   const input = given ?? (example ? `dataset:${example.name}` : existsSync(own) && own);
   if (!input) return undefined;
-  const folders = [...graph.folders, ...owners.flatMap((node) => node.folders)];
+  const folders = withRoots([...graph.folders, ...owners.flatMap((node) => node.folders)], graph);
   const datasets = given || !example ? all : [example];
   const { path, dataset } = (await generateInput(input, owners)) ?? (await locateInput(input, { datasets, folders }));
   const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);

@@ -137,7 +137,7 @@ node --test
 Nothing has to be installed. For types in an editor, and for \`npx tsc\`, run \`npm install -D typescript PATH\`, where PATH is a built clone of ng or its tarball. Tools, sessions and judges are described in its \`docs/writing-a-server.md\`.
 `;
 
-/** Types are checked and never emitted. `skipLibCheck` spares a server without Node's APIs from needing their types. */
+/** Types are checked and never emitted. */
 const TSCONFIG = {
   compilerOptions: {
     target: 'es2023',

@@ -1,5 +1,4 @@
 /** Text for people at a terminal. */
-import { relative } from 'node:path';
 
 export const count = (value: number): string => String(value).replace(/\B(?=(?:\d{3})+$)/g, ',');
 
@@ -11,12 +10,6 @@ export function duration(seconds: number): string {
   return minutes < 60
     ? `${minutes} min ${Math.floor(seconds % 60)} s`
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
-}
-
-/** A path relative to the working folder, if it lies within it. */
-export function shortPath(path: string): string {
-  const near = relative('.', path);
-  return near.startsWith('..') ? path : near;
 }
 
 /** Rows as aligned columns. */

@@ -1,7 +1,8 @@
 import type { RunResult } from '../rollouts/collect.ts';
 import { log } from '../support/log.ts';
+import { shownPath } from '../support/paths.ts';
 import { accountSections, breakdownSection, fixed, headline } from './figures.ts';
-import { duration, shortPath } from './format.ts';
+import { duration } from './format.ts';
 import { asText } from './sections.ts';
 import { type CommonFlags, EXIT, type Interruption, print } from './shared.ts';
 
@@ -15,7 +16,7 @@ function reportText(result: RunResult): string {
     breakdownSection('By axis', result.by_axis, result),
     { title: "The environment's metrics", rows: ownMetrics.map(([key, value]) => [key, fixed(Number(value))]) },
     ...accountSections(result, { alreadySaid: result.reason }),
-    { title: 'Files', rows: written.map((path) => [shortPath(path)]) },
+    { title: 'Files', rows: written.map((path) => [shownPath(path)]) },
   ]);
 }
 
@@ -23,7 +24,7 @@ function reportText(result: RunResult): string {
 export function reportRun(result: RunResult, flags: CommonFlags, interruption: Interruption): number {
   const { lock, ...files } = result.files;
   print(flags, { event: 'done', ...result, files, output: files.rollouts }, () => reportText(result));
-  const resume = `run the same command with --output ${shortPath(files.rollouts)} --resume`;
+  const resume = `run the same command with --output ${shownPath(files.rollouts)} --resume`;
   if (result.status === 'stopped') {
     log.error(`${result.reason}\nThe run stopped, and what was scored is kept. To go on, ${resume}`);
     return EXIT.stopped;
@@ -33,6 +34,8 @@ export function reportRun(result: RunResult, flags: CommonFlags, interruption: I
     return interruption.exitCode;
   }
   if (result.failures === 0) return EXIT.ok;
-  log.info(`To retry the failures, ${resume}`);
+  // A retry would give the same for these.
+  if (Object.keys(result.failures_by_kind).some((kind) => kind !== 'cannot_rescore' && kind !== 'bad_row'))
+    log.info(`To retry the failures, ${resume}`);
   return EXIT.someFailed;
 }

@@ -1,17 +1,11 @@
-import { isAbsolute, relative } from 'node:path';
 import { UsageError } from '../contract/failure.ts';
 import { LIMITS } from '../support/limits.ts';
 import { nearest } from '../support/nearest.ts';
+import { shownPath } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
 import { childrenOf, type Extent, type Node, nodeAt, type Path, type Place } from './tree.ts';
 
 const MOST_SHOWN = 100;
-
-/** A file as the user would name it. */
-export function shownPath(file: string): string {
-  const near = relative(process.cwd(), file);
-  return near.startsWith('..') || isAbsolute(near) ? file : near || '.';
-}
 
 /** The end of a message: the nearest valid name if there is one, and else the given advice. */
 export function hint(name: string, valid: Iterable<string>, otherwise: string): string {

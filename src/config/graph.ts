@@ -25,6 +25,8 @@ export interface ServerNode {
   readonly config: Fields;
   /** Absent for Python code, a relay (`legacy_agent`), and a server at a URL whose code we lack. */
   readonly definition?: Definition;
+  /** The user's own TypeScript or JavaScript, where the definition is not built in. */
+  readonly file?: string;
   readonly placement: Placement;
   /** Every reference in the block. Each names a server of its type. */
   readonly refs: readonly Ref[];

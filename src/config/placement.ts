@@ -5,10 +5,11 @@ import { messageOf } from '../contract/failure.ts';
 import { UPSTREAM_SERVERS } from '../python/catalog.ts';
 import { gymPackageFolder } from '../python/environment.ts';
 import { nearest } from '../support/nearest.ts';
+import { shownPath } from '../support/paths.ts';
 import type { Block } from './blocks.ts';
 import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
-import { type Findings, hint, shownPath } from './findings.ts';
+import { type Findings, hint } from './findings.ts';
 import type { Placement } from './graph.ts';
 import { placeAt } from './tree.ts';
 
@@ -23,6 +24,7 @@ export interface Hosting {
 export interface Code {
   readonly placement: Placement;
   readonly definition?: Definition;
+  readonly file?: string;
   readonly folders: readonly string[];
 }
 
@@ -142,7 +144,8 @@ async function load(search: Search, from: string | BuiltIn, placement: Placement
   const own = typeof from === 'string';
   try {
     const definition = await (own ? loadUserServer(from, search.type) : from.load());
-    return { placement, definition, folders: [...search.declared, own ? dirname(from) : from.folder] };
+    const folders = [...search.declared, own ? dirname(from) : from.folder];
+    return { placement, definition, folders, ...(own && { file: from }) };
   } catch (error) {
     const reason = messageOf(error)
       .replace(/\nRequire stack:.*/s, '')

@@ -1,12 +1,13 @@
 import { resolve } from 'node:path';
 import { Type } from 'typebox';
-import type { Definition } from '../contract/define.ts';
+import type { ConfigProblem, Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
 import { AgentRef, Nullable, type Ref, SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import { log } from '../support/log.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { findFile } from '../support/paths.ts';
+import { checkRequestFields } from '../support/request-fields.ts';
 import { type Block, isServerType } from './blocks.ts';
 import { conform, propertiesOf, type Schema } from './conform.ts';
 import { Findings } from './findings.ts';
@@ -73,6 +74,16 @@ function refsOf(block: Block, config: Fields, outline: Outline, findings: Findin
   return [...refs.values()];
 }
 
+/** A seat is a key of the block, or else the block itself. */
+function seatProblems(definition: Definition, config: Fields): ConfigProblem[] {
+  if (definition.type !== 'responses_api_agents') return [];
+  const samplings = new Set(Object.values(definition.seats(config)).map(({ sampling }) => sampling));
+  return [...samplings].flatMap((sampling) => {
+    const key = Object.keys(config).find((each) => (config[each] as Fields | null)?.sampling === sampling);
+    return checkRequestFields(key ? `${key}.sampling` : 'sampling', sampling);
+  });
+}
+
 function runCheckConfig(
   block: Block,
   definition: Definition,
@@ -82,7 +93,8 @@ function runCheckConfig(
 ): void {
   const resolvePath = (path: string): string => findFile(path, folders) ?? resolve(path);
   try {
-    for (const { key, message } of definition.checkConfig?.({ name: block.name, config, log, resolvePath }) ?? []) {
+    const own = definition.checkConfig?.({ name: block.name, config, log, resolvePath }) ?? [];
+    for (const { key, message } of [...seatProblems(definition, config), ...own]) {
       const path = key ? key.split('.') : [];
       findings.problem(placeAt(block.node, path), [...block.path, ...path], message);
     }

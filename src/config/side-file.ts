@@ -1,9 +1,9 @@
 import type { Static, TSchema } from 'typebox';
 import { UsageError } from '../contract/failure.ts';
 import { log } from '../support/log.ts';
-import { findFile } from '../support/paths.ts';
+import { findFile, shownPath } from '../support/paths.ts';
 import { conform } from './conform.ts';
-import { Findings, shownPath } from './findings.ts';
+import { Findings } from './findings.ts';
 import { isSet } from './tree.ts';
 import { readYamlValue } from './yaml-file.ts';
 

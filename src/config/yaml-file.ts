@@ -11,7 +11,8 @@ import {
 } from 'yaml';
 import { messageOf } from '../contract/failure.ts';
 import { LIMITS } from '../support/limits.ts';
-import { excessOf, type Findings, hint, shownPath } from './findings.ts';
+import { shownPath } from '../support/paths.ts';
+import { excessOf, type Findings, hint } from './findings.ts';
 import { yamlScalar } from './scalars.ts';
 import { clone, extentOf, isSet, leaf, type MapNode, mapOf, type Node, type Path, type Place } from './tree.ts';
 

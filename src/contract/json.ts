@@ -66,6 +66,15 @@ export function parseJson(text: string): unknown {
   );
 }
 
+/** Plain `JSON.parse`, but text that is no JSON gives `fallback`. */
+export function parseOr(text: string, fallback?: unknown): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return fallback;
+  }
+}
+
 /** `JSON.stringify`, but a `bigint` is written as the exact integer. */
 export function stringifyJson(value: unknown, indent?: number): string {
   try {

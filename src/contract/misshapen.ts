@@ -10,7 +10,8 @@ export interface SchemaProblem {
 /** Problems as one line, such as `rubric.0.question is missing; add it`. */
 export function formatProblems(problems: readonly SchemaProblem[], whole = 'the value'): string {
   const lines = problems.slice(0, 5).map(({ loc, msg }) => `${loc.join('.') || whole} ${msg}`);
-  return lines.join('. ') + (problems.length > 5 ? `. And ${problems.length - 5} more` : '');
+  if (problems.length > 5) lines.push(`And ${problems.length - 5} more`);
+  return lines.map((line, at) => (at === lines.length - 1 || line.endsWith('?') ? line : `${line}.`)).join(' ');
 }
 
 /**

@@ -1,8 +1,10 @@
 import OpenAI from 'openai';
 import { messageOf } from '../contract/failure.ts';
+import { parseOr } from '../contract/json.ts';
 import { type Fault, faultIn } from '../endpoint/faults.ts';
+import type { HttpReply } from '../endpoint/http.ts';
 import type { EndpointOptions } from '../endpoint/model.ts';
-import { type HttpReply, Transport } from '../endpoint/transport.ts';
+import { Transport } from '../endpoint/transport.ts';
 import type { BaseUrl } from '../endpoint/url.ts';
 import { redact } from '../support/secrets.ts';
 
@@ -17,11 +19,7 @@ const LONGEST_WAIT_S = 90;
 
 function faultOf(reply: HttpReply): Fault | undefined {
   if (reply.status === 200 && String(reply.headers['content-type']).includes('event-stream')) return undefined;
-  let body: unknown;
-  try {
-    body = JSON.parse(reply.text);
-  } catch {}
-  return faultIn(reply, body);
+  return faultIn(reply, parseOr(reply.text));
 }
 
 /** Calls one base URL with OpenAI's own client, over the connections and proxy that a run would use. */

@@ -1,15 +1,17 @@
 import { Failure, messageOf } from '../contract/failure.ts';
+import { parseOr } from '../contract/json.ts';
 import type { Call } from '../contract/links.ts';
 import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
 import { counters } from '../support/counters.ts';
 import { log } from '../support/log.ts';
 import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
+import { neverConnected } from './exchange.ts';
 import { type Fault, faultIn } from './faults.ts';
+import type { HttpReply } from './http.ts';
 import { Limiter } from './limiter.ts';
 import type { EndpointSettings } from './options.ts';
 import { pickReplica, Replica } from './replicas.ts';
 import { backoffMs } from './retry-after.ts';
-import { type HttpReply, neverConnected } from './transport.ts';
 import type { BaseUrl } from './url.ts';
 
 export interface ClientOptions extends EndpointSettings {
@@ -33,14 +35,6 @@ const FIRST_SILENCE_MS = 3000;
 const MOST_FREE_RETRIES = 100;
 /** A wait that an endpoint asks for may be as long as `timeout_s`, or as this. */
 const BEARABLE_WAIT_S = 60;
-
-function tryParse(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** Sends requests to an OpenAI-compatible endpoint. This is the one layer that retries. */
 export class EndpointClient {
@@ -93,7 +87,7 @@ export class EndpointClient {
         });
         const reply = await (this.#replies === 0 ? this.#unlessAbsent(sending) : sending);
         this.#replies++;
-        const body = tryParse(this.#withoutEchoes(reply.text));
+        const body = parseOr(this.#withoutEchoes(reply.text));
         fault = faultIn(reply, body) ?? inspect?.(body as Body);
         if (!fault) {
           this.#successes++;

@@ -7,28 +7,7 @@ import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
 import { LIMITS } from '../support/limits.ts';
 import { endOfTurn } from '../support/turn.ts';
 import { returnBody } from './bodies.ts';
-
-export type Headers = Readonly<Record<string, string | string[] | undefined>>;
-
-export interface HttpRequest {
-  readonly method: 'GET' | 'POST';
-  readonly path: string;
-  readonly headers: Readonly<Record<string, string>>;
-  readonly body?: string | Buffer;
-  /** A value to send as JSON, in place of `body`. */
-  readonly json?: object;
-  readonly signal: AbortSignal;
-  readonly timeoutMs?: number;
-  /** Give the reply as `bytes`, and no `text`. */
-  readonly raw?: boolean;
-}
-
-export interface HttpReply {
-  readonly status: number;
-  readonly headers: Headers;
-  readonly text: string;
-  readonly bytes?: Buffer;
-}
+import type { Headers, HttpReply, HttpRequest } from './http.ts';
 
 /** A connection, as the request that it carries sees it. */
 export interface Line {

@@ -1,7 +1,7 @@
 import type { FailureKind } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
+import type { HttpReply } from './http.ts';
 import { retryAfterMs } from './retry-after.ts';
-import type { HttpReply } from './transport.ts';
 
 /** What went wrong in one attempt, and what to do about it. */
 export interface Fault {

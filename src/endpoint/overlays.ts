@@ -1,5 +1,5 @@
 import { Failure } from '../contract/failure.ts';
-import { isObject } from '../contract/json.ts';
+import { isObject, parseOr } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 
 export interface Overlays {
@@ -13,10 +13,8 @@ export interface Overlays {
 
 function fromMetadata(key: string, text: unknown): Fields | undefined {
   if (text === undefined) return undefined;
-  try {
-    const value: unknown = JSON.parse(String(text));
-    if (isObject(value)) return value;
-  } catch {}
+  const value = parseOr(String(text));
+  if (isObject(value)) return value;
   throw new Failure('bad_row', `metadata.${key} must be a JSON object written as a string`, { status: 400 });
 }
 

@@ -1,4 +1,4 @@
-import type { Headers } from './transport.ts';
+import type { Headers } from './http.ts';
 
 const NUMBER = /^\s*\d+(?:\.\d+)?\s*$/;
 

@@ -6,10 +6,9 @@ import Client from 'undici/lib/dispatcher/client.js';
 import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
 import { fleetingJsonBytes } from '../support/json-bytes.ts';
 import { borrowBody } from './bodies.ts';
-import { Exchange, type HttpReply, type HttpRequest, type Line } from './exchange.ts';
+import { Exchange, type Line } from './exchange.ts';
+import type { HttpReply, HttpRequest } from './http.ts';
 import { isLoopback } from './url.ts';
-
-export { type Headers, type HttpReply, neverConnected } from './exchange.ts';
 
 /** An unstreamed generation sends nothing until it is done, so undici's own five-minute limits are off. */
 const TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };

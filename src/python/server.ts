@@ -3,8 +3,8 @@ import { delimiter, dirname, join, normalize, relative, resolve, sep } from 'nod
 import { extraRoots } from '../config/files.ts';
 import type { Graph, Placement, ServerNode } from '../config/graph.ts';
 import { UsageError } from '../contract/failure.ts';
+import type { Launch } from '../contract/launch.ts';
 import { isLoopback } from '../endpoint/url.ts';
-import type { Launch } from '../runtime/child.ts';
 import type { Address } from '../runtime/http/listen.ts';
 import { PACKAGE_ROOT } from '../support/paths.ts';
 import { gymEnvironment, gymPackageFolder, namedInterpreter, pythonEnvironment } from './environment.ts';

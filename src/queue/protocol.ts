@@ -1,10 +1,12 @@
 /** What a coordinator and its workers keep in Valkey. None of it holds a key or a token. */
+
 import { Redis } from 'ioredis';
 import type { Graph } from '../config/graph.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import type { Outcome } from '../rollouts/attempt.ts';
+import { serverFingerprints } from '../rollouts/fingerprints.ts';
 import { rewardConfig } from '../rollouts/manifest.ts';
 import { log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
@@ -34,7 +36,8 @@ export function termsOf(graph: Graph, agents: readonly string[]): Fields {
   const ofServers = Object.entries(rewardConfig(graph, agents)).filter(([key]) =>
     graph.servers.has(key.split('.')[0] ?? ''),
   );
-  return { ...Object.fromEntries(ofServers), 'the version of ng': PACKAGE_VERSION };
+  const { prompts, code } = serverFingerprints(graph, agents);
+  return { ...Object.fromEntries(ofServers), ...prompts, ...code, 'the version of ng': PACKAGE_VERSION };
 }
 
 /** An outcome as the fields of a stream entry. */

@@ -112,7 +112,7 @@ export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: (
         ]);
         if (changes.length > 0) {
           throw new UsageError([
-            `this worker's reward config is not that of the run ${announced.output}; start it with the same config and model`,
+            `this worker's reward config is not that of the run ${announced.output}; start it with the same config, model and code`,
             ...changes,
           ]);
         }

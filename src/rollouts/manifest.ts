@@ -8,6 +8,7 @@ import { reachableFrom } from '../runtime/reach.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { isSecretKey, withoutSecrets } from '../support/secrets.ts';
 import { replaceFile } from './files.ts';
+import { type Fingerprints, runFingerprints } from './fingerprints.ts';
 import type { Plan } from './plan.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */
@@ -34,6 +35,7 @@ export interface Manifest {
   };
   /** The settings that can change a reward, by dotted key. A resumed run must have the same. */
   readonly reward_config: Fields;
+  readonly fingerprints?: Fingerprints;
   readonly config: Fields;
 }
 
@@ -108,6 +110,7 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
     models: withoutSecrets(Object.fromEntries(models)) as Manifest['models'],
     counts: { tasks: plan.tasks.size, planned: plan.rollouts, scored: 0, failed: 0 },
     reward_config: rewardConfig(graph, plan.agents),
+    fingerprints: runFingerprints(graph, plan.agents, graph.settings.prompt_config ?? plan.promptConfig),
     config: withoutSecrets(graph.values) as Fields,
   };
 }

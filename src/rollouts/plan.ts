@@ -11,6 +11,8 @@ export interface Plan {
   readonly sha256: string;
   /** Of the rows taken, whatever the file's format. */
   readonly tasks_sha256: string;
+  /** The file of templates that the input's dataset names, if any. */
+  readonly promptConfig?: string | null;
   readonly rows: number;
   readonly badRows: number;
   /** The tasks' own fields. Any other in a rollout came from its verdict. */
@@ -60,6 +62,7 @@ export async function planRun(source: Tasks, skipBadRows: boolean, signal?: Abor
   return {
     path,
     sha256: await fileHash([path, ...(source.alsoRead ?? [])]),
+    promptConfig: source.input.dataset?.prompt_config,
     tasks_sha256: digest.digest('hex'),
     rows,
     badRows,

@@ -5,9 +5,11 @@ import type { Graph } from '../config/graph.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
+import { log } from '../support/log.ts';
 import { failureDigest, type Job, type Outcome, storedIn } from './attempt.ts';
 import { digestOf } from './digest.ts';
 import { type RunFiles, realPath, replaceFile, runFiles } from './files.ts';
+import { changedFiles } from './fingerprints.ts';
 import { Journal, type Span } from './journal.ts';
 import { takeLock } from './lock.ts';
 import { configChanges, type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
@@ -140,10 +142,19 @@ export class RunStore {
       throw new UsageError([`cannot resume ${files.rollouts}: ${what}; ${START_AFRESH}`, ...details]);
     };
     if (!earlier) return refuse(`${files.manifest} is missing, so its tasks and config cannot be checked`);
-    const changes = configChanges(earlier.reward_config, this.#manifest.reward_config);
+    const [before, now] = [earlier.fingerprints, this.#manifest.fingerprints];
+    const changes = [
+      ...configChanges(earlier.reward_config, this.#manifest.reward_config),
+      ...changedFiles(before?.prompts, now?.prompts).map((name) => `${name} was edited`),
+    ];
     if (changes.length > 0) refuse('the config has changed in ways that can change a reward', ...changes);
     if (earlier.input.sha256 !== plan.sha256 && earlier.input.tasks_sha256 !== plan.tasks_sha256) {
       refuse(`the tasks in the input ${plan.path} have changed`, await this.#taskChange(earlier, plan));
+    }
+
+    // Not refused, since mending a crash and then retrying its failures is what a resume is for.
+    for (const name of changedFiles(before?.code, now?.code)) {
+      log.warn(`${name} has changed, and earlier rollouts keep their rewards; if its scoring changed, use --overwrite`);
     }
 
     const planned = (row: Fields): boolean =>

@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import { extraRoots } from '../config/files.ts';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
@@ -8,12 +7,10 @@ import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import { generateInput } from '../datasets/generate.ts';
 import { type LocatedInput, locateInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
+import { withRoots } from '../datasets/roots.ts';
 import { rowShaper } from '../datasets/shape.ts';
-import { gymPackageFolder } from '../python/environment.ts';
-import { rootOf } from '../python/roots.ts';
 import { nextInLine, type RowPreparer } from '../runtime/rows.ts';
 import { suggest } from '../support/nearest.ts';
-import { PACKAGE_ROOT } from '../support/paths.ts';
 
 /** One row of the input, with the rollouts that it asks for. */
 export type Task = {
@@ -34,12 +31,6 @@ export type Task = {
 
 const agentsOf = (graph: Graph): ServerNode[] =>
   [...graph.servers.values()].filter(({ type }) => type === 'responses_api_agents');
-
-/** Adds the folders where NeMo Gym's relative paths start: the tree that a config lies in, and its installed package. */
-function withRoots(folders: readonly string[], { settings }: Graph): string[] {
-  const upstream = gymPackageFolder(settings.python ?? undefined) ?? [];
-  return [folders, folders.flatMap((folder) => rootOf(folder) ?? []), extraRoots(), PACKAGE_ROOT, upstream].flat();
-}
 
 /** Where a row goes and how it was numbered is not part of what it asks. */
 const isBookkeeping = (key: string): boolean => key.startsWith('_ng_') || key === 'agent_ref';

@@ -2,25 +2,19 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { connect } from 'node:net';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../contract/failure.ts';
+import type { Launch } from '../contract/launch.ts';
 import { log } from '../support/log.ts';
 import { redact } from '../support/secrets.ts';
 import type { Address } from './http/listen.ts';
 import type { Supervised } from './remote/peer.ts';
-
-/** How to start a server in a process of its own. That process must exit when its standard input closes. */
-export interface Launch {
-  readonly command: string;
-  readonly args: readonly string[];
-  readonly cwd?: string;
-  /** Added to our own environment. Secrets go here, never in `args`. */
-  readonly env: Readonly<Record<string, string>>;
-}
 
 const START_TIMEOUT_MS = 600_000;
 const KILL_AFTER_MS = 3000;
 /** More exits than this within a minute, and the server is given up. */
 const MOST_RESTARTS = 5;
 const KEPT_OUTPUT = 4000;
+/** A connection breaks a moment before the system reports that its process has exited. */
+export const EXIT_LAG_MS = 1000;
 
 function accepts({ host, port }: Address): Promise<boolean> {
   return new Promise((resolve) => {
@@ -52,6 +46,10 @@ export class Child implements Supervised {
 
   ready(): Promise<void> {
     return this.#ready;
+  }
+
+  settled(): Promise<unknown> {
+    return Promise.race([this.#exited, delay(EXIT_LAG_MS, undefined, { ref: false })]);
   }
 
   async stop(): Promise<void> {

@@ -173,6 +173,7 @@ export class Hosting {
         return behind.reduce((sum, child) => sum + child.generation, 0);
       },
       ready: async () => void (await Promise.all(behind.map((child) => child.ready()))),
+      settled: () => Promise.race(behind.map((child) => child.settled())),
     };
   }
 

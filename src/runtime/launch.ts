@@ -1,6 +1,6 @@
 import type { ConfigSource, Graph, ServerNode } from '../config/graph.ts';
+import type { Launch } from '../contract/launch.ts';
 import { builtFile } from '../support/paths.ts';
-import type { Launch } from './child.ts';
 import type { Address } from './http/listen.ts';
 
 export const CHILD_VARIABLE = 'NG_CHILD';

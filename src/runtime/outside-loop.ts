@@ -1,7 +1,9 @@
 /** Turns the Chat requests of a loop that runs elsewhere into the turns of a seat's conversations. */
+
 import { isDeepStrictEqual } from 'node:util';
 import { Failure } from '../contract/failure.ts';
 import { reasoningOf, textOf } from '../contract/items.ts';
+import { parseOr } from '../contract/json.ts';
 import type { Conversation, SeatHandle } from '../contract/seats.ts';
 import type {
   ChatChoice,
@@ -39,18 +41,14 @@ export function completionOf(reply: ModelResponse): ChatCompletion {
   return { ...completion, choices: [{ ...(completion.choices[0] as ChatChoice), message }] };
 }
 
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
-
 /** What of a message must be the same for it to be the same turn. Clients respell replies as they send them back. */
 function gist({ role, content, tool_calls, tool_call_id }: ChatMessage): unknown {
   if (role !== 'assistant') return [role, content, tool_call_id];
-  const calls = (tool_calls ?? []).map((call) => [call.id, call.function?.name, parsed(call.function?.arguments)]);
+  const calls = (tool_calls ?? []).map(({ id, function: called }) => [
+    id,
+    called?.name,
+    parseOr(called?.arguments, called?.arguments),
+  ]);
   return [role, textOf(content).trim(), calls];
 }
 

@@ -19,7 +19,8 @@ export function demand(schema: object, value: unknown): void {
   if (problems.length > 0) throw new Misshapen(problems);
 }
 
-const NO_PROMPT_HINT = ', or a prompt, question or messages column (field_map and prompt_template read other columns)';
+const NO_PROMPT_HINT =
+  ', or a prompt, question or messages column that is not empty (field_map and prompt_template read other columns)';
 
 /** The server that a relay or an agent hands its rows on to. */
 export function nextInLine(node: ServerNode): Ref | undefined {

@@ -1,7 +1,8 @@
 /** What an agent needs to have another program play its episodes. Loaded on demand, by `loadSidecarTools`. */
 import { randomUUID } from 'node:crypto';
+import type { Launch } from '../contract/launch.ts';
 import type { Call } from '../contract/links.ts';
-import { Child, type Launch } from './child.ts';
+import { Child } from './child.ts';
 import { freeAddress } from './http/listen.ts';
 import { Peer } from './remote/peer.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, join, resolve } from 'node:path';
+import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 function findPackageRoot(): string {
@@ -30,4 +30,10 @@ export function cachePath(...parts: readonly string[]): string {
 export function findFile(path: string, folders: readonly string[] = []): string | undefined {
   const expanded = path.startsWith('~/') ? join(homedir(), path.slice(2)) : path;
   return [process.cwd(), ...folders, PACKAGE_ROOT].map((folder) => resolve(folder, expanded)).find(existsSync);
+}
+
+/** A file as the user would name it: relative to the working folder, if it lies within it. */
+export function shownPath(file: string): string {
+  const near = relative(process.cwd(), file);
+  return near.startsWith('..') || isAbsolute(near) ? file : near || '.';
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Template } from '@huggingface/jinja';
 import type { Tokenizer } from '@huggingface/tokenizers';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
-import { isObject } from '../contract/json.ts';
+import { isObject, parseOr } from '../contract/json.ts';
 import type { ChatMessage, Fields } from '../contract/wire.ts';
 import { hubFile } from '../hub/download.ts';
 import { findFile } from '../support/paths.ts';
@@ -125,13 +125,7 @@ export class ChatTokenizer {
 }
 
 /** A call's arguments as an object, which is how engines hand them to a template. Broken JSON stays text. */
-export function parsedArguments(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}
+export const parsedArguments = (text: string): unknown => parseOr(text, text);
 
 function withParsedArguments(message: ChatMessage): Fields {
   if (!message.tool_calls) return message;

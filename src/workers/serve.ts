@@ -1,9 +1,11 @@
 /** Serving with `--workers`: the main process keeps the URLs, and relays each request to a worker. */
+
 import { setTimeout as delay } from 'node:timers/promises';
 import type { RequestHandler } from 'express';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { Failure } from '../contract/failure.ts';
-import type { HttpReply } from '../endpoint/transport.ts';
+import type { HttpReply } from '../endpoint/http.ts';
+import { EXIT_LAG_MS } from '../runtime/child.ts';
 import { cookiePairs, sessionIdIn } from '../runtime/cookies.ts';
 import { sendFailure } from '../runtime/http/exchange.ts';
 import { Runtime } from '../runtime/runtime.ts';
@@ -14,8 +16,6 @@ import { WORKER_DIED, type Worker } from './worker.ts';
 
 const PASSED_ON = /^(?:x-|cookie$|authorization$|content-type$)/;
 const OF_THE_CONNECTION = /^(?:connection|keep-alive|transfer-encoding|date)$/;
-/** A connection breaks a moment before the system reports that its process has exited. */
-const EXIT_LAG_MS = 1000;
 
 function relay(pool: WorkerPool, { name, type }: ServerNode): RequestHandler {
   /** Only these requests use a session. Others go wherever there is room, whatever cookies they carry. */

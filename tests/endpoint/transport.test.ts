@@ -2,7 +2,8 @@ import { createHash } from 'node:crypto';
 import { createServer } from 'node:http';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { neverConnected, Transport } from '../../src/endpoint/transport.ts';
+import { neverConnected } from '../../src/endpoint/exchange.ts';
+import { Transport } from '../../src/endpoint/transport.ts';
 import { freeAddress } from '../../src/runtime/http/listen.ts';
 import { sharedController } from '../../src/support/abort.ts';
 

@@ -80,6 +80,14 @@ it('scores a group over HTTP, and hides the answer from solvers', async () => {
   ).not.toMatch(/secret|5/);
 });
 
+it('refuses a group whose episode_agents names no seat', async () => {
+  const model = await mock(PROPOSAL);
+  const runtime = await runtimeOf('configs/proposer_solver.yaml', { values: policy(model), serve: 'all' });
+  const group = { n: 1, topic: 'sums', algorithm: 'hierarchical_grpo', episode_agents: ['solvers'] };
+  const { status, body } = await post(`${runtime.urls.proposer_solver}/group`, group);
+  expect([status, body.detail[0].msg, model.requests]).toEqual([422, expect.stringContaining('"solver"?'), []]);
+});
+
 it("cancels the siblings' calls when a seat's endpoint fails", async () => {
   const model = await mock((_, count) => (count === 1 ? PROPOSAL : { fault: count === 5 ? 400 : 'hang' }));
   const runtime = await runtimeOf('configs/proposer_solver.yaml', { values: policy(model) });

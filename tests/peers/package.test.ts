@@ -1,6 +1,6 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, existsSync, mkdirSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
@@ -26,7 +26,6 @@ async function sourceCopy() {
 
 const SOURCES = {
   async 'a tarball'(source) {
-    symlinkSync(join(PACKAGE_ROOT, 'node_modules'), join(source, 'node_modules'));
     return join(source, (await run(source, 'npm', 'pack', '--silent')).trim().split('\n').at(-1));
   },
   'a git URL': (source) => `git+file://${source}`,
@@ -66,24 +65,13 @@ test.each(Object.keys(SOURCES))('installed from %s into an empty folder, ng does
   expect(
     JSON.parse(await run(here, ng, 'run', 'config.yaml', '-i', 'tasks.jsonl', '--json', ...policy.flags)).mean_reward,
   ).toBe(1);
-  const tsc = (file) =>
-    run(
-      here,
-      process.execPath,
-      join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc'),
-      '--noEmit',
-      '--strict',
-      '--skipLibCheck',
-      '--module',
-      'nodenext',
-      '--types',
-      'node',
-      '--typeRoots',
-      join(PACKAGE_ROOT, 'node_modules/@types'),
-      file,
-    );
-  await tsc('counter/app.ts');
-  project.write('wrong.ts', counterFiles['counter/app.ts'].replace('task.goal', 'task.goal.length'));
+  // The package's types stand alone: they need neither @types/node nor skipLibCheck.
+  const compiler = [process.execPath, join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc')];
+  const tsc = (file) => run(here, ...compiler, '--noEmit', '--strict', '--module', 'nodenext', file);
+  const right = `import 'ng-gym/math';\ndeclare const process: { exit(code: number): never };\n${counterFiles['counter/app.ts']}`;
+  project.write('right.ts', right);
+  await tsc('right.ts');
+  project.write('wrong.ts', right.replace('task.goal', 'task.goal.length'));
   await expect(tsc('wrong.ts')).rejects.toMatchObject({
     stdout: expect.stringContaining("'length' does not exist on type 'number'"),
   });

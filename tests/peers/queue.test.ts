@@ -2,6 +2,7 @@ import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../bench/measure.ts';
 import { startValkey } from '../../bench/valkey.ts';
+import { counterConfig, counterFiles } from '../support/counter.ts';
 import { startNg } from '../support/harness.ts';
 import { evenPasses, isJudge, job, pairs, taskNumber } from '../support/runs.ts';
 
@@ -110,6 +111,21 @@ test('a worker with another reward config is refused, and so is a second run on 
   run.state.reply = evenPasses;
   expect((await run.coordinator('--resume').done).code).toBe(0);
   expectEachOnce(run, 2);
+});
+
+test("a worker with other code for a user's server is refused", async () => {
+  const run = await cluster([{ start: 0, goal: 0, prompt: 'Do nothing' }], () => 'done');
+  run.write('config.yaml', counterConfig());
+  run.write('counter/app.ts', counterFiles['counter/app.ts']);
+  const coordinator = run.coordinator();
+  const client = new Redis(run.url);
+  onTestFinished(() => client.disconnect());
+  await expect.poll(() => client.exists('ng:default:announcement'), eventually).toBe(1);
+  run.write('counter/app.ts', `${counterFiles['counter/app.ts']}\nexport const version = 2;`);
+  expect(await run.worker().done).toMatchObject({ code: 2, stderr: expect.stringContaining('the code of counter') });
+  run.write('counter/app.ts', counterFiles['counter/app.ts']);
+  run.worker();
+  expect((await coordinator.done).code).toBe(0);
 });
 
 test('workers share a limit on requests', async () => {

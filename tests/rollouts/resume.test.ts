@@ -146,3 +146,44 @@ test('no child process outlives a kill -9', async () => {
     .toBe('closed');
   await expect.poll(() => existsSync(`/proc/${pid}/exe`), eventually).toBe(false);
 });
+
+test('a resume refuses an edited prompt file, whatever its line ends', async () => {
+  const run = await job(2);
+  run.write('prompt.yaml', 'user: "{prompt}"\n');
+  const resume = () => run.run('--prompt-config', 'prompt.yaml', '--resume');
+  expect((await resume()).code).toBe(0);
+  run.write('prompt.yaml', 'user: "{prompt}"\r\n');
+  expect((await resume()).code).toBe(0);
+  run.write('prompt.yaml', 'user: "Briefly: {prompt}"\n');
+  expect(await resume()).toMatchObject({ code: 2, stderr: expect.stringContaining('at prompt_config was edited') });
+});
+
+test("a resume warns when a server's code has changed, and refuses when its prompt file has", async () => {
+  const files = folder({
+    'counter/app.ts': `import './rule.ts';\n${counterFiles['counter/app.ts']}`,
+    'counter/rule.ts': 'export const rule = 1;',
+    'judge.txt': 'Be strict.',
+    'config.yaml': counterConfig({ judge_prompt_fpath: 'judge.txt' }),
+    'tasks.jsonl': [{ start: 0, goal: 0, prompt: 'Do nothing' }],
+  });
+  const { flags } = await mock('done');
+  const resume = () =>
+    ng(['run', 'config.yaml', '-i', 'tasks.jsonl', '-o', 'out.jsonl', '--resume', ...flags], { cwd: files.path() });
+  await resume();
+  expect(await resume()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('has changed') });
+  files.write('counter/rule.ts', 'export const rule = 2;');
+  expect(await resume()).toMatchObject({ code: 0, stderr: expect.stringContaining('the code of counter has changed') });
+  files.write('judge.txt', 'Be kind.');
+  expect(await resume()).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('counter.judge_prompt_fpath was edited'),
+  });
+});
+
+test('a run whose manifest has no fingerprints is resumed', async () => {
+  const run = await job(2);
+  await run.run('--limit', '1');
+  const { fingerprints, ...older } = run.json('out_manifest.json');
+  run.write('out_manifest.json', JSON.stringify(older));
+  await expectResumeFinishes(run, 2);
+});

@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import type { Fields } from '../../contract/wire.ts';
+import { shownPath } from '../../support/paths.ts';
 import { redact } from '../../support/secrets.ts';
 import type { Session } from '../../trainers/atropos/session.ts';
 import type { Mode } from '../../trainers/atropos/settings.ts';
-import { plural, shortPath, table } from '../format.ts';
+import { plural, table } from '../format.ts';
 import {
   addConfigCommand,
   type ConfigFlags,
@@ -50,7 +51,7 @@ function describe({
     ...pairs(dropped).map(([reason, groups]) => [`dropped (${reason})`, plural(Number(groups), 'group')]),
     ...pairs(failures).map(([kind, message]) => [`failure (${kind})`, redact(String(message))]),
     ...pairs({ output, metrics: metrics_file }).flatMap(([name, path]) =>
-      path ? [[name, shortPath(String(path))]] : [],
+      path ? [[name, shownPath(String(path))]] : [],
     ),
   ];
   const groups = sent === undefined ? '' : `${plural(Number(sent), 'group')} from `;

@@ -1,15 +1,15 @@
 import type { Command } from 'commander';
-import { shortPath } from '../format.ts';
+import { shownPath } from '../../support/paths.ts';
 import { addCommand, type CommonFlags, print } from '../shared.ts';
 
 async function init(target: string, flags: CommonFlags): Promise<void> {
   const { scaffold } = await import('../../authoring/scaffold.ts');
   const made = scaffold(target);
-  const config = shortPath(made.config);
+  const config = shownPath(made.config);
   print(flags, { ok: true, ...made }, () =>
     [
       `Made the resources server ${made.name}:`,
-      ...made.files.map((file) => `  ${shortPath(file)}`),
+      ...made.files.map((file) => `  ${shownPath(file)}`),
       'Try it:',
       `  ng check ${config}`,
       `  ng run ${config} --input dataset:example --model-url URL --model NAME`,

@@ -7,6 +7,7 @@ import { AGGREGATE_SCHEMA, RESPONSE_PARAMS_SCHEMA, VERIFY_SCHEMA } from '../../c
 import type { Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
 import { Advantages, ALGORITHMS } from '../../episodes/advantages.ts';
 import { runGroup } from '../../episodes/group.ts';
+import { suggest } from '../../support/nearest.ts';
 import { LocalAgent } from '../local/agent.ts';
 import { demand, Misshapen, type RowPreparer } from '../rows.ts';
 import { type Exchange, handle } from './exchange.ts';
@@ -20,6 +21,15 @@ const GroupOptions = Type.Object({
   decay: Type.Optional(Type.Number({ minimum: 0, maximum: 1 })),
   row: Type.Optional(Type.Object({})),
 });
+
+/** A misspelt seat would change the baseline in silence. A lone seat may play roles that are known only afterwards. */
+function checkSeatNames(agent: AgentLink, names: readonly string[]): void {
+  const seats = agent instanceof LocalAgent ? agent.seatNames : [];
+  const stranger = seats.length > 1 ? names.find((name) => !seats.includes(name)) : undefined;
+  if (stranger === undefined) return;
+  const msg = `names "${stranger}", which is no seat; ${suggest(stranger, seats)}`;
+  throw new Misshapen([{ type: 'enum', loc: ['episode_agents'], msg }]);
+}
 
 /** The routes of an agent, and of the environment server that relays to one. */
 export function agentRoutes(router: Router, name: string, agent: AgentLink, rows: RowPreparer): void {
@@ -46,6 +56,7 @@ export function agentRoutes(router: Router, name: string, agent: AgentLink, rows
     demand(GroupOptions, body);
     // The task is `row`, or else the body's other fields.
     const { n, algorithm, episode_agents, decay, row, ...fields } = body as Static<typeof GroupOptions>;
+    checkSeatNames(agent, episode_agents ?? []);
     const advantages = new Advantages({ algorithm, episode_agents, decay }, averages);
     return runGroup(agent, rowIn((row ?? fields) as Fields), n, call, advantages);
   });

@@ -1,7 +1,7 @@
 /** Anthropic's Messages API, over the Responses API. */
 import type { ServerResponse } from 'node:http';
 import { isMessage, newId, reasoningItem, reasoningOf, textOf } from '../../contract/items.ts';
-import { isObject } from '../../contract/json.ts';
+import { isObject, parseOr } from '../../contract/json.ts';
 import type { ContentPart, Fields, Item, ModelResponse, ResponseParams, Role } from '../../contract/wire.ts';
 import { present } from '../../endpoint/dialects/fields.ts';
 import { demand, Misshapen } from '../rows.ts';
@@ -109,11 +109,8 @@ export function fromMessagesRequest(body: Fields): ResponseParams {
 
 /** Anthropic's input must be an object. Broken arguments are kept as text, so that the tool refuses them. */
 function inputOf(args: string): Fields {
-  try {
-    const value: unknown = JSON.parse(args || '{}');
-    if (isObject(value)) return value;
-  } catch {}
-  return { _raw_arguments: args };
+  const value = parseOr(args || '{}');
+  return isObject(value) ? value : { _raw_arguments: args };
 }
 
 function blocksOf(item: Item): ContentPart[] {

@@ -23,6 +23,10 @@ type Context = EpisodeContext<never, unknown, Row, string>;
 export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
   readonly #seats = Object.entries(this.definition.seats(this.node.config));
 
+  get seatNames(): string[] {
+    return this.#seats.map(([name]) => name);
+  }
+
   async episode(record: Row, call: Call): Promise<Episode> {
     const [id, began] = [randomUUID(), performance.now()];
     const started: LocalConversation[] = [];

@@ -2,8 +2,10 @@ import { Failure, messageOf } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call, UsageByModel } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
+import { neverConnected } from '../../endpoint/exchange.ts';
+import type { HttpReply } from '../../endpoint/http.ts';
 import { backoffMs, retryAfterMs } from '../../endpoint/retry-after.ts';
-import { type HttpReply, neverConnected, Transport } from '../../endpoint/transport.ts';
+import { Transport } from '../../endpoint/transport.ts';
 import { reasonOf, sleep } from '../../support/abort.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
 import { redact } from '../../support/secrets.ts';
@@ -16,6 +18,8 @@ export interface Supervised {
   readonly generation: number;
   /** Resolves when it answers. Rejects if it has been given up. */
   ready(): Promise<void>;
+  /** After a connection has broken, waits until it is known whether the process exited. */
+  settled(): Promise<unknown>;
 }
 
 export interface PeerOptions {
@@ -65,8 +69,11 @@ export class Peer {
         await sleep(waitMs * (0.5 + Math.random()), call.signal);
       } catch (error) {
         if (call.signal.aborted) throw reasonOf(call.signal);
-        if (!neverConnected(error))
+        if (!neverConnected(error)) {
+          // Or else the caller's next rollout could be sent to the process as it dies.
+          await this.options.process?.settled();
           throw new Failure('transport_peer_drop', `${this.#where(route)} failed: ${messageOf(error)}`);
+        }
         if (retries >= CONNECT_RETRIES) {
           const message = `${this.#where(route)} cannot be reached: ${messageOf(error)}. Check that it is up`;
           throw new Failure('transport_unreachable', message, { fatal: true });

@@ -5,7 +5,7 @@ import { isFunctionCall } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Call, ResourcesLink, Session } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
-import type { HttpReply } from '../../endpoint/transport.ts';
+import type { HttpReply } from '../../endpoint/http.ts';
 import { onAbort, Scope } from '../../support/abort.ts';
 import type { Wiring } from '../context.ts';
 import { cookiePairs } from '../cookies.ts';

@@ -1,9 +1,10 @@
 /** Reads Atropos's command line: `--env.*`, `--openai.*`, and the YAML of its `--config`. */
+
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import type { Schema } from '../../config/conform.ts';
 import { UsageError } from '../../contract/failure.ts';
-import { isObject } from '../../contract/json.ts';
+import { isObject, parseOr } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { nearest } from '../../support/nearest.ts';
 import { findFile } from '../../support/paths.ts';
@@ -52,11 +53,7 @@ export function coerced(value: unknown, schema: Schema): unknown {
   if (value === 'None') return null;
   if (types.includes('boolean') && (TRUE.test(value) || FALSE.test(value))) return TRUE.test(value);
   if (types.includes('string') && !(types.includes('array') && value.startsWith('['))) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value.trim() !== '' && Number.isFinite(Number(value)) ? Number(value) : value;
-  }
+  return parseOr(value, value.trim() !== '' && Number.isFinite(Number(value)) ? Number(value) : value);
 }
 
 /** The error for a name that nothing has. */

@@ -1,9 +1,11 @@
 /** Plays the episode that one `run` request asks for. */
+
 import type { ServerNode } from '../../config/graph.ts';
 import { type Episode, leadTrace, sealEpisode } from '../../contract/episode.ts';
 import { BadRow, Failure, UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
 import type { Fields, Row } from '../../contract/wire.ts';
+import { withRoots } from '../../datasets/roots.ts';
 import { rowShaper } from '../../datasets/shape.ts';
 import { present } from '../../endpoint/dialects/fields.ts';
 import { groupBy } from '../../metrics/statistics.ts';
@@ -70,7 +72,7 @@ export class Episodes {
     const { graph } = runtime;
     this.#agent = servedAgent(graph);
     this.name = environmentName(graph, this.#agent);
-    this.#shape = rowShaper(graph.settings, graph.folders);
+    this.#shape = rowShaper(graph.settings, withRoots(graph.folders, graph));
   }
 
   /** A failure is an episode that is not ok, as it is for Verifiers' own server. */
