@@ -1,4 +1,4 @@
-import { answerOf, defineAgent, mean, misplacedSeatKeys, Seat, Type } from 'ng-gym';
+import { answerOf, defineAgent, isTruncated, mean, misplacedSeatKeys, Seat, Type } from 'ng-gym';
 import { checkGold, gradeMath } from 'ng-gym/math';
 import { proposalIn } from './proposal.ts';
 
@@ -34,7 +34,9 @@ export default defineAgent({
     const solve = async (): Promise<number> => {
       const solver = seats.solver.start(`${proposal.problem}\n\nEnd with the answer, an integer, in \\boxed{}.`);
       await solver.reply();
-      const verdict = gradeMath(answerOf(solver.response), proposal.answer);
+      const { response } = solver;
+      const rules = { question: proposal.problem, cutOff: isTruncated(response) };
+      const verdict = gradeMath(answerOf(response), proposal.answer, rules);
       solver.score({ ...verdict });
       return verdict.reward;
     };

@@ -56,11 +56,16 @@ export const BUILT_INS = [
       checkConfig: ({ config }) => (config.retries === 13 ? [{ key: 'retries', message: 'is unlucky' }] : []),
     },
   ),
-  fixture('responses_api_agents', 'simple_agent', {
-    resources_server: ResourcesRef(),
-    model_server: ModelRef(),
-    max_steps: Nullable(Type.Integer()),
-  }),
+  fixture(
+    'responses_api_agents',
+    'simple_agent',
+    {
+      resources_server: ResourcesRef(),
+      model_server: ModelRef(),
+      max_steps: Nullable(Type.Integer()),
+    },
+    { seats: ({ model_server }) => ({ policy: { model_server, trainable: true } }) },
+  ),
   fixture('responses_api_models', 'openai_model', {
     openai_base_url: Type.Union([Type.String(), Type.Array(Type.String())]),
     openai_api_key: Type.Optional(Type.String()),

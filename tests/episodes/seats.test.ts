@@ -80,6 +80,16 @@ it('scores a group over HTTP, and hides the answer from solvers', async () => {
   ).not.toMatch(/secret|5/);
 });
 
+it('pays no solver for handing the problem back', async () => {
+  const answers = ['\\boxed{15}', '\\boxed{7 + 8}', '\\boxed{7+8}', '7 + 8 is a sum'];
+  const model = await mock(({ text }) =>
+    text.includes('Invent') ? '{"problem": "What is 7 + 8?", "answer": 15}' : answers.pop(),
+  );
+  const runtime = await runtimeOf('configs/proposer_solver.yaml', { values: policy(model) });
+  const { traces } = await runtime.agent('proposer_solver').episode({ topic: 'sums' }, newCall());
+  expect(traces.map(({ reward }) => reward).sort()).toEqual([0, 0, 0, 0.75, 1]);
+});
+
 it('refuses a group whose episode_agents names no seat', async () => {
   const model = await mock(PROPOSAL);
   const runtime = await runtimeOf('configs/proposer_solver.yaml', { values: policy(model), serve: 'all' });
