@@ -9,18 +9,20 @@ import {
   writeTasks,
 } from '../jobs.ts';
 import { type Cost, freePort, measure, NG, Watched } from '../measure.ts';
+import { profileOf } from '../profile.ts';
 import { atLeast, atMost, figure, type Suite } from '../suite.ts';
 import { startValkey } from '../valkey.ts';
 
 const CONFIG = 'configs/multichallenge.yaml';
-const [SLOW_MS, SLOW_IN_FLIGHT, SLOW_WAVES] = [2000, 4096, 8];
+const [SLOW_MS, SLOW_IN_FLIGHT, FEWER_IN_FLIGHT, SLOW_WAVES] = [2000, 4096, 1024, 8];
 const [QUEUE_MS, PER_WORKER, QUEUE_ROLLOUTS] = [500, 16, 640];
 
 const suite: Suite = {
   title: 'Scale: more tasks, a slow endpoint, and queue workers',
   method:
     `The MultiChallenge job. Ten times the tasks is 2,730 distinct conversations × ${REPEATS}. The slow endpoint takes ` +
-    `${SLOW_MS} ms a call, so a rollout takes two calls' time at best; ${SLOW_WAVES} × ${SLOW_IN_FLIGHT} rollouts run with --compact. ` +
+    `${SLOW_MS} ms a call, so a rollout takes two calls' time at best; ${SLOW_WAVES} × ${SLOW_IN_FLIGHT} rollouts run with --compact, ` +
+    `and again under V8's profiler. The ideal has no ramp at either end. ` +
     `Queue workers take ${PER_WORKER} rollouts each from a real Valkey, on a ${QUEUE_MS} ms endpoint.`,
   async run({ data, scratch }) {
     const tasks = await multichallengeTasks(data);
@@ -36,11 +38,19 @@ const suite: Suite = {
       url: string,
       count: number,
       repeats: number,
-      ...flags: string[]
+      flags: readonly string[] = [],
+      nodeFlags: readonly string[] = [],
     ): Promise<Cost & { seconds: number }> => {
       const output = join(scratch, 'out.jsonl');
       const files = ['-i', copies(count), '-o', output, '--overwrite', '--num-repeats', `${repeats}`, '--json'];
-      const cost = await measure([...NG, 'run', CONFIG, ...files, ...policyFlags(url), ...flags]);
+      const cost = await measure([
+        ...NG.toSpliced(1, 0, ...nodeFlags),
+        'run',
+        CONFIG,
+        ...files,
+        ...policyFlags(url),
+        ...flags,
+      ]);
       await expectRewards(output, count * repeats, MULTICHALLENGE_REWARD);
       return { ...cost, seconds: JSON.parse(cost.stdout).seconds };
     };
@@ -51,14 +61,11 @@ const suite: Suite = {
       await collect(instant, tasks.length * 10, REPEATS),
     ];
 
-    const slow = await collect(
-      await startStandIn(SLOW_MS),
-      SLOW_IN_FLIGHT,
-      SLOW_WAVES,
-      '--concurrency',
-      `${SLOW_IN_FLIGHT}`,
-      '--compact',
-    );
+    const slowUrl = await startStandIn(SLOW_MS);
+    const slowly = (inFlight: number, nodeFlags?: readonly string[]): ReturnType<typeof collect> =>
+      collect(slowUrl, inFlight, SLOW_WAVES, ['--concurrency', `${inFlight}`, '--compact'], nodeFlags);
+    const [slow, fewer] = [await slowly(SLOW_IN_FLIGHT), await slowly(FEWER_IN_FLIGHT)];
+    const shares = await profileOf((nodeFlags) => slowly(SLOW_IN_FLIGHT, nodeFlags), scratch);
     const idealSeconds = (SLOW_WAVES * 2 * SLOW_MS) / 1000;
 
     const [latent, port] = [await startStandIn(QUEUE_MS), await freePort()];
@@ -76,9 +83,9 @@ const suite: Suite = {
         '--json',
       ]).firstLine();
     await addWorker();
-    const one = await collect(latent, QUEUE_ROLLOUTS, 1, ...queue);
+    const one = await collect(latent, QUEUE_ROLLOUTS, 1, queue);
     await Promise.all([addWorker(), addWorker(), addWorker()]);
-    const four = await collect(latent, QUEUE_ROLLOUTS, 1, ...queue);
+    const four = await collect(latent, QUEUE_ROLLOUTS, 1, queue);
 
     return [
       atMost('ten times the tasks: CPU', tenfold.cpuMs / once.cpuMs, '×', 10),
@@ -86,7 +93,10 @@ const suite: Suite = {
       figure('  CPU per rollout at that size', tenfold.cpuMs / (tasks.length * 10 * REPEATS), ' ms'),
       atLeast('a 2 s endpoint, 4,096 in flight: of the ideal rate', (100 * idealSeconds) / slow.seconds, '%', 90),
       figure('  CPU in use meanwhile, where one core is 100%', (100 * slow.cpuMs) / slow.wallMs, '%'),
+      figure('  CPU per rollout', slow.cpuMs / (SLOW_IN_FLIGHT * SLOW_WAVES), ' ms'),
       figure('  peak memory', slow.peakMb, ' MB'),
+      ...shares.map(([part, percent]) => figure(`  its main thread: ${part}`, percent, '%')),
+      figure('the same with 1,024 in flight: of the ideal rate', (100 * idealSeconds) / fewer.seconds, '%'),
       atLeast('four queue workers against one', one.seconds / four.seconds, '×', 3.5),
       figure("  the coordinator's CPU per rollout, start-up included", four.cpuMs / QUEUE_ROLLOUTS, ' ms'),
     ];
