@@ -5,6 +5,7 @@ import type { QueueRunner } from '../queue/coordinator.ts';
 import { RowPreparer } from '../runtime/rows.ts';
 import type { Runtime } from '../runtime/runtime.ts';
 import { untilAborted } from '../support/abort.ts';
+import { collectGarbageSooner } from '../support/heap.ts';
 import { startCrew } from './crew.ts';
 import { type RunFiles, timestampedOutput } from './files.ts';
 import type { RunStatus } from './manifest.ts';
@@ -76,6 +77,7 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
       throw error;
     });
     runtime = crew.runtime;
+    collectGarbageSooner();
     store.begin();
     const began = performance.now();
     const progress = {
