@@ -4,9 +4,9 @@ import type { Dispatcher } from 'undici';
 import { parseHeaders } from 'undici/lib/core/util.js';
 import { Failure } from '../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
+import { returnBody } from '../support/bodies.ts';
 import { LIMITS } from '../support/limits.ts';
 import { endOfTurn } from '../support/turn.ts';
-import { returnBody } from './bodies.ts';
 import type { Headers, HttpReply, HttpRequest } from './http.ts';
 
 /** A connection, as the request that it carries sees it. */

@@ -4,8 +4,7 @@ import type { Dispatcher } from 'undici';
 import buildConnector from 'undici/lib/core/connect.js';
 import Client from 'undici/lib/dispatcher/client.js';
 import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
-import { fleetingJsonBytes } from '../support/json-bytes.ts';
-import { borrowBody } from './bodies.ts';
+import { borrowBody } from '../support/bodies.ts';
 import { Exchange, type Line } from './exchange.ts';
 import type { HttpReply, HttpRequest } from './http.ts';
 import { isLoopback } from './url.ts';
@@ -71,7 +70,7 @@ export class Transport {
   send(request: HttpRequest): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       const { method, path, headers, json } = request;
-      const borrowed = json && borrowBody(fleetingJsonBytes(json));
+      const borrowed = json && borrowBody(json);
       const connection = this.#idle.pop() ?? this.#connect();
       const exchange = new Exchange(request, resolve, reject, connection, borrowed);
       const body = borrowed ?? request.body;

@@ -1,14 +1,14 @@
 import { expect, test } from 'vitest';
-import { borrowBody } from '../../src/endpoint/bodies.ts';
 import { Exchange } from '../../src/endpoint/exchange.ts';
+import { borrowBody } from '../../src/support/bodies.ts';
 
 function sending(socket) {
-  const body = borrowBody(Buffer.alloc(5000, 'a'));
+  const body = borrowBody('a'.repeat(5000));
   const request = { signal: new AbortController().signal };
   const ignore = () => {};
   return { body, exchange: new Exchange(request, ignore, ignore, { socket, release: ignore }, body) };
 }
-const next = () => borrowBody(Buffer.alloc(5000, 'b')).buffer;
+const next = () => borrowBody('b'.repeat(5000)).buffer;
 
 test('a body is reused only once the socket has sent all of it, and only once', () => {
   const socket = { writableLength: 1200 };

@@ -5,7 +5,7 @@ import { Failure, ToolError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { jsonBytes } from '../../support/json-bytes.ts';
+import { borrowBody, returnBody } from '../../support/bodies.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { log } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
@@ -52,8 +52,9 @@ function bodyOf(request: Request): Fields {
 }
 
 export function sendJson(response: Response, status: number, body: unknown): void {
-  const bytes = jsonBytes(body);
-  response.writeHead(status, { 'content-type': 'application/json', 'content-length': bytes.length }).end(bytes);
+  const bytes = borrowBody(body);
+  response.writeHead(status, { 'content-type': 'application/json', 'content-length': bytes.length });
+  response.once('finish', () => returnBody(bytes)).end(bytes);
 }
 
 /** A failure in a shape that OpenAI's clients and our own links both read. */

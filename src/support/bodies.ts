@@ -1,7 +1,8 @@
 /**
- * Memory for request bodies. A body needs it only until the system has its bytes, which is mostly within the turn, so
- * a few blocks serve any number of calls in flight. Fresh memory for each would bring on full garbage collections.
+ * Memory for HTTP bodies. A body needs it only until the system has its bytes, which is mostly within the turn, so
+ * a few blocks serve any number in flight. Fresh memory for each would bring on full garbage collections.
  */
+import { fleetingJsonBytes } from './json-bytes.ts';
 
 /** Blocks have 2^n bytes. Smaller bodies come from Node's own pool, and larger ones are rare. */
 const [LEAST_BITS, MOST_BITS] = [12, 18];
@@ -13,8 +14,9 @@ let spareBytes = 0;
 const bitsFor = (length: number): number => 32 - Math.clz32(length - 1);
 const isPooled = (bits: number): boolean => bits >= LEAST_BITS && bits <= MOST_BITS;
 
-/** A copy of some bytes, in memory that `returnBody` can take back. */
-export function borrowBody(bytes: Buffer): Buffer {
+/** A value as JSON, in memory that `returnBody` can take back. */
+export function borrowBody(value: unknown): Buffer {
+  const bytes = fleetingJsonBytes(value);
   const bits = bitsFor(bytes.length);
   if (!isPooled(bits)) return Buffer.from(bytes);
   const spare = spares[bits]?.pop();
