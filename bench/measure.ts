@@ -19,6 +19,8 @@ export interface SpawnOptions {
 
 export interface Cost {
   readonly cpuMs: number;
+  /** Of the command's first process, without those that it started, as last sampled. */
+  readonly ownCpuMs: number;
   readonly wallMs: number;
   /** The highest sum of resident memory, in millions of bytes. */
   readonly peakMb: number;
@@ -46,6 +48,10 @@ const sum = (values: readonly number[]): number => values.reduce((total, value) 
 const megabytes = (pid: number, field: string): number =>
   (Number(new RegExp(`${field}:\\s*(\\d+)`).exec(proc(`${pid}/status`))?.[1] ?? 0) * 1024) / 1e6;
 
+/** A process's user and system time, and then those of its children that have ended. */
+const ticksOf = (pid: number): number[] =>
+  proc(`${pid}/stat`).split(') ')[1]?.split(' ').slice(11, 15).map(Number) ?? [];
+
 const running = new Set<Watched>();
 
 /** A command, watched from its launch. */
@@ -55,6 +61,7 @@ export class Watched {
   stdout = '';
   stderr = '';
   peakMb = 0;
+  #ownCpuMs = 0;
   /** The CPU time of the whole tree, from the shell that waited for it. */
   #times = '';
   readonly #exit: Promise<number | null>;
@@ -92,8 +99,7 @@ export class Watched {
 
   /** CPU time so far, while it runs. */
   cpuMs(): number {
-    const ticks = this.pids.flatMap((pid) => proc(`${pid}/stat`).split(') ')[1]?.split(' ').slice(11, 15) ?? []);
-    return sum(ticks.map(Number)) * MS_PER_TICK;
+    return sum(this.pids.flatMap(ticksOf)) * MS_PER_TICK;
   }
 
   /** Waits until its output holds a text. */
@@ -129,7 +135,13 @@ export class Watched {
     const ofChildren = [...(this.#times.split('\n')[1] ?? '').matchAll(/(\d+)m([\d.,]+)s/g)];
     const cpuMs =
       sum(ofChildren.map(([, minutes, seconds]) => Number(minutes) * 60 + Number(seconds?.replace(',', '.')))) * 1000;
-    return { cpuMs, wallMs: performance.now() - this.launchedAt, peakMb: this.peakMb, stdout: this.stdout };
+    return {
+      cpuMs,
+      ownCpuMs: this.#ownCpuMs,
+      wallMs: performance.now() - this.launchedAt,
+      peakMb: this.peakMb,
+      stdout: this.stdout,
+    };
   }
 
   async stop(): Promise<void> {
@@ -145,6 +157,7 @@ export class Watched {
 
   #sample(): void {
     const { pids } = this;
+    this.#ownCpuMs = Math.max(this.#ownCpuMs, sum(ticksOf(pids[0] ?? 0).slice(0, 2)) * MS_PER_TICK);
     // For one process the kernel has the exact peak; peaks of several need not coincide.
     const field = pids.length === 1 ? 'VmHWM' : 'VmRSS';
     this.peakMb = Math.max(this.peakMb, sum(pids.map((pid) => megabytes(pid, field))));

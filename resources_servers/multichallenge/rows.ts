@@ -29,7 +29,7 @@ export const Task = Type.Object({
 export type Task = Static<typeof Task> & Fields;
 
 /** HealthBench's rubric, whose negative points mark what a reply should not do. */
-export function isHealthBench(row: Fields): row is Fields & { rubrics: Fields[] } {
+function isHealthBench(row: Fields): row is Fields & { rubrics: Fields[] } {
   const { rubrics } = row;
   return Array.isArray(rubrics) && rubrics.length > 0 && rubrics.every((item) => isObject(item) && 'criterion' in item);
 }

@@ -1,4 +1,4 @@
-import { isObject } from '../contract/json.ts';
+import { isObject, stringifyJson } from '../contract/json.ts';
 import { nearest } from '../support/nearest.ts';
 import { checkSchema } from '../support/schema.ts';
 import { HIDDEN, isSecretKey, redact } from '../support/secrets.ts';
@@ -113,7 +113,7 @@ function shape(node: Node, schema: Schema, path: Path, strangers: Stranger[]): u
 
 /** The schema, without the rules of keys that the value lacks. Compiling those would be a tenth of a launch. */
 function narrowed(schema: Schema, value: unknown): object {
-  if (!schema.properties || !isObject(value) || JSON.stringify(schema).includes('"$ref"')) return schema;
+  if (!schema.properties || !isObject(value) || stringifyJson(schema).includes('"$ref"')) return schema;
   const rules = Object.entries(schema.properties).map(([key, rule]) => [key, key in value ? rule : true]);
   return { ...schema, properties: Object.fromEntries(rules) };
 }

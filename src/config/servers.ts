@@ -94,7 +94,7 @@ function runCheckConfig(
   const resolvePath = (path: string): string => findFile(path, folders) ?? resolve(path);
   try {
     const own = definition.checkConfig?.({ name: block.name, config, log, resolvePath }) ?? [];
-    for (const { key, message } of [...seatProblems(definition, config), ...own]) {
+    for (const { key, message } of own.length > 0 ? own : seatProblems(definition, config)) {
       const path = key ? key.split('.') : [];
       findings.problem(placeAt(block.node, path), [...block.path, ...path], message);
     }

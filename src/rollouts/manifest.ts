@@ -12,7 +12,7 @@ import { type Fingerprints, runFingerprints } from './fingerprints.ts';
 import type { Plan } from './plan.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 
 export type RunStatus = 'running' | 'complete' | 'interrupted' | 'stopped';
 

@@ -12,7 +12,7 @@ export const RESERVED_ROUTES: ReadonlySet<string> = new Set([
   ...['health', 'healthz', 'livez', 'readyz', 'metrics'],
 ]);
 
-export const toolError = (error: string): string => JSON.stringify({ error });
+const toolError = (error: string): string => JSON.stringify({ error });
 
 /** What the policy is told if it may not call this tool: one that its row does not declare, or that is no tool. */
 export function refusalOf(name: string, row: Row, definition: ResourcesDefinition | undefined): string | undefined {
