@@ -13,6 +13,7 @@ import { readLines } from './journal.ts';
 import type { RunStore } from './store.ts';
 
 const AGGREGATE_TIMEOUT_MS = 300_000;
+const TASKS_A_WRITE = 100;
 
 const agentOf = (rollout: Fields): string | undefined => (rollout.agent_ref as { name?: string } | undefined)?.name;
 
@@ -50,6 +51,20 @@ async function metricsOf(
   }
 }
 
+/** In pieces, with a line a task: as one string, the file of a million rollouts would be too long for V8. */
+function* jsonOf(entries: readonly AggregateMetrics[]): Iterable<string> {
+  yield '[';
+  for (const [index, { group_level_metrics: tasks = [], ...rest }] of entries.entries()) {
+    yield `${index > 0 ? ',' : ''}${stringifyJson(rest, 1).slice(0, -'\n}'.length)},\n "group_level_metrics": [`;
+    for (let from = 0; from < tasks.length; from += TASKS_A_WRITE) {
+      const lines = tasks.slice(from, from + TASKS_A_WRITE).map((task) => `\n  ${stringifyJson(task)}`);
+      yield `${from > 0 ? ',' : ''}${lines.join()}`;
+    }
+    yield '\n ]\n}';
+  }
+  yield ']\n';
+}
+
 /** Writes NeMo Gym's metrics file, and gives each agent's key metrics. A `hurried` run asks no other process. */
 export async function writeMetrics(
   runtime: Runtime,
@@ -73,6 +88,6 @@ export async function writeMetrics(
     const names = { agent_ref: { name: agent }, _ng_environment_server: relay?.name };
     entries.push({ ...names, agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics });
   }
-  replaceFile(store.files.metrics, [stringifyJson(entries, 1), '\n']);
+  replaceFile(store.files.metrics, jsonOf(entries));
   return Object.fromEntries(entries.map(({ agent_ref, key_metrics }) => [agent_ref.name, key_metrics]));
 }

@@ -266,3 +266,11 @@ test('ng mock follows its script, and ng list names the servers', async () => {
     expect.objectContaining({ name: 'simple_agent' }),
   );
 });
+
+test('the metrics file of a run of many tasks has each of them, in order', async () => {
+  const run = await job(250);
+  await run.run();
+  const [{ group_level_metrics, key_metrics }] = run.json('out_aggregate_metrics.json');
+  expect(group_level_metrics.map((task) => task._ng_task_index)).toEqual([...Array(250).keys()]);
+  expect(key_metrics['mean/reward']).toBe(0.5);
+});
