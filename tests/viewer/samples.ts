@@ -90,7 +90,13 @@ function proposerAndSolver() {
 const counter = ({ turn }) =>
   turn === 1 ? { tool_calls: [{ name: 'increment_counter', arguments: { count: 4 } }] } : { text: 'I added 4.' };
 
-/** By name: a config, a model, and rollouts for each task. */
+/** For a model that answers by the order of its requests, which calls made at once would leave to chance. */
+const ONE_CALL_AT_A_TIME = [
+  'model_servers/openai_model/configs/openai_model.yaml',
+  'policy_model.responses_api_models.openai_model.max_concurrent_requests=1',
+];
+
+/** By name: a config, a model, rollouts for each task, and any further arguments. */
 const SAMPLES = {
   baseline: ['configs/multichallenge.yaml', () => conversationalist(0.45, 1), 8],
   candidate: ['configs/multichallenge.yaml', () => conversationalist(0.72, 2), 8],
@@ -98,17 +104,17 @@ const SAMPLES = {
   cube: ['configs/rubiks_cube.yaml', () => cuber(1), 4],
   cube_best_of_g: ['configs/rubiks_cube_best_of_g.yaml', () => cuber(2), 1],
   cube_tools: ['configs/rubiks_cube_tools.yaml', () => cuber(3), 1],
-  proposer_solver: ['configs/proposer_solver.yaml', proposerAndSolver, 1],
+  proposer_solver: ['configs/proposer_solver.yaml', proposerAndSolver, 1, ONE_CALL_AT_A_TIME],
   counter: ['resources_servers/example_session_state_mgmt/configs/example_session_state_mgmt.yaml', () => counter, 1],
 };
 
 /** Writes NAME.jsonl in the folder for each sample. */
 export async function makeSamples(folder, names = Object.keys(SAMPLES)) {
   for (const name of names) {
-    const [config, model, repeats] = SAMPLES[name];
+    const [config, model, repeats, further = []] = SAMPLES[name];
     const server = await startMock({ reply: model() });
     const args = [
-      ...['run', config, '--input', 'dataset:example', '--output', join(folder, `${name}.jsonl`)],
+      ...['run', config, ...further, '--input', 'dataset:example', '--output', join(folder, `${name}.jsonl`)],
       ...['--num-repeats', String(repeats), '--concurrency', '1', '--model-url', server.url, '--model', 'scripted'],
     ];
     const error = await new Promise((done) =>
