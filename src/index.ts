@@ -17,7 +17,7 @@ export { Limiter } from './endpoint/limiter.ts';
 export * from './endpoint/options.ts';
 export * from './endpoint/server.ts';
 export * from './episodes/advantages.ts';
-export * from './episodes/group.ts';
+export { type Group, runGroup } from './episodes/group.ts';
 export * from './episodes/history.ts';
 export { type EpisodeSummary, seatMetrics } from './episodes/metrics.ts';
 export * from './episodes/misplaced.ts';

@@ -17,6 +17,15 @@ export interface Group {
 }
 
 /** Plays `n` episodes of one task at once. It never rejects: a failure is an episode that is not ok. */
+export function playEpisodes(agent: AgentLink, row: Row, n: number, call: Call): Promise<Episode[]> {
+  return Promise.all(
+    Array.from({ length: n }, (_, index) =>
+      agent.episode(row, { ...call, id: `${call.id}:${index}`, rolloutIndex: index }),
+    ),
+  );
+}
+
+/** Plays `n` episodes of one task at once, and scores them against each other. It never rejects. */
 export async function runGroup(
   agent: AgentLink,
   row: Row,
@@ -24,11 +33,7 @@ export async function runGroup(
   call: Call,
   advantages: Advantages = new Advantages(),
 ): Promise<Group> {
-  const episodes = await Promise.all(
-    Array.from({ length: n }, (_, index) =>
-      agent.episode(row, { ...call, id: `${call.id}:${index}`, rolloutIndex: index }),
-    ),
-  );
+  const episodes = await playEpisodes(agent, row, n, call);
   return {
     id: randomUUID(),
     env: agent.name,

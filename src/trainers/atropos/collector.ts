@@ -4,7 +4,7 @@ import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { runGroup } from '../../episodes/group.ts';
+import { playEpisodes } from '../../episodes/group.ts';
 import { digestOf } from '../../rollouts/digest.ts';
 import { Scope } from '../../support/abort.ts';
 import { log } from '../../support/log.ts';
@@ -124,7 +124,7 @@ export class Collector {
     let missing = perTurn ? 1 : groupSize;
     for (let round = 0; missing > 0 && round <= REPLAYS; round++) {
       const call = { id: `${task.index}.${this.#started++}`, signal, taskIndex: task.index, policy: this.#policy };
-      const { episodes } = await runGroup(runtime.agent(train), task.row, missing, call);
+      const episodes = await playEpisodes(runtime.agent(train), task.row, missing, call);
       all.push(...episodes);
       missing = episodes.filter(({ ok }) => !ok).length;
       if (signal.aborted || episodes.some(({ errors }) => errors.some(({ fatal }) => fatal))) break;
