@@ -1,9 +1,10 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { hubFile } from '../../src/hub/download.ts';
 import { type Mock, startMock } from '../../src/mock/server.ts';
 import { pythonEnvironment } from '../../src/python/environment.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { writeTasks } from '../jobs.ts';
 import { generateCases, type MathCase } from '../math-cases.ts';
 import { measure, NG } from '../measure.ts';
 import { atLeast, figure, type Suite } from '../suite.ts';
@@ -44,9 +45,9 @@ const suite: Suite = {
     const [tokenizer, cases, tasks] = [await tokenizerFolder(), generateCases(MANY), join(scratch, 'tasks.jsonl')];
     const rows = cases.map(({ ground_truth }, index) => {
       const input = [{ role: 'user', content: `Problem ${index}. Find the value, and put it in \\boxed{}.` }];
-      return `${JSON.stringify({ responses_create_params: { input }, expected_answer: ground_truth })}\n`;
+      return { responses_create_params: { input }, expected_answer: ground_truth };
     });
-    writeFileSync(tasks, rows.join(''));
+    writeTasks(tasks, rows);
     const endpoint = await startEndpoint(cases);
 
     const cpuOf = async (side: string, command: readonly string[], groups: number): Promise<number> => {

@@ -1,5 +1,7 @@
 /** A config for scoring alone. Its agents have no seats, so nothing in it can ask a policy for an answer. */
+
 import type { ConfigSource, Graph, ServerNode } from '../config/graph.ts';
+import { allAgents } from '../config/graph.ts';
 import { type AgentDefinition, defineAgent } from '../contract/define.ts';
 import { Failure, UsageError } from '../contract/failure.ts';
 import type { Ref } from '../contract/refs.ts';
@@ -80,7 +82,7 @@ export async function loadScoringGraph(
     if (!(error instanceof UsageError)) throw error;
     // The embedded model needs no endpoint, so it fills the place of a policy that will never be started.
     const graph = forScoring(await load({ policy_model_name: 'embedded' }));
-    const agents = [...graph.servers.values()].filter(isAgent).map(({ name }) => name);
+    const agents = allAgents(graph).map(({ name }) => name);
     if (reachableFrom(graph, agents).some(({ name }) => name === 'policy_model')) throw error;
     return graph;
   }

@@ -1,10 +1,8 @@
 import type { Graph } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
-import { generateInput } from '../datasets/generate.ts';
-import { locateInput } from '../datasets/locate.ts';
+import { findInput } from '../datasets/find.ts';
 import { readRecords } from '../datasets/read.ts';
-import { withRoots } from '../datasets/roots.ts';
 import { listAt } from '../metrics/statistics.ts';
 import { taskHash } from '../rollouts/tasks.ts';
 import { columnNamed } from './answers.ts';
@@ -23,10 +21,7 @@ export class TaskIndex {
 
   /** Throws `UsageError`. */
   static async read(graph: Graph, given: string, key?: string): Promise<TaskIndex> {
-    const servers = [...graph.servers.values()];
-    const datasets = servers.flatMap((node) => node.datasets);
-    const folders = withRoots([...graph.folders, ...servers.flatMap((node) => node.folders)], graph);
-    const { path } = (await generateInput(given, servers)) ?? (await locateInput(given, { datasets, folders }));
+    const { path } = await findInput(graph, given, [...graph.servers.values()]);
     const index = new TaskIndex(path, key);
     const seen = new Set<string>();
     for await (const entry of readRecords(index.path)) {

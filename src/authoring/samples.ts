@@ -3,13 +3,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Graph, ServerNode } from '../config/graph.ts';
+import { allAgents } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
 import type { Row } from '../contract/wire.ts';
-import { generateInput } from '../datasets/generate.ts';
-import { locateInput } from '../datasets/locate.ts';
+import { dataFolders, findInput } from '../datasets/find.ts';
 import { readRecords } from '../datasets/read.ts';
-import { withRoots } from '../datasets/roots.ts';
 import { rowShaper } from '../datasets/shape.ts';
 import type { RowPreparer } from '../runtime/rows.ts';
 
@@ -29,9 +28,7 @@ export interface Samples {
 
 /** The agents that hand their rows to a server. */
 export const agentsUsing = (graph: Graph, server: string): ServerNode[] =>
-  [...graph.servers.values()].filter(
-    ({ type, refs }) => type === 'responses_api_agents' && refs.some(({ name }) => name === server),
-  );
+  allAgents(graph).filter(({ refs }) => refs.some(({ name }) => name === server));
 
 /** Reads the input, else the `example` dataset, else the examples in the server's folder. Undefined if none exists. */
 export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPreparer): Promise<Samples | undefined> {
@@ -44,9 +41,8 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   const own = join(server.folders.at(-1) ?? '', 'data', 'example.jsonl');
   const input = given ?? (example ? `dataset:${example.name}` : existsSync(own) && own);
   if (!input) return undefined;
-  const folders = withRoots([...graph.folders, ...owners.flatMap((node) => node.folders)], graph);
-  const datasets = given || !example ? all : [example];
-  const { path, dataset } = (await generateInput(input, owners)) ?? (await locateInput(input, { datasets, folders }));
+  const { path, dataset } = await findInput(graph, input, owners, given || !example ? all : [example]);
+  const folders = dataFolders(graph, owners);
   const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);
   const agent = agents.find(({ datasets }) => dataset && datasets.includes(dataset)) ?? agents[0];
 

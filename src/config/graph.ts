@@ -60,3 +60,7 @@ export interface Graph {
   readonly folders: readonly string[];
   readonly warnings: readonly string[];
 }
+
+/** Every agent, in the config's order. */
+export const allAgents = ({ servers }: Graph): ServerNode[] =>
+  [...servers.values()].filter(({ type }) => type === 'responses_api_agents');

@@ -5,7 +5,7 @@ import { messageOf } from '../contract/failure.ts';
 import { UPSTREAM_SERVERS } from '../python/catalog.ts';
 import { gymPackageFolder } from '../python/environment.ts';
 import { nearest } from '../support/nearest.ts';
-import { shownPath } from '../support/paths.ts';
+import { isFile, shownPath } from '../support/paths.ts';
 import type { Block } from './blocks.ts';
 import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
@@ -52,10 +52,6 @@ interface Search extends Block, Surroundings {
 const DEFAULT_FILES = ['app.ts', 'app.mts', 'app.js', 'app.mjs'];
 const SCRIPT = /\.[cm]?[jt]s$/;
 const RELAY = 'legacy_agent';
-
-function isFile(path: string): boolean {
-  return existsSync(path) && statSync(path).isFile();
-}
 
 function filesIn(folder: string): string[] {
   return existsSync(folder) && statSync(folder).isDirectory() ? readdirSync(folder) : [];

@@ -4,6 +4,7 @@ import type { ConfigProblem, Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
 import { AgentRef, Nullable, type Ref, SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
+import { isHttpUrl } from '../endpoint/url.ts';
 import { log } from '../support/log.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { findFile } from '../support/paths.ts';
@@ -123,11 +124,7 @@ export async function checkServer(
 
   const start = findings.count;
   const common = conform(node, CommonKeys, path, findings, { skip: () => true }) as Common;
-  if (
-    typeof common.url === 'string' &&
-    !(/^https?:\/\//.test(common.url) && URL.canParse(common.url)) &&
-    !isBroken(node)
-  ) {
+  if (typeof common.url === 'string' && !isHttpUrl(common.url) && !isBroken(node)) {
     findings.problem(placeAt(node, ['url']), [...path, 'url'], 'must be an address such as http://127.0.0.1:8000');
   }
   const placeable = (['entrypoint', 'runtime', 'url'] as const).every(

@@ -4,6 +4,8 @@ export function isLoopback(hostname: string): boolean {
   return /^(?:localhost|127(?:\.\d{1,3}){3}|\[?::1\]?)$/i.test(hostname);
 }
 
+export const isHttpUrl = (text: string): boolean => /^https?:\/\//.test(text) && URL.canParse(text);
+
 /** What is wrong with a base URL, if anything. */
 export function urlProblem(text: string): string | undefined {
   if (/^https?:\/\//i.test(text.trim()) && URL.canParse(text)) return undefined;

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { type Dispatcher, request } from 'undici';
 import { UsageError } from '../contract/failure.ts';
+import { isHttpUrl } from '../endpoint/url.ts';
 import { rememberSecret } from '../support/secrets.ts';
 
 const DEFAULT_ENDPOINT = 'https://huggingface.co';
@@ -26,7 +27,7 @@ export class Busy extends Error {
 /** The hub's address, with a closing slash. */
 export function hubEndpoint(): URL {
   const endpoint = `${(process.env.HF_ENDPOINT || DEFAULT_ENDPOINT).replace(/\/+$/, '')}/`;
-  if (/^https?:\/\//.test(endpoint) && URL.canParse(endpoint)) return new URL(endpoint);
+  if (isHttpUrl(endpoint)) return new URL(endpoint);
   throw new UsageError(`HF_ENDPOINT is not a URL; write it such as ${DEFAULT_ENDPOINT}`);
 }
 

@@ -6,7 +6,7 @@ import { isLabel, toItem } from './compare/labels.ts';
 import { findMentions } from './extract/mentions.ts';
 import { splitSentences } from './extract/sentences.ts';
 import { read } from './read/read.ts';
-import { childrenOf, formOf, hasVariable, type Node, some } from './read/tree.ts';
+import { childrenOf, formOf, hasVariable, type Node, some, withoutUnit } from './read/tree.ts';
 
 /** How much of the end of a question is searched, and how many of its last expressions. */
 const TAIL = 4000;
@@ -17,7 +17,6 @@ const CONVERTS =
   /\b(?:as|to|into|in) (?:an? |its )?(?:\w+ )?(?:decimal|fraction|percent|percentage|mixed number|scientific notation|standard (?:form|notation))\b/i;
 
 const isAtom = (node: Node): boolean => childrenOf(node).length === 0 || isPlainNumber(node);
-const bare = (node: Node): Node => (node.kind === 'quantity' ? node.args[0] : node);
 const leafCount = (node: Node): number => childrenOf(node).reduce((sum, child) => sum + leafCount(child), 0) || 1;
 
 /** The expressions that a question writes out, last first. */
@@ -69,10 +68,10 @@ function isUnconverted(question: string, answer: Node): boolean {
  * the gold, so its task is to work that out, and the answer has not done so.
  */
 export function echoes(question: string, answer: Node, gold: Node): boolean {
-  const [given, wanted] = [bare(toItem(answer).value), bare(toItem(gold).value)];
+  const [given, wanted] = [withoutUnit(toItem(answer).value), withoutUnit(toItem(gold).value)];
   // `15 = 7 + 8` and `\sqrt2 \approx 1.41421` have the result at their other end.
   const ends = answer.kind === 'relation' && given.kind !== 'relation' ? [answer.args[0], answer.args.at(-1)] : [];
-  if ([given, ...ends].some((end) => end && formOf(bare(end)) === formOf(wanted))) return false;
+  if ([given, ...ends].some((end) => end && formOf(withoutUnit(end)) === formOf(wanted))) return false;
   if (isPlainNumber(given)) return isUnconverted(question, given);
   if (itemsOf(answer).every(({ value }) => isAtom(value))) return false;
   const comparison = new Comparison(new Budget());
@@ -86,7 +85,7 @@ export function echoes(question: string, answer: Node, gold: Node): boolean {
   };
   const posed = expressionsIn(question)
     .flatMap((node) => (node.kind === 'relation' ? [node, ...node.args] : node))
-    .map(bare)
+    .map(withoutUnit)
     .filter((node) => !isAtom(node));
   // A question that shows the gold too asks for a choice, and not for working.
   if (posed.some((node) => formOf(node) === formOf(wanted))) return false;

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Worker } from 'bullmq';
 import type { Redis } from 'ioredis';
 import type { Graph } from '../config/graph.ts';
+import { allAgents } from '../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson } from '../contract/json.ts';
 import { shareLimitsAmong } from '../endpoint/limiter.ts';
@@ -10,7 +11,7 @@ import { attempt, type Job, type Runner } from '../rollouts/attempt.ts';
 import { DEFAULT_CONCURRENCY } from '../rollouts/collect.ts';
 import { startCrew } from '../rollouts/crew.ts';
 import { configChanges } from '../rollouts/manifest.ts';
-import { Scope, sleep, untilAborted } from '../support/abort.ts';
+import { sharedController, sleep, untilAborted } from '../support/abort.ts';
 import { log } from '../support/log.ts';
 import {
   type Announcement,
@@ -36,12 +37,12 @@ const LEFT = new Failure('cancelled', 'its worker left');
 function takeJobs(client: Redis, graph: Graph, run: string, runner: Runner, signal: AbortSignal): () => Promise<void> {
   const { queue_name, num_samples_in_parallel } = graph.settings;
   const results = resultsKey(queue_name, run);
-  const scope = new Scope(new AbortController().signal);
+  const leaving = sharedController();
   const worker = new Worker<string>(
     jobsName(queue_name, run),
     async ({ id = '', data }) => {
       const job = parseJson(data) as Job;
-      const outcome = await attempt(runner, job, scope.signal, (made) => ({ ...made, line: Buffer.from(made.line) }));
+      const outcome = await attempt(runner, job, leaving.signal, (made) => ({ ...made, line: Buffer.from(made.line) }));
       if (outcome.failure?.fatal && !signal.aborted) log.warnOnce(outcome.failure.reason);
       // The result is stored before the job is done, so that a crash in between repeats it rather than loses it.
       await Promise.all([
@@ -63,7 +64,7 @@ function takeJobs(client: Redis, graph: Graph, run: string, runner: Runner, sign
   worker.on('error', (error) => log.debug(`queue: ${messageOf(error)}`));
   return async () => {
     const closing = worker.close();
-    scope.abort(LEFT);
+    leaving.abort(LEFT);
     await Promise.race([closing, delay(5000, undefined, { ref: false })]);
   };
 }
@@ -84,9 +85,7 @@ async function rollCall(client: Redis, queue: string, self: string): Promise<num
 export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: () => void): Promise<void> {
   const { queue_url, queue_name } = graph.settings;
   const client = await connect(queue_url as string);
-  const agents = [...graph.servers.values()]
-    .filter(({ type }) => type === 'responses_api_agents')
-    .map(({ name }) => name);
+  const agents = allAgents(graph).map(({ name }) => name);
   const { runtime, runner } = await startCrew(graph, agents).catch((error) => {
     client.disconnect();
     throw error;

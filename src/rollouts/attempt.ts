@@ -37,6 +37,9 @@ interface Unencoded {
   readonly digest: Fields;
 }
 
+/** Why the rollouts in flight end when their run does. */
+export const STOPPED: Failure = new Failure('cancelled', 'the run was stopped before this rollout was scored');
+
 /** Whatever turns jobs into outcomes. */
 export interface Runner {
   /** Never rejects for a rollout's own failure. When the signal aborts, it settles soon. */

@@ -1,11 +1,11 @@
 /** Hashes of the files behind a config, which can change a reward while the config stays the same. */
 import { createHash } from 'node:crypto';
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { withRoots } from '../datasets/roots.ts';
 import { reachableFrom } from '../runtime/reach.ts';
-import { findFile } from '../support/paths.ts';
+import { findFile, isFile } from '../support/paths.ts';
 
 /** By what each is called in a message. */
 export type Hashes = Readonly<Record<string, string>>;
@@ -19,9 +19,6 @@ export interface Fingerprints {
 
 const NAMES_A_PROMPT = /(?:prompt|template|rubric).*_(?:f?path|file)$/;
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"]+)['"]/g;
-
-const isFile = (path: string | undefined): path is string =>
-  path !== undefined && (statSync(path, { throwIfNoEntry: false })?.isFile() ?? false);
 
 /** Checkouts on two machines may differ in their line ends alone. */
 function hashOf(files: readonly string[]): string {

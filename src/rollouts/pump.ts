@@ -1,7 +1,7 @@
-import { Failure, messageOf } from '../contract/failure.ts';
+import { messageOf } from '../contract/failure.ts';
 import { Scope } from '../support/abort.ts';
 import { log } from '../support/log.ts';
-import { attempt, type Job, type Outcome, type Runner } from './attempt.ts';
+import { attempt, type Job, type Outcome, type Runner, STOPPED } from './attempt.ts';
 import type { RunStore } from './store.ts';
 import type { Task } from './tasks.ts';
 
@@ -10,8 +10,6 @@ export interface PumpOptions {
   readonly signal: AbortSignal;
   onOutcome?(outcome: Outcome): void;
 }
-
-const STOPPED = new Failure('cancelled', 'the run was stopped before this rollout was scored');
 
 /**
  * Runs every rollout that the store lacks, so many at a time, and records each as it ends. A task's repeats go

@@ -1,11 +1,12 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
 import type { Graph, ServerNode } from '../config/graph.ts';
+import { allAgents } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
-import { generateInput } from '../datasets/generate.ts';
-import { type LocatedInput, locateInput } from '../datasets/locate.ts';
+import { findInput } from '../datasets/find.ts';
+import type { LocatedInput } from '../datasets/locate.ts';
 import { readRecords } from '../datasets/read.ts';
 import { withRoots } from '../datasets/roots.ts';
 import { rowShaper } from '../datasets/shape.ts';
@@ -28,9 +29,6 @@ export type Task = {
   | { readonly agent: string; readonly row: Row; readonly problem?: undefined }
   | { readonly problem: string; readonly row: Fields; readonly agent?: string }
 );
-
-const agentsOf = (graph: Graph): ServerNode[] =>
-  [...graph.servers.values()].filter(({ type }) => type === 'responses_api_agents');
 
 /** Where a row goes and how it was numbered is not part of what it asks. */
 const isBookkeeping = (key: string): boolean => key.startsWith('_ng_') || key === 'agent_ref';
@@ -82,27 +80,21 @@ export class TaskSource {
       { ...settings, prompt_config: settings.prompt_config ?? input.dataset?.prompt_config },
       withRoots(graph.folders, graph),
     );
-    this.#agents = agentsOf(graph);
+    this.#agents = allAgents(graph);
   }
 
   static async open(graph: Graph, rows: RowPreparer, input: string): Promise<TaskSource> {
-    const names = agentsOf(graph).map(({ name }) => name);
+    const names = allAgents(graph).map(({ name }) => name);
     const { agent_name: chosen, agent_map } = graph.settings;
     if (names.length === 0)
       throw new UsageError('the config has no agent to run the tasks; add one under responses_api_agents');
     for (const name of [chosen, ...Object.values(agent_map ?? {})]) {
       if (name && !names.includes(name)) throw new UsageError(`there is no agent "${name}"; ${suggest(name, names)}`);
     }
-    const owners = agentsOf(graph)
+    const owners = allAgents(graph)
       .filter(({ name }) => !chosen || name === chosen)
       .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
-    const datasets = [...new Set(owners.flatMap((node) => node.datasets))];
-    const folders = withRoots([...graph.folders, ...owners.flatMap((node) => node.folders)], graph);
-    return new TaskSource(
-      graph,
-      rows,
-      (await generateInput(input, owners)) ?? (await locateInput(input, { datasets, folders })),
-    );
+    return new TaskSource(graph, rows, await findInput(graph, input, owners));
   }
 
   /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */

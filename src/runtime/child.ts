@@ -16,6 +16,9 @@ const KEPT_OUTPUT = 4000;
 /** A connection breaks a moment before the system reports that its process has exited. */
 export const EXIT_LAG_MS = 1000;
 
+export const howItEnded = (code: number | null, signal: string | null): string =>
+  signal ? `was killed by ${signal}` : `exited with code ${code}`;
+
 function accepts({ host, port }: Address): Promise<boolean> {
   return new Promise((resolve) => {
     const socket = connect(port, host, () => resolve(Boolean(socket.destroy())));
@@ -101,7 +104,7 @@ export class Child implements Supervised {
         if (up && !this.#stopping) this.#ready = this.#awaited(this.#restart(how, output));
         resolve();
       };
-      child.once('exit', (code, signal) => end(signal ? `was killed by ${signal}` : `exited with code ${code}`));
+      child.once('exit', (code, signal) => end(howItEnded(code, signal)));
       child.once('error', (error) => end(`could not be run (${messageOf(error)})`));
     });
 

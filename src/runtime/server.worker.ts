@@ -1,4 +1,5 @@
 /** The main module of a server with `runtime: process`. */
+
 import type { ServerNode } from '../config/graph.ts';
 import { loadGraph } from '../config/load.ts';
 import { messageOf } from '../contract/failure.ts';
@@ -6,6 +7,7 @@ import { log } from '../support/log.ts';
 import { watchForStrayErrors } from '../support/stray-errors.ts';
 import { urlOf } from './http/listen.ts';
 import { CHILD_VARIABLE, type ChildOrders } from './launch.ts';
+import { exitAsOrphan } from './orphaned.ts';
 import { seenFromOutside } from './reach.ts';
 import { Runtime } from './runtime.ts';
 
@@ -16,10 +18,7 @@ watchForStrayErrors();
 
 let runtime: Runtime | undefined;
 // The pipe closes however the parent ends, kill -9 included.
-process.stdin.resume().once('close', () => {
-  setTimeout(() => process.exit(0), 2000);
-  void Promise.resolve(runtime?.close()).finally(() => process.exit(0));
-});
+process.stdin.resume().once('close', () => exitAsOrphan(runtime));
 
 try {
   const others = addresses.filter(([server]) => server !== name).map(([server, address]) => [server, urlOf(address)]);

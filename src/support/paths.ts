@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -25,6 +25,9 @@ export function cachePath(...parts: readonly string[]): string {
   const userCache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
   return resolve(process.env.NG_CACHE_DIR || join(userCache, 'ng-gym'), ...parts);
 }
+
+export const isFile = (path: string | undefined): path is string =>
+  path !== undefined && existsSync(path) && statSync(path).isFile();
 
 /** Tries a path against the working folder, then the given folders, then the package. */
 export function findFile(path: string, folders: readonly string[] = []): string | undefined {

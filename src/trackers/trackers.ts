@@ -1,6 +1,7 @@
 import { appendFileSync, mkdirSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, UsageError } from '../contract/failure.ts';
+import { isHttpUrl } from '../endpoint/url.ts';
 import { log } from '../support/log.ts';
 import { withoutSecrets } from '../support/secrets.ts';
 import { redactedJson } from './redacted.ts';
@@ -28,7 +29,7 @@ export class Trackers implements Tracker {
   /** Throws `UsageError` if the file cannot be written. */
   constructor(private readonly options: TrackerOptions) {
     this.file = resolve(options.file);
-    if (options.mlflow && !(/^https?:\/\//.test(options.mlflow) && URL.canParse(options.mlflow))) {
+    if (options.mlflow && !isHttpUrl(options.mlflow)) {
       throw new UsageError("--mlflow needs a tracking server's URL, such as http://127.0.0.1:5000");
     }
     try {

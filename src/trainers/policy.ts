@@ -1,5 +1,7 @@
 /** The model that a trainer trains, and where its tokens come from. */
+
 import type { Graph, ServerNode } from '../config/graph.ts';
+import { allAgents } from '../config/graph.ts';
 import type { AgentDefinition, ModelDefinition } from '../contract/define.ts';
 import type { ModelLink } from '../contract/links.ts';
 import type { Fields } from '../contract/wire.ts';
@@ -9,9 +11,7 @@ import { log } from '../support/log.ts';
 const PROBE_MS = 15_000;
 
 export const agentsOf = (graph: Graph): ServerNode[] =>
-  [...graph.servers.values()].filter(
-    ({ type, name }) => type === 'responses_api_agents' && name === (graph.settings.agent_name ?? name),
-  );
+  allAgents(graph).filter(({ name }) => name === (graph.settings.agent_name ?? name));
 
 /** The resources server that an agent plays on, if any. */
 export const resourcesOf = (graph: Graph, agent: ServerNode): ServerNode | undefined =>

@@ -1,16 +1,17 @@
 /** The main module of one of the processes that `--workers` starts. */
+
 import { loadGraph } from '../config/load.ts';
-import { Failure, messageOf } from '../contract/failure.ts';
-import { attempt, localRunner, type Runner } from '../rollouts/attempt.ts';
+import { messageOf } from '../contract/failure.ts';
+import { attempt, localRunner, type Runner, STOPPED } from '../rollouts/attempt.ts';
 import type { Task } from '../rollouts/tasks.ts';
 import { tagSessions } from '../runtime/local/sessions.ts';
+import { exitAsOrphan } from '../runtime/orphaned.ts';
 import { seenFromOutside } from '../runtime/reach.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { configureLog, log } from '../support/log.ts';
 import { watchForStrayErrors } from '../support/stray-errors.ts';
 import type { FromWorker, Orders, Question, ToWorker } from './messages.ts';
 
-const CANCELLED = new Failure('cancelled', 'the run was stopped before this rollout was scored');
 const running = new Map<number, AbortController>();
 let runtime: Runtime | undefined;
 let runner: Runner;
@@ -44,12 +45,9 @@ async function answer(question: Question, id: number): Promise<unknown> {
 
 process.on('message', (message: ToWorker) => {
   const { id } = message;
-  if (message.kind === 'cancel') return running.get(id)?.abort(CANCELLED);
+  if (message.kind === 'cancel') return running.get(id)?.abort(STOPPED);
   answer(message, id).catch((error) => send({ id, error: messageOf(error) }));
 });
 watchForStrayErrors();
 // The channel closes however the parent ends, kill -9 included.
-process.once('disconnect', () => {
-  setTimeout(() => process.exit(0), 2000);
-  void Promise.resolve(runtime?.close()).finally(() => process.exit(0));
-});
+process.once('disconnect', () => exitAsOrphan(runtime));

@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { Failure } from '../contract/failure.ts';
 import { Transport } from '../endpoint/transport.ts';
 import type { Job, Outcome } from '../rollouts/attempt.ts';
+import { howItEnded } from '../runtime/child.ts';
 import { onAbort } from '../support/abort.ts';
 import { log } from '../support/log.ts';
 import { builtFile } from '../support/paths.ts';
@@ -31,7 +32,7 @@ export class Worker {
     this.#process.on('error', () => {}).on('message', (message: FromWorker) => this.#receive(message));
     this.exited = new Promise((resolve) => {
       this.#process.once('exit', (code, signal) => {
-        const how = signal ? `was killed by ${signal}` : `exited with code ${code}`;
+        const how = howItEnded(code, signal);
         this.alive = false;
         for (const { reject } of this.#waiting.values()) reject(new Failure(WORKER_DIED, `its worker ${how}`));
         for (const transport of this.#transports.values()) void transport.close();

@@ -1,7 +1,7 @@
 import type { Budget } from '../budget.ts';
 import { gcd } from '../number/rational.ts';
 import { decimalNode } from '../read/literals.ts';
-import { apply, argumentsOf, formOf, isWhole, type Node, whole } from '../read/tree.ts';
+import { apply, argumentsOf, formOf, isWhole, type Node, whole, withoutUnit } from '../read/tree.ts';
 import { unitsAgree } from '../read/units.ts';
 import { asTuple, isSingleValue, itemsOf, labelsOf, stemOf } from './items.ts';
 import { asEquation, type Item, labelKey } from './labels.ts';
@@ -163,8 +163,7 @@ export class Comparison {
       const other = gold.kind === 'quantity' ? answer : gold;
       const [unit] = [gold, answer].flatMap((node) => (node.kind === 'quantity' ? [node] : []));
       if (unit && withoutPercent(other) && !withoutPercent(unit.args[0])) return false;
-      const amount = (node: Node): Node => (node.kind === 'quantity' ? node.args[0] : node);
-      return this.sameItemValue(amount(gold), amount(answer));
+      return this.sameItemValue(withoutUnit(gold), withoutUnit(answer));
     }
     if (gold.kind === 'list' && answer.kind === 'list') return this.same(gold, answer);
     if (gold.kind === 'relation' && answer.kind === 'relation') {

@@ -1,7 +1,7 @@
 import type { Budget } from '../budget.ts';
 import { normalize } from '../read/normalize.ts';
 import { read } from '../read/read.ts';
-import { apply, argumentsOf, formOf, hasVariable, type Node, symbol, whole } from '../read/tree.ts';
+import { apply, argumentsOf, formOf, hasVariable, type Node, symbol, whole, withoutUnit } from '../read/tree.ts';
 import { unitNamed } from '../read/units.ts';
 import { isSingleValue } from './items.ts';
 import { toItem } from './labels.ts';
@@ -48,7 +48,6 @@ export function withoutRestatement(answer: string, budget: Budget): Node | undef
   }
   if (sameValue(amountOf(a), amountOf(b), budget)) return first.node;
   const [percent] = argumentsOf(b, 'percent') ?? [];
-  const bare = (node: Node): Node => (node.kind === 'quantity' ? node.args[0] : node);
-  const exact = percent && !argumentsOf(a, 'percent') ? apply('mul', bare(a), whole(100)) : bare(a);
-  return !isAlternative && roundsTo(exact, percent ?? bare(b), budget) ? first.node : undefined;
+  const exact = percent && !argumentsOf(a, 'percent') ? apply('mul', withoutUnit(a), whole(100)) : withoutUnit(a);
+  return !isAlternative && roundsTo(exact, percent ?? withoutUnit(b), budget) ? first.node : undefined;
 }

@@ -111,3 +111,5 @@ export function formOf(node: Node): string {
   }
   return form;
 }
+
+export const withoutUnit = (node: Node): Node => (node.kind === 'quantity' ? node.args[0] : node);

@@ -1,9 +1,11 @@
 /** A client of Atropos's trajectory API. */
+
 import { request as http } from 'node:http';
 import { request as https } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import { isHttpUrl } from '../../endpoint/url.ts';
 
 const TIMEOUT_MS = 60_000;
 
@@ -37,7 +39,7 @@ export class TrajectoryApi {
   readonly #url: string;
 
   constructor(url: string) {
-    if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
+    if (!isHttpUrl(url)) {
       throw new UsageError('--env.rollout_server_url must be a URL, such as http://127.0.0.1:8000');
     }
     this.#url = url.replace(/\/+$/, '');

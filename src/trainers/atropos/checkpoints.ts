@@ -1,7 +1,9 @@
 /** The environment's place in its tasks, saved beside the trainer's checkpoints. */
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { messageOf } from '../../contract/failure.ts';
+import { replaceFile } from '../../rollouts/files.ts';
 import { log } from '../../support/log.ts';
 import type { Registration } from './api.ts';
 
@@ -13,8 +15,7 @@ export function saveCheckpoint(registration: Registration, step: number, tasks_t
   const file = join(folderOf(registration), `step-${step}.json`);
   try {
     mkdirSync(folderOf(registration), { recursive: true });
-    writeFileSync(`${file}.tmp`, JSON.stringify({ step, tasks_taken }));
-    renameSync(`${file}.tmp`, file);
+    replaceFile(file, [JSON.stringify({ step, tasks_taken })]);
   } catch (error) {
     log.warn(`the checkpoint ${file} cannot be written: ${messageOf(error)}`);
   }

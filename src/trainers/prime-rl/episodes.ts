@@ -1,6 +1,7 @@
 /** Plays the episode that one `run` request asks for. */
 
 import type { ServerNode } from '../../config/graph.ts';
+import { allAgents } from '../../config/graph.ts';
 import { type Episode, leadTrace, sealEpisode } from '../../contract/episode.ts';
 import { BadRow, Failure, UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
@@ -34,9 +35,7 @@ interface Played {
 export function servedAgent(graph: Runtime['graph']): ServerNode {
   const [agent, ...others] = agentsOf(graph);
   if (!agent || others.length > 0) {
-    const names = [...graph.servers.values()]
-      .filter(({ type }) => type === 'responses_api_agents')
-      .map(({ name }) => name);
+    const names = allAgents(graph).map(({ name }) => name);
     throw new UsageError(
       `prime-rl is served one agent; ${names.length > 0 ? `pass --agent with one of ${names.join(', ')}` : 'the config has none'}`,
     );
