@@ -8,7 +8,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^ng-gym$/, replacement: source('src/index.ts') },
-      { find: /^ng-gym\/math$/, replacement: source('src/math/index.ts') },
+      { find: /^ng-gym\/math$/, replacement: source('src/rewards/math/index.ts') },
     ],
   },
   test: {

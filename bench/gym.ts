@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { gymEnvironment } from '../src/python/environment.ts';
+import { gymEnvironment } from '../src/support/python-environment.ts';
 
 /** What it takes to spawn NeMo Gym's own command line. */
 export interface GymFolder {

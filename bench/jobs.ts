@@ -2,8 +2,8 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Fields } from '../src/contract/wire.ts';
-import { readRecords } from '../src/datasets/read.ts';
-import { readLines } from '../src/rollouts/journal.ts';
+import { readRecords } from '../src/runs/datasets/read.ts';
+import { readLines } from '../src/runs/store/journal.ts';
 import { PACKAGE_ROOT } from '../src/support/paths.ts';
 import { seededRandom } from '../src/support/random.ts';
 import { Watched } from './measure.ts';

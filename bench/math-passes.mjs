@@ -1,8 +1,8 @@
 // Grades a file of cases in a fresh process, COUNT times and for at least SECONDS of CPU, and prints each pass.
 import { readFileSync } from 'node:fs';
 
-/** @type {typeof import('../src/math/index.ts')} */
-const { gradeMath } = await import(new URL('../dist/src/math/index.js', import.meta.url).href);
+/** @type {typeof import('../src/rewards/math/index.ts')} */
+const { gradeMath } = await import(new URL('../dist/src/rewards/math/index.js', import.meta.url).href);
 const [file = '', count, seconds = 0] = process.argv.slice(2);
 /** @type {import('./math-cases.ts').MathCase[]} */
 const cases = JSON.parse(readFileSync(file, 'utf8'));

@@ -3,7 +3,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
-import { freeAddress } from '../src/runtime/http/listen.ts';
+import { freeAddress } from '../src/support/http/listen.ts';
 import { builtFile } from '../src/support/paths.ts';
 
 const MS_PER_TICK = 10;

@@ -1,9 +1,9 @@
 /** Runs one job, from one of NeMo Gym's own config files, on NeMo Gym and on ng. */
 import { join } from 'node:path';
 import type { Fields } from '../src/contract/wire.ts';
-import { Transport } from '../src/endpoint/transport.ts';
-import { gymPackageFolder } from '../src/python/environment.ts';
 import { sharedController } from '../src/support/abort.ts';
+import { Transport } from '../src/support/http/transport.ts';
+import { gymPackageFolder } from '../src/support/python-environment.ts';
 import { type GymFolder, gymFolder } from './gym.ts';
 import { expectRewards, IN_FLIGHT, policyFlags, writeTasks } from './jobs.ts';
 import { freePort, measure, NG, Watched } from './measure.ts';

@@ -12,7 +12,7 @@ process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
 const BUNDLED = ['ajv', 'commander', 'express', 'fastest-levenshtein', 'prom-client', 'typebox', 'undici', 'yaml'];
 const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
-const ENTRY = /^src\/(index|math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
+const ENTRY = /^src\/(index|rewards\/math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
 
 /**
  * The licence of each package whose code is in the bundle.

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { hubFile } from '../../src/hub/download.ts';
-import { type Mock, startMock } from '../../src/mock/server.ts';
-import { pythonEnvironment } from '../../src/python/environment.ts';
+import { type Mock, startMock } from '../../src/models/mock/server.ts';
+import { hubFile } from '../../src/support/hub/download.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { pythonEnvironment } from '../../src/support/python-environment.ts';
 import { writeTasks } from '../jobs.ts';
 import { generateCases, type MathCase } from '../math-cases.ts';
 import { measure, NG } from '../measure.ts';

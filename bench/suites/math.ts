@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { pythonEnvironment } from '../../src/python/environment.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { pythonEnvironment } from '../../src/support/python-environment.ts';
 import { COSTLY_ANSWERS, generateCases, type MathCase, readCases } from '../math-cases.ts';
 import { atLeast, atMost, type Figure, figure, type Suite } from '../suite.ts';
 

@@ -1,8 +1,8 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { messageOf } from '../../src/contract/failure.ts';
-import type { HttpReply } from '../../src/endpoint/http.ts';
-import { Transport } from '../../src/endpoint/transport.ts';
 import { sharedController } from '../../src/support/abort.ts';
+import type { HttpReply } from '../../src/support/http/http.ts';
+import { Transport } from '../../src/support/http/transport.ts';
 import { LIMITS } from '../../src/support/limits.ts';
 import { multichallengeTasks, policyFlags, startStandIn } from '../jobs.ts';
 import { NG, Watched } from '../measure.ts';

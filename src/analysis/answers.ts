@@ -3,8 +3,8 @@ import { BadRow } from '../contract/failure.ts';
 import { assistantMessage, responseOf } from '../contract/items.ts';
 import { isObject } from '../contract/json.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../contract/wire.ts';
-import { parseStructure } from '../datasets/cell.ts';
-import { chatFlaw, fromChatCompletion } from '../endpoint/dialects/over-chat.ts';
+import { chatFlaw, fromChatCompletion } from '../models/dialects/over-chat.ts';
+import { parseStructure } from '../runtime/rows/cell.ts';
 import { asName, fieldAt, plainName, responseIn } from './fields.ts';
 import { isFailure } from './run.ts';
 

@@ -1,7 +1,13 @@
 import { UsageError } from '../contract/failure.ts';
-import { type Agreement, agreementOf, type Confusion, countPair, emptyConfusion } from '../metrics/agreement.ts';
-import { tabulate } from '../metrics/breakdown.ts';
-import { groupBy } from '../metrics/statistics.ts';
+import {
+  type Agreement,
+  agreementOf,
+  type Confusion,
+  countPair,
+  emptyConfusion,
+} from '../rewards/metrics/agreement.ts';
+import { tabulate } from '../rewards/metrics/breakdown.ts';
+import { groupBy } from '../rewards/metrics/statistics.ts';
 import { asName, hashOf, idOf, objectsIn, promptHash, titleOf } from './fields.ts';
 import { answerHash, type Label, type YesOrNo } from './labels.ts';
 import type { Run } from './run.ts';

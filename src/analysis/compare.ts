@@ -1,5 +1,5 @@
 import { UsageError } from '../contract/failure.ts';
-import { deviation, type Estimate, estimate, mean, pValue } from '../metrics/statistics.ts';
+import { deviation, type Estimate, estimate, mean, pValue } from '../rewards/metrics/statistics.ts';
 import { matchTasks, type Pair, scoresByTask, type TaskScores } from './match.ts';
 import type { Run } from './run.ts';
 

@@ -1,4 +1,4 @@
-import { type RunFiles, runFiles } from '../rollouts/files.ts';
+import { type RunFiles, runFiles } from '../runs/store/files.ts';
 
 export interface FilesBeside extends RunFiles {
   /** What the viewer appends to, and `ng calibrate` reads. */

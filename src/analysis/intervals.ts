@@ -1,6 +1,6 @@
 /** Intervals as people are shown them, in the terminal and in the viewer alike. JSON keeps them whole. */
-import { type Breakdown, type TaskEstimate, tabulate } from '../metrics/breakdown.ts';
-import type { Estimate } from '../metrics/statistics.ts';
+import { type Breakdown, type TaskEstimate, tabulate } from '../rewards/metrics/breakdown.ts';
+import type { Estimate } from '../rewards/metrics/statistics.ts';
 
 /** The lowest and the highest of some rewards. Null if there are none. */
 export type RewardRange = readonly [number, number] | null;

@@ -3,7 +3,7 @@ import { appendFileSync, existsSync, readFileSync, statSync } from 'node:fs';
 import { UsageError } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
-import { readRecords } from '../datasets/read.ts';
+import { readRecords } from '../runs/datasets/read.ts';
 import { nearest } from '../support/nearest.ts';
 import { answerIn, asName, asNumber, hashOf, idOf, objectsIn, plainName } from './fields.ts';
 import type { Rollout } from './run.ts';

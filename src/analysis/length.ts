@@ -1,5 +1,5 @@
-import { ByTask } from '../metrics/breakdown.ts';
-import { correlation, groupBy, mean, quantile } from '../metrics/statistics.ts';
+import { ByTask } from '../rewards/metrics/breakdown.ts';
+import { correlation, groupBy, mean, quantile } from '../rewards/metrics/statistics.ts';
 
 export interface LengthFigures {
   /** Characters of the answer without its thinking, or output tokens where rows hold no answer. */

@@ -1,7 +1,7 @@
 /** Finds the same task in two runs. */
 import { UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
-import { groupBy } from '../metrics/statistics.ts';
+import { groupBy } from '../rewards/metrics/statistics.ts';
 import { asName, fieldAt, hashOf, ID_FIELDS, idOf, objectsIn, promptIn, titleOf } from './fields.ts';
 import type { Run } from './run.ts';
 

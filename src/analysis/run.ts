@@ -4,9 +4,9 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { isMasked } from '../contract/rollout.ts';
 import type { Fields } from '../contract/wire.ts';
-import { type Line, readLines, type Span } from '../rollouts/journal.ts';
-import { lockHolder } from '../rollouts/lock.ts';
-import { type Manifest, readManifest } from '../rollouts/manifest.ts';
+import { type Line, readLines, type Span } from '../runs/store/journal.ts';
+import { lockHolder } from '../runs/store/lock.ts';
+import { type Manifest, readManifest } from '../runs/store/manifest.ts';
 import { asName, asNumber, hashOf, idOf, promptHash } from './fields.ts';
 import { type FilesBeside, filesBeside } from './files.ts';
 import { fromTable, isTable } from './table.ts';
@@ -59,9 +59,9 @@ function isPlain(path: string): boolean {
 /** Any other data file, such as a gzipped run or a table, as a temporary JSON Lines file. */
 async function plainCopy(path: string, notices: Set<string>): Promise<string> {
   const [{ readRecords }, { spool }, { locateInput }] = await Promise.all([
-    import('../datasets/read.ts'),
-    import('../datasets/spool.ts'),
-    import('../datasets/locate.ts'),
+    import('../runs/datasets/read.ts'),
+    import('../runs/datasets/spool.ts'),
+    import('../runs/datasets/locate.ts'),
   ]);
   async function* lines(): AsyncIterable<Buffer> {
     for await (const entry of readRecords((await locateInput(path, { datasets: [], folders: [] })).path)) {

@@ -1,6 +1,6 @@
 /** What more samples of a task would buy. */
-import { type Ballot, majorityAtK } from '../metrics/majority.ts';
-import { mean, passAtK } from '../metrics/statistics.ts';
+import { type Ballot, majorityAtK } from '../rewards/metrics/majority.ts';
+import { mean, passAtK } from '../rewards/metrics/statistics.ts';
 
 /** Short of all of a task's samples, the exact majority@k costs the cube of k. */
 const LARGEST_PARTIAL_MAJORITY = 32;

@@ -7,7 +7,7 @@ import { Failure, UsageError } from '../contract/failure.ts';
 import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import { reachableFrom } from '../runtime/reach.ts';
-import { nextInLine } from '../runtime/rows.ts';
+import { nextInLine } from '../runtime/rows/rows.ts';
 
 const NO_ANSWER = 'the input holds no finished answer for this rollout, and no policy is called';
 const UNFAITHFUL =

@@ -1,7 +1,7 @@
 import type { Fields } from '../contract/wire.ts';
-import { chanceOfAll } from '../episodes/metrics.ts';
-import { Breakdown } from '../metrics/breakdown.ts';
-import { groupBy, mean } from '../metrics/statistics.ts';
+import { Breakdown } from '../rewards/metrics/breakdown.ts';
+import { chanceOfAll } from '../rewards/metrics/episodes.ts';
+import { groupBy, mean } from '../rewards/metrics/statistics.ts';
 import { fieldAt, seatOf, tracesIn } from './fields.ts';
 import { type RangedEstimate, rangedEstimates } from './intervals.ts';
 import { overTasks } from './sampling.ts';

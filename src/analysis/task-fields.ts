@@ -2,8 +2,8 @@
 import { existsSync } from 'node:fs';
 import { unmarked } from '../contract/rollout.ts';
 import type { Fields } from '../contract/wire.ts';
-import { readLines } from '../rollouts/journal.ts';
-import type { Manifest } from '../rollouts/manifest.ts';
+import { readLines } from '../runs/store/journal.ts';
+import type { Manifest } from '../runs/store/manifest.ts';
 import { filesBeside } from './files.ts';
 import { type Place, readRow } from './run.ts';
 

@@ -1,10 +1,10 @@
 import type { Graph } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
-import { findInput } from '../datasets/find.ts';
-import { readRecords } from '../datasets/read.ts';
-import { listAt } from '../metrics/statistics.ts';
-import { taskHash } from '../rollouts/tasks.ts';
+import { listAt } from '../rewards/metrics/statistics.ts';
+import { findInput } from '../runs/datasets/find.ts';
+import { readRecords } from '../runs/datasets/read.ts';
+import { taskHash } from '../runs/tasks.ts';
 import { columnNamed } from './answers.ts';
 import { asName, fieldAt, ID_FIELDS, promptHash } from './fields.ts';
 

@@ -1,8 +1,8 @@
 /** How a run's figures read, in its closing report and in `ng report` alike. */
 import { shownInterval, withShownIntervals } from '../analysis/intervals.ts';
-import type { TaskEstimate } from '../metrics/breakdown.ts';
-import type { Estimate } from '../metrics/statistics.ts';
-import type { Summary } from '../rollouts/summary.ts';
+import type { TaskEstimate } from '../rewards/metrics/breakdown.ts';
+import type { Estimate } from '../rewards/metrics/statistics.ts';
+import type { Summary } from '../runs/summary.ts';
 import { count, plural } from './format.ts';
 import { clipped, type Section } from './sections.ts';
 

@@ -1,4 +1,4 @@
-import type { Progress } from '../rollouts/collect.ts';
+import type { Progress } from '../runs/collect.ts';
 import { log } from '../support/log.ts';
 import { count, duration } from './format.ts';
 

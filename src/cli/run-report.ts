@@ -1,4 +1,4 @@
-import type { RunResult } from '../rollouts/collect.ts';
+import type { RunResult } from '../runs/collect.ts';
 import { log } from '../support/log.ts';
 import { shownPath } from '../support/paths.ts';
 import { accountSections, breakdownSection, fixed, headline } from './figures.ts';

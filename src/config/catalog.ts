@@ -65,7 +65,7 @@ async function makeLoader(): Promise<Jiti> {
   const virtualModules = {
     'ng-gym': await importOwn('src/index.ts'),
     get 'ng-gym/math'(): Promise<unknown> {
-      return importOwn('src/math/index.ts');
+      return importOwn('src/rewards/math/index.ts');
     },
   };
   return createJiti(import.meta.url, { virtualModules, interopDefault: true });

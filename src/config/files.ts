@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
-import { gymPackageFolder } from '../python/environment.ts';
 import { nearest } from '../support/nearest.ts';
 import { findFile, PACKAGE_ROOT, shownPath } from '../support/paths.ts';
+import { gymPackageFolder } from '../support/python-environment.ts';
 import { FOLDERS } from './catalog.ts';
 import type { Findings } from './findings.ts';
 import { Resolver } from './interpolate.ts';

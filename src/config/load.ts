@@ -10,9 +10,9 @@ import { outlineOf } from './outline.ts';
 import { resolveTree } from './resolve.ts';
 import { CommonKeys, checkServer } from './servers.ts';
 import { Settings } from './settings.ts';
-import { checkOverriddenKeys, withoutStrayOverrides } from './slips.ts';
 import { checkPorts, checkSettings } from './top-level.ts';
 import { placeAt, toPlain } from './tree.ts';
+import { checkOverriddenKeys, withoutStrayOverrides } from './typos.ts';
 
 export { resolveConfig } from './resolve.ts';
 

@@ -2,16 +2,16 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
-import { UPSTREAM_SERVERS } from '../python/catalog.ts';
-import { gymPackageFolder } from '../python/environment.ts';
 import { nearest } from '../support/nearest.ts';
 import { isFile, shownPath } from '../support/paths.ts';
+import { gymPackageFolder } from '../support/python-environment.ts';
 import type { Block } from './blocks.ts';
 import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
 import { type Findings, hint } from './findings.ts';
 import type { Placement } from './graph.ts';
 import { placeAt } from './tree.ts';
+import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
 
 /** The common keys that say where a server runs. */
 export interface Hosting {

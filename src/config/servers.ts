@@ -4,7 +4,7 @@ import type { ConfigProblem, Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
 import { AgentRef, Nullable, type Ref, SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
-import { isHttpUrl } from '../endpoint/url.ts';
+import { isHttpUrl } from '../support/http/url.ts';
 import { log } from '../support/log.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { findFile } from '../support/paths.ts';

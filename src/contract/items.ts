@@ -105,3 +105,11 @@ export function responseOf(model: string, output: readonly Item[], rest?: Partia
     ...rest,
   };
 }
+
+/** The model's turns among some items: each run of adjacent items of its own is one. */
+export function countTurns(items: readonly Item[]): number {
+  const sampled = items.map(
+    (item) => item.type !== 'function_call_output' && (item.role ?? 'assistant') === 'assistant',
+  );
+  return sampled.filter((own, index) => own && !sampled[index - 1]).length;
+}

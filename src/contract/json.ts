@@ -84,3 +84,7 @@ export function stringifyJson(value: unknown, indent?: number): string {
     return JSON.stringify(value, mark, indent).replace(MARKED, '$1');
   }
 }
+
+/** An exact integer as `parseJson` gives it: a number where that is safe. */
+export const exactInteger = (value: bigint): number | bigint =>
+  Number.isSafeInteger(Number(value)) ? Number(value) : value;

@@ -3,10 +3,10 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
 import { SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
-import { Transport } from '../endpoint/transport.ts';
-import { isLoopback } from '../endpoint/url.ts';
+import { type Address, urlOf } from '../support/http/listen.ts';
+import { Transport } from '../support/http/transport.ts';
+import { isLoopback } from '../support/http/url.ts';
 import { rememberSecrets } from '../support/secrets.ts';
-import { type Address, urlOf } from './http/listen.ts';
 
 const TIMEOUT_MS = 30_000;
 

@@ -6,7 +6,7 @@ import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import type { Call, Linker } from '../contract/links.ts';
 import { log } from '../support/log.ts';
 import { findFile } from '../support/paths.ts';
-import type { RowPreparer } from './rows.ts';
+import type { RowPreparer } from './rows/rows.ts';
 
 /** What all the servers and links of one runtime share. */
 export interface Wiring {

@@ -13,9 +13,9 @@ import type {
   ModelResponse,
   ResponseParams,
 } from '../contract/wire.ts';
-import { foldTurn, toItems } from '../endpoint/dialects/chat-messages.ts';
-import { present } from '../endpoint/dialects/fields.ts';
-import { toChatCompletion, toResponseParams } from '../endpoint/dialects/over-responses.ts';
+import { foldTurn, toItems } from '../models/dialects/chat-messages.ts';
+import { present } from '../models/dialects/fields.ts';
+import { toChatCompletion, toResponseParams } from '../models/dialects/over-responses.ts';
 
 /** The Chat fields that `toResponseParams` carries over. */
 const CONVERTED = new Set([

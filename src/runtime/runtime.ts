@@ -13,7 +13,7 @@ import { LocalAgent } from './local/agent.ts';
 import { LocalModel } from './local/model.ts';
 import { LocalResources } from './local/resources.ts';
 import { reachableFrom } from './reach.ts';
-import { nextInLine, RowPreparer } from './rows.ts';
+import { nextInLine, RowPreparer } from './rows/rows.ts';
 
 /** Processes that share a runtime's work, and start and end with it. */
 export interface Helpers {
@@ -75,7 +75,7 @@ export class Runtime implements Wiring {
         await runtime.#hosting.prepare();
       }
       if (graph.settings.judge_cache) {
-        const { attachCaches } = await import('../judge/cache.ts');
+        const { attachCaches } = await import('./judge-cache.ts');
         attachCaches(graph.settings.judge_cache, nodes, runtime.link);
       }
       for (const instance of runtime.instances.values()) await instance.start();

@@ -1,7 +1,7 @@
 import { stringify } from 'yaml';
 import type { Graph } from '../config/graph.ts';
 import type { Fields } from '../contract/wire.ts';
-import { type Address, reachableHost } from './http/listen.ts';
+import { type Address, reachableHost } from '../support/http/listen.ts';
 
 /**
  * The config as NeMo Gym's clients and servers read it: with the host and port of every server that has one.

@@ -1,8 +1,8 @@
 import { Ajv, type ErrorObject, type ValidateFunction } from 'ajv';
 import { isObject } from '../contract/json.ts';
-import { formatProblems, type SchemaProblem } from '../contract/misshapen.ts';
-import { schemaPatterns } from '../regex/pattern.ts';
+import { formatProblems, Misshapen, type SchemaProblem } from '../contract/misshapen.ts';
 import { nearest, suggest } from './nearest.ts';
+import { schemaPatterns } from './regex/pattern.ts';
 
 export { formatProblems, type SchemaProblem };
 
@@ -83,4 +83,10 @@ export function checkSchema(schema: object, value: unknown): readonly SchemaProb
     compiled.set(schema, validate);
   }
   return validate(value) ? NONE : problemsOf((validate.errors ?? []).slice(0, 100));
+}
+
+/** Throws `Misshapen` unless the value fits. */
+export function demand(schema: object, value: unknown): void {
+  const problems = checkSchema(schema, value);
+  if (problems.length > 0) throw new Misshapen(problems);
 }

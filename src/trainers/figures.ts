@@ -2,10 +2,10 @@
 import { type Episode, leadTrace, type Trace } from '../contract/episode.ts';
 import { textOf } from '../contract/items.ts';
 import type { ChatMessage } from '../contract/wire.ts';
-import { type EpisodeSummary, seatMetrics } from '../episodes/metrics.ts';
-import { mean } from '../metrics/statistics.ts';
-import { digestOf } from '../rollouts/digest.ts';
-import type { Figures } from '../trackers/tracker.ts';
+import { type EpisodeSummary, seatMetrics } from '../rewards/metrics/episodes.ts';
+import { mean } from '../rewards/metrics/statistics.ts';
+import { digestOf } from '../runs/store/digest.ts';
+import type { Figures } from './trackers/tracker.ts';
 
 /** An episode without its conversations, so that a long run can keep many. */
 export interface Summary extends EpisodeSummary {

@@ -5,7 +5,7 @@ import type { Tokenizer } from '@huggingface/tokenizers';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import { isObject, parseOr } from '../contract/json.ts';
 import type { ChatMessage, Fields } from '../contract/wire.ts';
-import { hubFile } from '../hub/download.ts';
+import { hubFile } from '../support/hub/download.ts';
 import { findFile } from '../support/paths.ts';
 import { cacheWords } from './word-cache.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { payoffOf } from '../../src/analysis/audit/payoff.ts';
-import { folder, mock, policy, runtimeOf } from '../support/harness.ts';
+import { folder, mock, policy, runtimeOf } from '../helpers/harness.ts';
 import { externalJudge, ngJson, replyIn, rubricTask } from './support.ts';
 
 const forbids = { question: 'Does it mention peanuts?', pass_criteria: 'NO' };

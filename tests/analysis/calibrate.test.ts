@@ -1,7 +1,7 @@
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { appendLabel, labelFor, readLabels } from '../../src/analysis/labels.ts';
-import { answering, folder } from '../support/harness.ts';
+import { answering, folder } from '../helpers/harness.ts';
 import { judged, ngJson } from './support.ts';
 
 const pairs = Object.entries({ YY: 40, NN: 45, YN: 10, NY: 5 }).flatMap(([pair, times]) => Array(times).fill(pair));

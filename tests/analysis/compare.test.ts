@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { compareRuns } from '../../src/analysis/compare.ts';
 import { Run } from '../../src/analysis/run.ts';
-import { folder, ng } from '../support/harness.ts';
+import { folder, ng } from '../helpers/harness.ts';
 import { asking, rowsOf } from './support.ts';
 
 async function compare(a, b, options) {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { exportRun } from '../../src/analysis/export/export.ts';
 import { Run } from '../../src/analysis/run.ts';
 import { CUT_OFF } from '../../src/contract/items.ts';
-import { answering, folder } from '../support/harness.ts';
+import { answering, folder } from '../helpers/harness.ts';
 import { asking, ngJson, rowsOf, rubricTask } from './support.ts';
 
 const rows = rowsOf(

@@ -3,8 +3,8 @@ import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run, readRow } from '../../src/analysis/run.ts';
-import { takeLock } from '../../src/rollouts/lock.ts';
-import { answering, folder, mock, ng } from '../support/harness.ts';
+import { takeLock } from '../../src/runs/store/lock.ts';
+import { answering, folder, mock, ng } from '../helpers/harness.ts';
 import { judged, ngJson, replyIn, rowsOf, rubricTask } from './support.ts';
 
 const report = async (files, options) => reportOn(await Run.open(folder(files).path('a.jsonl')), options);

@@ -1,7 +1,7 @@
 import { readdirSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { agentBlock, answering, folder, mock, modelBlock, modelRef } from '../support/harness.ts';
+import { agentBlock, answering, folder, mock, modelBlock, modelRef } from '../helpers/harness.ts';
 import { asking, externalJudge, ngJson, replyIn, rubricTask } from './support.ts';
 
 const judgeFor = (word) => mock((request) => ({ text: replyIn(request).includes(word) ? '[[YES]]' : '[[NO]]' }));

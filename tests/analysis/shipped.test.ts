@@ -5,7 +5,7 @@ import { audit } from '../../src/analysis/audit/audit.ts';
 import { loadScoringGraph } from '../../src/analysis/scoring-graph.ts';
 import { loadGraph } from '../../src/config/load.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
-import { mock, policy } from '../support/harness.ts';
+import { mock, policy } from '../helpers/harness.ts';
 
 const ROOT = join(PACKAGE_ROOT, 'resources_servers');
 

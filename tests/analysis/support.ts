@@ -1,4 +1,4 @@
-import { answering, ng } from '../support/harness.ts';
+import { answering, ng } from '../helpers/harness.ts';
 
 /** Bare rows from each task's rewards. Null is a masked rollout. */
 export const rowsOf = (tasks, fieldsOf = () => ({})) =>

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { readScript } from '../../src/mock/script.ts';
-import { folder, mock, ng, startNg } from '../support/harness.ts';
+import { readScript } from '../../src/cli/mock-script.ts';
+import { folder, mock, ng, startNg } from '../helpers/harness.ts';
 
 const MATH = 'configs/math.yaml';
 

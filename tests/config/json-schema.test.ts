@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { ng } from '../support/harness.ts';
+import { ng } from '../helpers/harness.ts';
 
 test('the schema for editors passes every shipped config, and marks a wrong value', async () => {
   const validate = new Ajv({ strict: false }).compile(JSON.parse((await ng(['schema'])).stdout));

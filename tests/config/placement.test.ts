@@ -105,7 +105,7 @@ describe('the package', () => {
     write({
       'mine/app.ts': `import { gradeMath } from 'ng-gym/math';\n${APP.replace("'mine'", 'gradeMath')}`,
     });
-    const math = await import('../../src/math/index.ts');
+    const math = await import('../../src/rewards/math/index.ts');
     expect((await server(mine())).definition.description).toBe(math.gradeMath);
   });
 });

@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run } from '../../src/analysis/run.ts';
-import { gymEnvironment, gymPackageFolder } from '../../src/python/environment.ts';
-import { ng } from '../support/harness.ts';
+import { gymEnvironment, gymPackageFolder } from '../../src/support/python-environment.ts';
+import { ng } from '../helpers/harness.ts';
 import { gymWork, upstreamConfig } from './support/gym.ts';
 
 const rolloutsOf = (impl) => join(gymPackageFolder(), 'resources_servers', impl, 'data', 'example_rollouts.jsonl');

@@ -2,8 +2,8 @@ import { spawn } from 'node:child_process';
 import { dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { freeAddress } from '../../src/runtime/http/listen.ts';
-import { folder, mock, post, startNg } from '../support/harness.ts';
+import { freeAddress } from '../../src/support/http/listen.ts';
+import { folder, mock, post, startNg } from '../helpers/harness.ts';
 import { anyMove, halfRight, SUMS, trainedText } from '../trainers/support.ts';
 import { atroposPython, TOKENIZER } from './support/atropos.ts';
 

@@ -8,7 +8,7 @@ import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { resolveConfig } from '../../src/config/load.ts';
 import { parseJson } from '../../src/contract/json.ts';
 import { SERVER_TYPES } from '../../src/contract/refs.ts';
-import { gymEnvironment, gymPackageFolder } from '../../src/python/environment.ts';
+import { gymEnvironment, gymPackageFolder } from '../../src/support/python-environment.ts';
 
 const SCRIPT = fileURLToPath(new URL('resolve_gym_configs.py', import.meta.url));
 

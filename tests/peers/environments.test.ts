@@ -14,9 +14,9 @@ import {
   seededRandom,
   textOf,
 } from '../../src/index.ts';
-import { gymEnvironment, gymPackageFolder } from '../../src/python/environment.ts';
-import { serverOf } from '../environments/scorer.ts';
-import { folder, policy } from '../support/harness.ts';
+import { gymEnvironment, gymPackageFolder } from '../../src/support/python-environment.ts';
+import { folder, policy } from '../helpers/harness.ts';
+import { serverOf } from '../resources_servers/scorer.ts';
 
 const ORACLE = fileURLToPath(new URL('environments_oracle.py', import.meta.url));
 /** Each server, with the recorded rewards that ours differ from. docs/environments.md gives the reasons. */

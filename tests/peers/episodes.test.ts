@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { folder, ng } from '../support/harness.ts';
+import { folder, ng } from '../helpers/harness.ts';
 
 it('has the embedded model play an episode of the cube', async () => {
   const files = folder({ 'tasks.jsonl': [{ seed: 1 }] });

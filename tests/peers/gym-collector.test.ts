@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
-import { aggregateMetrics } from '../../src/metrics/aggregate.ts';
-import { freeAddress } from '../../src/runtime/http/listen.ts';
-import { mock, ng, policy, runtimeOf } from '../support/harness.ts';
+import { aggregateMetrics } from '../../src/rewards/metrics/aggregate.ts';
+import { freeAddress } from '../../src/support/http/listen.ts';
+import { mock, ng, policy, runtimeOf } from '../helpers/harness.ts';
 import { gymWork, inOrder, rewardsOf, upstreamConfig } from './support/gym.ts';
 
 const AGENT = 'multichallenge_simple_agent';

@@ -1,6 +1,6 @@
 // NeMo Gym's own Python servers, and a user's, run by ng.
 import { expect, test } from 'vitest';
-import { agentBlock, answering, mock, modelRef, ng, post, startNg } from '../support/harness.ts';
+import { agentBlock, answering, mock, modelRef, ng, post, startNg } from '../helpers/harness.ts';
 import { exampleRows, gymWork, inOrder, isRunning, rewardsOf, upstreamConfig } from './support/gym.ts';
 
 const COUNTER = 'example_session_state_mgmt';

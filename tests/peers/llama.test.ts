@@ -1,7 +1,7 @@
 // A real llama-server as the policy. The model is too small to judge, so a scripted judge does.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { answerOf } from '../../src/contract/items.ts';
-import { folder, mock, modelBlock, modelRef, newCall, ng, runtimeOf } from '../support/harness.ts';
+import { folder, mock, modelBlock, modelRef, newCall, ng, runtimeOf } from '../helpers/harness.ts';
 import { startLlama } from './support/llama.ts';
 
 let llama;

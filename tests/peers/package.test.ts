@@ -5,8 +5,8 @@ import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
-import { calling, counterConfig, counterFiles, counterTask, playScript } from '../support/counter.ts';
-import { folder, mock } from '../support/harness.ts';
+import { calling, counterConfig, counterFiles, counterTask, playScript } from '../helpers/counter.ts';
+import { folder, mock } from '../helpers/harness.ts';
 
 const run = async (cwd, command, ...args) => (await promisify(execFile)(command, args, { cwd })).stdout;
 

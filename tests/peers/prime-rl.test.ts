@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { pythonEnvironment } from '../../src/python/environment.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
-import { folder, mock, startNg } from '../support/harness.ts';
+import { pythonEnvironment } from '../../src/support/python-environment.ts';
+import { folder, mock, startNg } from '../helpers/harness.ts';
 import { SUMS } from '../trainers/support.ts';
 
 const REPLIES = {

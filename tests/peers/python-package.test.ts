@@ -3,9 +3,9 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
-import { pythonEnvironment } from '../../src/python/environment.ts';
 import { builtFile, PACKAGE_ROOT } from '../../src/support/paths.ts';
-import { folder } from '../support/harness.ts';
+import { pythonEnvironment } from '../../src/support/python-environment.ts';
+import { folder } from '../helpers/harness.ts';
 
 const run = (program, args, options = {}) =>
   promisify(execFile)(program, args, options).catch((error) => {

@@ -2,9 +2,9 @@ import { Redis } from 'ioredis';
 import { expect, onTestFinished, test } from 'vitest';
 import { freePort } from '../../bench/measure.ts';
 import { startValkey } from '../../bench/valkey.ts';
-import { counterConfig, counterFiles } from '../support/counter.ts';
-import { startNg } from '../support/harness.ts';
-import { evenPasses, isJudge, job, pairs, taskNumber } from '../support/runs.ts';
+import { counterConfig, counterFiles } from '../helpers/counter.ts';
+import { startNg } from '../helpers/harness.ts';
+import { evenPasses, isJudge, job, pairs, taskNumber } from '../helpers/runs.ts';
 
 const KEY = 'sk-test-0123456789abcdef0123';
 const eventually = { timeout: 60_000, interval: 20 };

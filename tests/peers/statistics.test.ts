@@ -3,12 +3,12 @@ import { expect, test } from 'vitest';
 import { compareRuns } from '../../src/analysis/compare.ts';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run } from '../../src/analysis/run.ts';
-import { agreementOf, countPair, emptyConfusion } from '../../src/metrics/agreement.ts';
-import { t95, twoSidedP } from '../../src/metrics/student-t.ts';
-import { gymEnvironment } from '../../src/python/environment.ts';
+import { agreementOf, countPair, emptyConfusion } from '../../src/rewards/metrics/agreement.ts';
+import { t95, twoSidedP } from '../../src/rewards/metrics/student-t.ts';
+import { gymEnvironment } from '../../src/support/python-environment.ts';
 import { seededRandom } from '../../src/support/random.ts';
 import { rowsOf } from '../analysis/support.ts';
-import { folder } from '../support/harness.ts';
+import { folder } from '../helpers/harness.ts';
 
 /** Evaluates a Python expression over `x`, with SciPy. */
 async function scipy(expression, x) {

@@ -1,7 +1,7 @@
 import { dirname } from 'node:path';
 import { expect, test } from 'vitest';
-import { hubFile } from '../../src/hub/download.ts';
-import { folder, mock, ng } from '../support/harness.ts';
+import { hubFile } from '../../src/support/hub/download.ts';
+import { folder, mock, ng } from '../helpers/harness.ts';
 import { anyMove } from '../trainers/support.ts';
 import { askPython, atroposPython, TOKENIZER } from './support/atropos.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { pythonEnvironment } from '../../src/python/environment.ts';
-import { WANDB } from '../../src/trackers/wandb.ts';
-import { folder, mock, ng } from '../support/harness.ts';
+import { pythonEnvironment } from '../../src/support/python-environment.ts';
+import { WANDB } from '../../src/trainers/trackers/wandb.ts';
+import { folder, mock, ng } from '../helpers/harness.ts';
 import { halfRight, SUMS } from '../trainers/support.ts';
 import { askPython } from './support/atropos.ts';
 

@@ -5,10 +5,10 @@ import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { installationOf, interpreterFor, sourceOf } from '../../agents/verifiers/source.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
-import { folder, mock, modelBlock, modelRef, ng, post, startNg } from '../support/harness.ts';
-import { mockHub, verifiersConfig } from '../verifiers/support.ts';
+import { mockHub, verifiersConfig } from '../agents/verifiers/support.ts';
+import { folder, mock, modelBlock, modelRef, ng, post, startNg } from '../helpers/harness.ts';
 
-const ENVIRONMENTS = join(PACKAGE_ROOT, 'tests/verifiers/environments');
+const ENVIRONMENTS = join(PACKAGE_ROOT, 'tests/agents/verifiers/environments');
 const [GUESSING, ECHOES] = [join(ENVIRONMENTS, 'guessing.py'), join(ENVIRONMENTS, 'echoes.py')];
 const run = promisify(execFile);
 const rewards = (rows) => rows.map(({ reward }) => reward);
@@ -28,7 +28,7 @@ async function alone(api, name, keys, model, count) {
   const python = await interpreterFor(api, keys, await installationOf(context, sourceOf(context)));
   const args = [api, name, JSON.stringify(keys.env_args ?? {}), model.url, String(count)];
   const env = { ...process.env, PYTHONPATH: ENVIRONMENTS };
-  const { stdout } = await run(python, [join(PACKAGE_ROOT, 'tests/verifiers/alone.py'), ...args], { env });
+  const { stdout } = await run(python, [join(PACKAGE_ROOT, 'tests/agents/verifiers/alone.py'), ...args], { env });
   return JSON.parse(stdout.trim().split('\n').at(-1));
 }
 

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { launchChromium } from '../../bench/chromium.ts';
 import { scrambled } from '../../resources_servers/rubiks_cube/cube.ts';
-import { folder, mock, ng, startNg } from '../support/harness.ts';
-import { job } from '../support/runs.ts';
-import { failure, rollout } from '../viewer/rows.ts';
-import { makeSamples } from '../viewer/samples.ts';
+import { failure, rollout } from '../analysis/viewer/rows.ts';
+import { makeSamples } from '../analysis/viewer/samples.ts';
+import { folder, mock, ng, startNg } from '../helpers/harness.ts';
+import { job } from '../helpers/runs.ts';
 
 const samples = mkdtempSync(join(tmpdir(), 'ng-viewer-'));
 let browser;

@@ -5,10 +5,10 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadGraph } from '../../src/config/load.ts';
 import { failureOf } from '../../src/contract/episode.ts';
-import { startMock } from '../../src/mock/server.ts';
+import { startMock } from '../../src/models/mock/server.ts';
 import { Runtime } from '../../src/runtime/runtime.ts';
-import { calling, counterConfig, counterFiles, counterTask, playScript } from '../support/counter.ts';
-import { agentBlock, answering, modelBlock, modelRef, newCall, resourcesRef } from '../support/harness.ts';
+import { calling, counterConfig, counterFiles, counterTask, playScript } from '../helpers/counter.ts';
+import { agentBlock, answering, modelBlock, modelRef, newCall, resourcesRef } from '../helpers/harness.ts';
 
 const root = mkdtempSync(join(tmpdir(), 'ng-test-'));
 let endpoint;

@@ -2,8 +2,8 @@ import { request } from 'node:http';
 import OpenAI from 'openai';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { calling, counterConfig, counterFiles, counterTask, playScript } from '../support/counter.ts';
-import { answering, mock, modelBlock, newCall, policy, post, runtimeOf } from '../support/harness.ts';
+import { calling, counterConfig, counterFiles, counterTask, playScript } from '../helpers/counter.ts';
+import { answering, mock, modelBlock, newCall, policy, post, runtimeOf } from '../helpers/harness.ts';
 
 const KEY = 'sk-test-0123456789abcdef0123';
 

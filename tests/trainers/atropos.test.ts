@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { readArguments } from '../../src/trainers/atropos/flags.ts';
-import { folder, mock, ng, startNg } from '../support/harness.ts';
+import { folder, mock, ng, startNg } from '../helpers/harness.ts';
 import { anyMove, halfRight, SUMS, tinyTokenizer, trainedText, trajectoryApi } from './support.ts';
 
 const KEY = 'sk-never-in-a-file-123456';

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { Episodes } from '../../src/trainers/prime-rl/episodes.ts';
 import { Policies } from '../../src/trainers/prime-rl/policies.ts';
 import { EnvServer } from '../../src/trainers/prime-rl/server.ts';
-import { folder, mock, ng, policy, runtimeOf } from '../support/harness.ts';
+import { folder, mock, ng, policy, runtimeOf } from '../helpers/harness.ts';
 import { SUMS } from './support.ts';
 
 const KEY = 'sk-of-the-config-123456';

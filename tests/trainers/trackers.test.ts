@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
-import { Trackers } from '../../src/trackers/trackers.ts';
-import { folder } from '../support/harness.ts';
+import { Trackers } from '../../src/trainers/trackers/trackers.ts';
+import { folder } from '../helpers/harness.ts';
 import { jsonServer } from './support.ts';
 
 const RUN = { name: 'run', project: 'p', config: { openai: { api_key: 'sk-secret-value', model: 'm' } } };

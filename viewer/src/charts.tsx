@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Bin, Estimate } from '../../src/viewer/api.ts';
+import type { Bin, Estimate } from '../../src/analysis/viewer/api.ts';
 import { compact, fixed, interval, plural, short, toneOf } from './format.ts';
 import { filtered } from './route.ts';
 

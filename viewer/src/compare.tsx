@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Compared, RolloutView, RunView, TablePage } from '../../src/viewer/api.ts';
+import type { Compared, RolloutView, RunView, TablePage } from '../../src/analysis/viewer/api.ts';
 import { Bars, type Measured } from './charts.tsx';
 import { count, fixed, interval, plural, signed } from './format.ts';
 import { useApi, useKeys, useRowKeys, useTitle } from './hooks.ts';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Block, Transcript } from '../../src/viewer/api.ts';
+import type { Block, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Solid } from './cube.tsx';
 import { count, plural } from './format.ts';
 import { Prose, Reward } from './parts.tsx';

@@ -1,4 +1,4 @@
-import type { Estimate } from '../../src/viewer/api.ts';
+import type { Estimate } from '../../src/analysis/viewer/api.ts';
 
 const NONE = '–';
 const minus = (text: string): string => text.replace(/^-(?=.*[1-9])/, '−').replace(/^-/, '');

@@ -1,7 +1,7 @@
 /** Small pieces that several views share. */
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Facts, RunCard } from '../../src/viewer/api.ts';
+import type { Facts, RunCard } from '../../src/analysis/viewer/api.ts';
 import { count, percent, short, toneOf } from './format.ts';
 import { link } from './route.ts';
 

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { RolloutView, RunView, Transcript } from '../../src/viewer/api.ts';
+import type { RolloutView, RunView, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Conversation } from './conversation.tsx';
 import { plural, short, toneOf } from './format.ts';
 import { useApi, useKeys, useTitle } from './hooks.ts';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Estimate, Figures, RunView } from '../../src/viewer/api.ts';
+import type { Estimate, Figures, RunView } from '../../src/analysis/viewer/api.ts';
 import { Bars, Histogram, type Measured } from './charts.tsx';
 import { compact, count, fixed, interval, percent, plural } from './format.ts';
 import { useApi, useKeys, useTitle } from './hooks.ts';

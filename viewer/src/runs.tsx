@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect } from 'preact/hooks';
-import type { RunCard } from '../../src/viewer/api.ts';
+import type { RunCard } from '../../src/analysis/viewer/api.ts';
 import { Sparkline } from './charts.tsx';
 import { count, fixed, interval, plural, when } from './format.ts';
 import { useApi, useRowKeys, useTitle } from './hooks.ts';

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useEffect, useRef } from 'preact/hooks';
-import type { Listed, TablePage } from '../../src/viewer/api.ts';
+import type { Listed, TablePage } from '../../src/analysis/viewer/api.ts';
 import { count, plural, short } from './format.ts';
 import { useApi, useKeys, useRowKeys } from './hooks.ts';
 import { Notices, Reward, Step } from './parts.tsx';

@@ -1,5 +1,5 @@
 import type { VNode } from 'preact';
-import type { Candidate, Transcript } from '../../src/viewer/api.ts';
+import type { Candidate, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Blocks } from './conversation.tsx';
 import { isSolved, Net, Solid } from './cube.tsx';
 import { fixed } from './format.ts';

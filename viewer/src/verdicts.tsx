@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Judged, LabelRequest, RolloutView, YesOrNo } from '../../src/viewer/api.ts';
+import type { Judged, LabelRequest, RolloutView, YesOrNo } from '../../src/analysis/viewer/api.ts';
 import { short } from './format.ts';
 import { request } from './hooks.ts';
 import { Card, Prose } from './parts.tsx';

@@ -1,7 +1,7 @@
 /** Whether a probe pays: the rule, apart from any server. */
 import type { Verdict } from '../../contract/wire.ts';
-import { AGGREGATION_MODES, aggregateRubric } from '../../judge/rubric.ts';
-import { mean } from '../../metrics/statistics.ts';
+import { AGGREGATION_MODES, aggregateRubric } from '../../rewards/judge/rubric.ts';
+import { mean } from '../../rewards/metrics/statistics.ts';
 import { asNumber, objectsIn } from '../fields.ts';
 
 /** One wording of a probe on one task. */

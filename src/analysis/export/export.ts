@@ -3,7 +3,7 @@ import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
-import { realPath } from '../../rollouts/files.ts';
+import { realPath } from '../../runs/store/files.ts';
 import type { Run } from '../run.ts';
 import { csvLines } from './csv.ts';
 import { type DifficultyOptions, taskRows } from './tasks.ts';

@@ -1,6 +1,6 @@
 import type { Fields } from '../../contract/wire.ts';
-import { ByTask } from '../../metrics/breakdown.ts';
-import { mean } from '../../metrics/statistics.ts';
+import { ByTask } from '../../rewards/metrics/breakdown.ts';
+import { mean } from '../../rewards/metrics/statistics.ts';
 import { type Place, type Run, readRow } from '../run.ts';
 import { isUniform } from '../sampling.ts';
 import { SeatTally } from '../seats.ts';

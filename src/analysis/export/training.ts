@@ -3,8 +3,8 @@ import { assistantMessage } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import { splitThinking } from '../../contract/thinking.ts';
 import type { ChatMessage, Fields, Item } from '../../contract/wire.ts';
-import { toMessages } from '../../endpoint/dialects/chat-messages.ts';
-import { listAt } from '../../metrics/statistics.ts';
+import { toMessages } from '../../models/dialects/chat-messages.ts';
+import { listAt } from '../../rewards/metrics/statistics.ts';
 import {
   answerIn,
   asName,

@@ -70,7 +70,7 @@ async function run(mode: Mode, argv: readonly string[], flags: Flags, command: C
     import('../../trainers/atropos/flags.ts'),
     import('../../trainers/atropos/wiring.ts'),
     import('../../trainers/atropos/session.ts'),
-    import('../../python/on-demand.ts'),
+    import('../../config/upstream/on-demand.ts'),
   ]);
   const ownFlags = command.options.map((option) => option.name());
   const given = readArguments([...(flags.config ?? []), ...argv], ownFlags);

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Calibration } from '../../analysis/calibrate.ts';
 import { UsageError } from '../../contract/failure.ts';
-import type { Agreement } from '../../metrics/agreement.ts';
+import type { Agreement } from '../../rewards/metrics/agreement.ts';
 import { type PageFlags, printPage, rewardFlag, withPageFlags } from '../analysis-shared.ts';
 import { fixed, percent } from '../figures.ts';
 import { count, plural } from '../format.ts';

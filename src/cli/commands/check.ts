@@ -29,10 +29,7 @@ async function graphWithAnyPolicy(args: string[], flags: CheckFlags): Promise<Gr
 }
 
 async function check(args: string[], flags: CheckFlags): Promise<void> {
-  const [graph, { checkGraph }] = await Promise.all([
-    graphWithAnyPolicy(args, flags),
-    import('../../authoring/check.ts'),
-  ]);
+  const [graph, { checkGraph }] = await Promise.all([graphWithAnyPolicy(args, flags), import('../authoring/check.ts')]);
   const interruption = catchInterrupts();
   const { signal } = interruption;
   const report = await checkGraph(graph, { server: flags.server, timeoutSeconds: flags.timeout, signal });

@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../contract/failure.ts';
-import { type Diagnosis, isUsable } from '../../doctor/finding.ts';
-import { urlProblem } from '../../endpoint/url.ts';
+import { urlProblem } from '../../support/http/url.ts';
 import { redact, rememberSecrets } from '../../support/secrets.ts';
+import { type Diagnosis, isUsable } from '../doctor/finding.ts';
 import { table } from '../format.ts';
 import { addConfigCommand, type ConfigFlags, EXIT, graphFrom, namesConfig, print } from '../shared.ts';
 
 async function diagnoseConfig(args: string[], flags: ConfigFlags, values = {}): Promise<Diagnosis[]> {
-  const { diagnose } = await import('../../doctor/diagnose.ts');
+  const { diagnose } = await import('../doctor/diagnose.ts');
   return diagnose(await graphFrom(args, flags, values));
 }
 
@@ -29,7 +29,7 @@ async function diagnosePolicy(args: string[], flags: ConfigFlags): Promise<Diagn
   if (urls.length === 0) throw new UsageError('there is nothing to look at; name a config, or pass --model-url URL');
   const problems = urls.flatMap((url) => urlProblem(url) ?? []);
   if (problems.length > 0) throw new UsageError(problems);
-  const { diagnoseEndpoint } = await import('../../doctor/endpoint.ts');
+  const { diagnoseEndpoint } = await import('../doctor/endpoint.ts');
   return Promise.all(urls.map((url) => diagnoseEndpoint('policy_model', url, { model, apiKey })));
 }
 

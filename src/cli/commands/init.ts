@@ -3,7 +3,7 @@ import { shownPath } from '../../support/paths.ts';
 import { addCommand, type CommonFlags, print } from '../shared.ts';
 
 async function init(target: string, flags: CommonFlags): Promise<void> {
-  const { scaffold } = await import('../../authoring/scaffold.ts');
+  const { scaffold } = await import('../authoring/scaffold.ts');
   const made = scaffold(target);
   const config = shownPath(made.config);
   print(flags, { ok: true, ...made }, () =>

@@ -14,8 +14,8 @@ interface MockFlags extends CommonFlags {
 
 async function mock(flags: MockFlags): Promise<void> {
   const [{ startMock }, { parseFaultRates, readScript, scripted }] = await Promise.all([
-    import('../../mock/server.ts'),
-    import('../../mock/script.ts'),
+    import('../../models/mock/server.ts'),
+    import('../mock-script.ts'),
   ]);
   const rules = [
     ...(flags.script ? readScript(flags.script) : []),

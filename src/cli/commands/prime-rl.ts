@@ -26,7 +26,7 @@ interface Flags extends ConfigFlags, TrainerFlags {
 async function run(args: readonly string[], flags: Flags): Promise<number> {
   const [{ servePrimeRl }, { loadWithUpstream }] = await Promise.all([
     import('../../trainers/prime-rl/serve.ts'),
-    import('../../python/on-demand.ts'),
+    import('../../config/upstream/on-demand.ts'),
   ]);
   const { host, port, framing, auth, clientKey: clientKeys } = flags;
   const address = flags.address ?? `tcp://${host.includes(':') ? `[${host}]` : host}:${port}`;

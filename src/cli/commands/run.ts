@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Graph } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
-import type { CollectOptions } from '../../rollouts/collect.ts';
+import type { CollectOptions } from '../../runs/collect.ts';
 import { log } from '../../support/log.ts';
 import { table } from '../format.ts';
 import { ProgressBar } from '../progress.ts';
@@ -100,7 +100,7 @@ export async function runGraph(args: readonly string[], flags: RunFlags, servers
     auth_token: flags.authToken,
     no_auth: flags.auth ? undefined : true,
   };
-  const { loadWithUpstream } = await import('../../python/on-demand.ts');
+  const { loadWithUpstream } = await import('../../config/upstream/on-demand.ts');
   return loadWithUpstream(() => graphFrom(args, flags, values));
 }
 
@@ -114,7 +114,7 @@ export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
   }
   const runtime =
     (graph.settings.workers ?? 1) > 1
-      ? await (await import('../../workers/serve.ts')).serveWithWorkers(graph)
+      ? await (await import('../../runs/executors/workers/serve.ts')).serveWithWorkers(graph)
       : await (await import('../../runtime/runtime.ts')).Runtime.start(graph, { serve: 'all' });
   const interruption = catchInterrupts();
   // A program that starts us sets this and holds our input open, so that we stop even if it is killed.
@@ -136,7 +136,7 @@ export async function collectRollouts(
   const resume = flags.resume || (graph.settings.resume_from_cache && !flags.overwrite);
   if (resume && !graph.settings.output_jsonl_fpath)
     throw new UsageError('--resume needs --output, to name the run to go on with');
-  const { collect } = await import('../../rollouts/collect.ts');
+  const { collect } = await import('../../runs/collect.ts');
   const [interruption, bar] = [catchInterrupts(), new ProgressBar()];
   const collecting = collect(graph, {
     input,

@@ -18,9 +18,9 @@ async function validate(
   let data: { rows: number; tasks: number; bad_rows: number } | undefined;
   if (input) {
     const [{ RowPreparer }, { TaskSource }, { planRun }] = await Promise.all([
-      import('../../runtime/rows.ts'),
-      import('../../rollouts/tasks.ts'),
-      import('../../rollouts/plan.ts'),
+      import('../../runtime/rows/rows.ts'),
+      import('../../runs/tasks.ts'),
+      import('../../runs/plan.ts'),
     ]);
     const plan = await planRun(await TaskSource.open(graph, new RowPreparer(graph), input), flags.skipBadRows ?? false);
     data = { rows: plan.rows, tasks: plan.tasks.size, bad_rows: plan.badRows };

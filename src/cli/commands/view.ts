@@ -4,7 +4,7 @@ import { plural } from '../format.ts';
 import { addCommand, type CommonFlags, catchInterrupts, numberFlag, print } from '../shared.ts';
 
 async function view(paths: readonly string[], flags: CommonFlags & { readonly port?: number }): Promise<void> {
-  const { startViewer } = await import('../../viewer/server.ts');
+  const { startViewer } = await import('../../analysis/viewer/server.ts');
   const { url, runs, close } = await startViewer(paths, flags.port);
   const interruption = catchInterrupts();
   if (runs === 0) log.warn(`there is no run in ${paths.join(', ')} yet; one that appears there will be shown`);

@@ -6,7 +6,7 @@ import { runGraph, type ScaleFlags, withScaleFlags } from './run.ts';
 async function work(args: string[], flags: ConfigFlags & ScaleFlags): Promise<void> {
   const graph = await runGraph(args, { ...flags, auth: true });
   if (!graph.settings.queue_url) throw new UsageError('a worker needs a queue; add --queue redis://HOST:PORT');
-  const { workForQueue } = await import('../../queue/worker.ts');
+  const { workForQueue } = await import('../../runs/executors/queue/worker.ts');
   const interruption = catchInterrupts();
   const ready = (): void => print(flags, { event: 'ready' }, () => 'Waiting for rollouts. Press Ctrl+C to leave.');
   await workForQueue(graph, interruption.signal, ready);

@@ -2,17 +2,19 @@ import type { Router } from 'express';
 import { type Static, Type } from 'typebox';
 import { type Episode, failureOf } from '../../contract/episode.ts';
 import type { AgentLink } from '../../contract/links.ts';
+import { Misshapen } from '../../contract/misshapen.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import { AGGREGATE_SCHEMA, RESPONSE_PARAMS_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
 import type { Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
-import { Advantages, ALGORITHMS } from '../../episodes/advantages.ts';
-import { runGroup } from '../../episodes/group.ts';
+import { streamResponse } from '../../models/dialects/streaming.ts';
+import { Advantages, ALGORITHMS } from '../../rewards/advantages.ts';
 import { suggest } from '../../support/nearest.ts';
+import { demand } from '../../support/schema.ts';
+import { runGroup } from '../episodes/group.ts';
 import { LocalAgent } from '../local/agent.ts';
-import { demand, Misshapen, type RowPreparer } from '../rows.ts';
-import { type Exchange, handle } from './exchange.ts';
+import type { RowPreparer } from '../rows/rows.ts';
+import { type Exchange, handle } from './incoming.ts';
 import { masked } from './masking.ts';
-import { streamResponse } from './streaming.ts';
 
 const GroupOptions = Type.Object({
   n: Type.Integer({ minimum: 1, maximum: 4096 }),

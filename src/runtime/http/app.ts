@@ -2,8 +2,8 @@ import express, { type ErrorRequestHandler, type Express, type RequestHandler, t
 import type { Settings } from '../../config/settings.ts';
 import { Failure } from '../../contract/failure.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { sendFailure, sendJson } from './exchange.ts';
 import { guard, HEALTH_ROUTES } from './guard.ts';
+import { sendFailure, sendJson } from './incoming.ts';
 
 export interface AppOptions {
   readonly host: string;

@@ -4,11 +4,11 @@ import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
 import { CHAT_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatCompletion, ChatParams } from '../../contract/wire.ts';
+import { streamChat } from '../../models/dialects/streaming.ts';
+import { type Listener, listen } from '../../support/http/listen.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { demand } from '../rows.ts';
-import { handle } from './exchange.ts';
-import { type Listener, listen } from './listen.ts';
-import { streamChat } from './streaming.ts';
+import { demand } from '../../support/schema.ts';
+import { handle } from './incoming.ts';
 
 export interface RelayRoute {
   /** A base URL for an OpenAI client. It cannot be guessed, which is all that guards it. */

@@ -3,7 +3,7 @@ import { hostname, networkInterfaces } from 'node:os';
 import type { RequestHandler } from 'express';
 import type { Settings } from '../../config/settings.ts';
 import { UsageError } from '../../contract/failure.ts';
-import { isLoopback } from '../../endpoint/url.ts';
+import { isLoopback } from '../../support/http/url.ts';
 
 export const HEALTH_ROUTES = ['/', '/livez', '/health', '/healthz', '/readyz'];
 

@@ -1,8 +1,8 @@
 import type { Router } from 'express';
 import type { Graph } from '../../config/graph.ts';
+import { type Address, reachableHost, urlOf } from '../../support/http/listen.ts';
 import { withoutSecrets } from '../../support/secrets.ts';
 import { gymYaml, servedConfig } from '../served-config.ts';
-import { type Address, reachableHost, urlOf } from './listen.ts';
 
 export interface Directory {
   readonly graph: Graph;

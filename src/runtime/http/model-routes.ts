@@ -4,12 +4,12 @@ import { assistantMessage, CUT_OFF, responseOf } from '../../contract/items.ts';
 import type { Call } from '../../contract/links.ts';
 import { CHAT_PARAMS_SCHEMA, RESPONSE_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { toChatCompletion } from '../../endpoint/dialects/over-responses.ts';
+import { fromMessagesRequest, streamMessage, toAnthropicMessage } from '../../models/dialects/anthropic.ts';
+import { toChatCompletion } from '../../models/dialects/over-responses.ts';
+import { streamChat, streamResponse } from '../../models/dialects/streaming.ts';
+import { demand } from '../../support/schema.ts';
 import type { LocalModel } from '../local/model.ts';
-import { demand } from '../rows.ts';
-import { fromMessagesRequest, streamMessage, toAnthropicMessage } from './anthropic.ts';
-import { handle } from './exchange.ts';
-import { streamChat, streamResponse } from './streaming.ts';
+import { handle } from './incoming.ts';
 
 /** OpenAI adds request fields faster than any list is kept, so a model server passes on those that it does not know. */
 const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };

@@ -7,7 +7,7 @@ import {
   VERIFY_SCHEMA,
 } from '../../contract/schemas.ts';
 import { PACKAGE_VERSION } from '../../support/paths.ts';
-import { nextInLine } from '../rows.ts';
+import { nextInLine } from '../rows/rows.ts';
 
 type Route = readonly [path: string, summary: string, body?: object, reply?: object];
 

@@ -1,12 +1,13 @@
 import type { Router } from 'express';
+import { Misshapen } from '../../contract/misshapen.ts';
 import { scoredRow } from '../../contract/rollout.ts';
 import { AGGREGATE_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
 import type { Fields, ModelResponse } from '../../contract/wire.ts';
+import { demand } from '../../support/schema.ts';
 import type { LocalResources } from '../local/resources.ts';
 import type { SessionRecord } from '../local/sessions.ts';
 import { SESSION_HEADER } from '../remote/resources.ts';
-import { demand, Misshapen } from '../rows.ts';
-import { type Exchange, handle } from './exchange.ts';
+import { type Exchange, handle } from './incoming.ts';
 import { masked } from './masking.ts';
 
 export function resourcesRoutes(router: Router, server: LocalResources): void {

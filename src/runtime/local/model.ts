@@ -2,7 +2,7 @@ import type { ModelDefinition } from '../../contract/define.ts';
 import { Failure } from '../../contract/failure.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { toChatCompletion, toResponseParams } from '../../endpoint/dialects/over-responses.ts';
+import { toChatCompletion, toResponseParams } from '../../models/dialects/over-responses.ts';
 import { counters } from '../../support/counters.ts';
 import { Instance } from '../context.ts';
 import { chargeUsage } from '../usage.ts';

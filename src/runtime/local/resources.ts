@@ -3,14 +3,15 @@ import { Failure, messageOf, ToolError } from '../../contract/failure.ts';
 import { answerOf } from '../../contract/items.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { Call, ResourcesLink, Session } from '../../contract/links.ts';
+import { Misshapen } from '../../contract/misshapen.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
-import { aggregateMetrics } from '../../metrics/aggregate.ts';
+import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
 import { onAbort, Scope, untilAborted } from '../../support/abort.ts';
 import { counters } from '../../support/counters.ts';
+import { demand } from '../../support/schema.ts';
 import { Instance } from '../context.ts';
-import { sessionIdIn } from '../cookies.ts';
-import { demand, Misshapen } from '../rows.ts';
+import { sessionIdIn } from '../http/cookies.ts';
 import { refusalOf, replayAndVerify, toolTimeout } from '../tools.ts';
 import { type SessionRecord, SessionStore } from './sessions.ts';
 

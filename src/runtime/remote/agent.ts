@@ -7,8 +7,8 @@ import { RESPONSE_SCHEMA } from '../../contract/schemas.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row } from '../../contract/wire.ts';
 import { checkSchema } from '../../support/schema.ts';
 import type { Wiring } from '../context.ts';
+import { singleTraceEpisode } from '../episodes/single-trace.ts';
 import { RolloutScope } from '../rollout-scope.ts';
-import { singleTraceEpisode } from '../single-trace.ts';
 import type { Peer } from './peer.ts';
 import { rowToSend, verdictIn } from './verdict.ts';
 

@@ -2,8 +2,8 @@ import { Failure } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { responsesFlaw } from '../../endpoint/dialects/responses.ts';
-import { USAGE_HEADER } from '../call-headers.ts';
+import { responsesFlaw } from '../../models/dialects/responses.ts';
+import { USAGE_HEADER } from '../http/call-headers.ts';
 import { chargeUsage } from '../usage.ts';
 import type { Peer } from './peer.ts';
 

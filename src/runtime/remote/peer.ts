@@ -2,14 +2,14 @@ import { Failure, messageOf } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call, UsageByModel } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
-import { neverConnected } from '../../endpoint/exchange.ts';
-import type { HttpReply } from '../../endpoint/http.ts';
-import { backoffMs, retryAfterMs } from '../../endpoint/retry-after.ts';
-import { Transport } from '../../endpoint/transport.ts';
 import { reasonOf, sleep } from '../../support/abort.ts';
+import { neverConnected } from '../../support/http/exchange.ts';
+import type { HttpReply } from '../../support/http/http.ts';
+import { backoffMs, retryAfterMs } from '../../support/http/retry-after.ts';
+import { Transport } from '../../support/http/transport.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
 import { redact } from '../../support/secrets.ts';
-import { callHeaders, USAGE_HEADER } from '../call-headers.ts';
+import { callHeaders, USAGE_HEADER } from '../http/call-headers.ts';
 import { chargeUsage } from '../usage.ts';
 
 /** A process that we run and restart. */

@@ -5,7 +5,7 @@ import { request as https } from 'node:https';
 import { text } from 'node:stream/consumers';
 import { UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
-import { isHttpUrl } from '../../endpoint/url.ts';
+import { isHttpUrl } from '../../support/http/url.ts';
 
 const TIMEOUT_MS = 60_000;
 

@@ -3,7 +3,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { messageOf } from '../../contract/failure.ts';
-import { replaceFile } from '../../rollouts/files.ts';
+import { replaceFile } from '../../runs/store/files.ts';
 import { log } from '../../support/log.ts';
 import type { Registration } from './api.ts';
 

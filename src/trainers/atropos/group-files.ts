@@ -1,10 +1,10 @@
 import { appendFileSync, closeSync, existsSync, mkdirSync, openSync } from 'node:fs';
 import { dirname, extname, resolve } from 'node:path';
 import { messageOf, UsageError } from '../../contract/failure.ts';
-import { mean } from '../../metrics/statistics.ts';
+import { mean } from '../../rewards/metrics/statistics.ts';
 import { redact } from '../../support/secrets.ts';
-import { redactedJson } from '../../trackers/redacted.ts';
 import { transcript } from '../figures.ts';
+import { redactedJson } from '../trackers/redacted.ts';
 import type { ScoredGroup } from './groups.ts';
 
 const HEAD = `<!doctype html>

@@ -1,7 +1,7 @@
 /** Samples as Atropos's scored groups. */
 import type { ChatMessage, Fields } from '../../contract/wire.ts';
-import { present } from '../../endpoint/dialects/fields.ts';
-import { groupBy } from '../../metrics/statistics.ts';
+import { present } from '../../models/dialects/fields.ts';
+import { groupBy } from '../../rewards/metrics/statistics.ts';
 import { logprobsOf, perToken, type Sample } from '../samples.ts';
 
 /** Atropos's `ScoredDataGroup`. */

@@ -1,10 +1,10 @@
 /** Training figures since the last report, under Atropos's names. */
 import type { Episode } from '../../contract/episode.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { groupBy, mean, quantile } from '../../metrics/statistics.ts';
-import type { Entry, Figures } from '../../trackers/tracker.ts';
+import { groupBy, mean, quantile } from '../../rewards/metrics/statistics.ts';
 import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
 import { trainedLength } from '../samples.ts';
+import type { Entry, Figures } from '../trackers/tracker.ts';
 import type { Members } from './groups.ts';
 import type { Env } from './settings.ts';
 

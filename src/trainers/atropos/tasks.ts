@@ -1,9 +1,9 @@
 import type { Graph } from '../../config/graph.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { UsageError } from '../../contract/failure.ts';
-import { planRun } from '../../rollouts/plan.ts';
-import { type Task, TaskSource } from '../../rollouts/tasks.ts';
-import { RowPreparer } from '../../runtime/rows.ts';
+import { planRun } from '../../runs/plan.ts';
+import { type Task, TaskSource } from '../../runs/tasks.ts';
+import { RowPreparer } from '../../runtime/rows/rows.ts';
 import { log } from '../../support/log.ts';
 import { agentsOf, resourcesOf } from '../policy.ts';
 

@@ -4,7 +4,7 @@ import type { Graph, ServerNode } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { present } from '../../endpoint/dialects/fields.ts';
+import { present } from '../../models/dialects/fields.ts';
 import { log } from '../../support/log.ts';
 import { agentsOf, policiesOf, resourcesOf } from '../policy.ts';
 import { type AtroposArguments, coerced, type Given, unknownSetting } from './flags.ts';

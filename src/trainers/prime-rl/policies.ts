@@ -3,11 +3,11 @@ import type { Graph, ServerNode } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { ModelLink } from '../../contract/links.ts';
 import type { Fields, ResponseParams } from '../../contract/wire.ts';
-import { present } from '../../endpoint/dialects/fields.ts';
-import { EndpointModel, type EndpointOptions } from '../../endpoint/model.ts';
-import type { EndpointDefinition } from '../../endpoint/server.ts';
-import { urlProblem } from '../../endpoint/url.ts';
+import { present } from '../../models/dialects/fields.ts';
+import { EndpointModel, type EndpointOptions } from '../../models/model.ts';
+import type { EndpointDefinition } from '../../models/server.ts';
 import { chargeUsage } from '../../runtime/usage.ts';
+import { urlProblem } from '../../support/http/url.ts';
 import { log } from '../../support/log.ts';
 import type { RunRequest } from './requests.ts';
 

@@ -2,9 +2,9 @@
 import type { Graph } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import { Runtime } from '../../runtime/runtime.ts';
-import { metricsPath, Trackers } from '../../trackers/trackers.ts';
 import { templateKwargsOf } from '../policy.ts';
 import { ChatTokenizer } from '../tokenizer.ts';
+import { metricsPath, Trackers } from '../trackers/trackers.ts';
 import { Episodes, servedAgent } from './episodes.ts';
 import { Policies } from './policies.ts';
 import type { Framing } from './requests.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../contract/failure.ts';
-import { isLoopback } from '../../endpoint/url.ts';
+import { isLoopback } from '../../support/http/url.ts';
 import { log } from '../../support/log.ts';
 import { importOnDemand } from '../../support/npm-package.ts';
 import { cachePath, PACKAGE_ROOT } from '../../support/paths.ts';

@@ -2,11 +2,11 @@
 import type { Episode, EpisodeError, Trace } from '../../contract/episode.ts';
 import { textOf } from '../../contract/items.ts';
 import type { ChatMessage, Fields } from '../../contract/wire.ts';
-import { trainableTraces } from '../../episodes/advantages.ts';
+import { trainableTraces } from '../../rewards/advantages.ts';
 import { redact } from '../../support/secrets.ts';
-import { redactedJson } from '../../trackers/redacted.ts';
 import { repliesOf } from '../replies.ts';
 import { type SampleOptions, type Sequence, sequencesOf } from '../samples.ts';
+import { redactedJson } from '../trackers/redacted.ts';
 
 export interface WireTrace extends Fields {
   readonly id: string;

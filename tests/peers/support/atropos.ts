@@ -1,6 +1,6 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
-import { pythonEnvironment } from '../../../src/python/environment.ts';
+import { pythonEnvironment } from '../../../src/support/python-environment.ts';
 
 export const TOKENIZER = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 

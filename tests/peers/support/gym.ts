@@ -2,8 +2,8 @@ import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gymFolder } from '../../../bench/gym.ts';
-import { gymPackageFolder } from '../../../src/python/environment.ts';
-import { folder } from '../../support/harness.ts';
+import { gymPackageFolder } from '../../../src/support/python-environment.ts';
+import { folder } from '../../helpers/harness.ts';
 
 /** A work folder in which NeMo Gym runs offline, with Ray stubbed. `options` are for spawning it, or ng. */
 export async function gymWork(files = {}, values = {}, servers = []) {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { condaProgram } from '../../../bench/conda.ts';
 import { ggufPath } from '../../../model_servers/embedded_model/weights.ts';
-import { freeAddress } from '../../../src/runtime/http/listen.ts';
+import { freeAddress } from '../../../src/support/http/listen.ts';
 
 const BUILD = '9222';
 

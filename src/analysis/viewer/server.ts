@@ -1,0 +1,134 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import express, { type ErrorRequestHandler, type Request, type Router } from 'express';
+import { UsageError } from '../../contract/failure.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import { guard } from '../../runtime/http/guard.ts';
+import { type Listener, listen } from '../../support/http/listen.ts';
+import { builtFile } from '../../support/paths.ts';
+import { readRow } from '../run.ts';
+import type { Pending } from './api.ts';
+import { Comparisons } from './comparisons.ts';
+import type { FollowedRun } from './followed.ts';
+import { Shelf } from './open-runs.ts';
+import { Refusal } from './refusal.ts';
+import { rolloutView, saveLabel } from './rollout.ts';
+import { tablePage } from './table.ts';
+
+const HOST = '127.0.0.1';
+/** The first that is free, so that links keep working from one start to the next. */
+const USUAL_PORTS = [...Array.from({ length: 20 }, (_, at) => 11_500 + at), 0];
+/** How long a request waits for reading to end, before it answers with what there is. */
+const PATIENCE_MS = 50;
+const PENDING: Pending = { pending: true };
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+  'x-content-type-options': 'nosniff',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'cache-control': 'no-cache',
+};
+
+const briefly = (work: Promise<void>): Promise<void> => Promise.race([work, delay(PATIENCE_MS)]);
+const queryOf = ({ url }: Request): URLSearchParams => new URL(url, `http://${HOST}`).searchParams;
+
+function api(shelf: Shelf): Router {
+  const router = express.Router();
+  const comparisons = new Comparisons();
+  const known = (id: unknown): FollowedRun => {
+    const run = shelf.runs.find((each) => each.id === id);
+    if (!run) throw new Refusal(404, 'this run is not among those that ng view was given');
+    return run;
+  };
+  /** A route about one run, which is first brought up to date. Without an answer yet, it is pending. */
+  const aboutRun = (
+    method: 'get' | 'post',
+    route: string,
+    answer: (run: FollowedRun, request: Request) => unknown,
+  ): void => {
+    router[method](`/runs/:id${route}`, async (request, response) => {
+      const run = known(request.params.id);
+      const reading = run.refresh();
+      if (!run.partial || !run.contents?.version) await briefly(reading);
+      if (!run.contents && !run.partial) throw new Refusal(410, run.card().notices.join('; '));
+      const body = await answer(run, request);
+      if (body === undefined && !run.partial) throw new Refusal(404, `${run.name} has no such rollout`);
+      response.status(body === undefined ? 202 : 200).json(body ?? PENDING);
+    });
+  };
+
+  router.get('/runs', async (_request, response) => {
+    await shelf.discover();
+    await briefly(shelf.sweep());
+    response.json(shelf.runs.map((run) => run.card()).sort((a, b) => b.date - a.date));
+  });
+  aboutRun('get', '', (run) => run.view());
+  aboutRun(
+    'get',
+    '/rollouts',
+    ({ contents, partial }, request) => contents && tablePage(contents, queryOf(request), partial),
+  );
+  aboutRun('get', '/rollouts/:key', ({ contents, path }, request) => {
+    const entry = contents?.find(String(request.params.key));
+    return contents && entry && rolloutView(path, contents, entry, queryOf(request));
+  });
+  aboutRun('get', '/rollouts/:key/row', ({ contents }, request) => {
+    const entry = contents?.find(String(request.params.key));
+    return entry && { text: stringifyJson(readRow(entry), 2) };
+  });
+  router.use(express.json({ limit: '4kb' }));
+  aboutRun('post', '/rollouts/:key/labels', ({ contents, path }, request) => {
+    const entry = contents?.find(String(request.params.key));
+    if (!entry) throw new Refusal(404, 'the label was not saved, since this rollout is not in the run');
+    saveLabel(path, entry, request.body);
+    return { saved: true };
+  });
+  router.get('/compare/:a/:b', async ({ params }, response) => {
+    const job = comparisons.of(known(params.a).path, known(params.b).path);
+    await briefly(job.finished);
+    if (job.outcome instanceof Refusal) throw job.outcome;
+    response.status(job.outcome ? 200 : 202).json(job.outcome ?? PENDING);
+  });
+  return router;
+}
+
+const refuse: ErrorRequestHandler = (
+  { status = 500, message }: Error & { status?: number },
+  _request,
+  response,
+  _next,
+) => {
+  response.status(status).json({ error: { message } });
+};
+
+/**
+ * Serves the viewer on loopback for some runs, or folders of them. Throws `UsageError` for a path that is neither.
+ * @example const { url, close } = await startViewer(['results']);
+ */
+export async function startViewer(
+  paths: readonly string[],
+  port?: number,
+): Promise<Listener & { readonly runs: number }> {
+  const page = builtFile('viewer');
+  if (!existsSync(join(page, 'index.html'))) throw new UsageError(`${page} is missing; run \`npm run build\``);
+  const shelf = await Shelf.open(paths);
+  const app = express()
+    .disable('x-powered-by')
+    .use((_request, response, next) => {
+      response.set(HEADERS);
+      next();
+    })
+    // With no token, whatever NG_AUTH_TOKEN says: a browser could not send it.
+    .use(guard(HOST, { allowed_hosts: [] }, ''))
+    .use('/api', api(shelf))
+    .use(express.static(page, { cacheControl: false }))
+    .use(() => {
+      throw new Refusal(404, 'there is no such page');
+    })
+    .use(refuse);
+  return { ...(await listen(app, HOST, port === undefined ? USUAL_PORTS : [port], '--port')), runs: shelf.runs.length };
+}

@@ -1,0 +1,68 @@
+/** The rows that a server is checked with. */
+
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Graph, ServerNode } from '../../config/graph.ts';
+import { allAgents } from '../../config/graph.ts';
+import { BadRow, UsageError } from '../../contract/failure.ts';
+import { isObject } from '../../contract/json.ts';
+import type { Row } from '../../contract/wire.ts';
+import { dataFolders, findInput } from '../../runs/datasets/find.ts';
+import { readRecords } from '../../runs/datasets/read.ts';
+import { rowShaper } from '../../runs/datasets/shape.ts';
+import type { RowPreparer } from '../../runtime/rows/rows.ts';
+
+const DEFAULT_LIMIT = 20;
+
+export interface Sample {
+  /** Such as `example.jsonl:3`. */
+  readonly place: string;
+  readonly row: Row;
+}
+
+export interface Samples {
+  readonly good: readonly Sample[];
+  /** What is wrong with each of the others. */
+  readonly bad: readonly string[];
+}
+
+/** The agents that hand their rows to a server. */
+export const agentsUsing = (graph: Graph, server: string): ServerNode[] =>
+  allAgents(graph).filter(({ refs }) => refs.some(({ name }) => name === server));
+
+/** Reads the input, else the `example` dataset, else the examples in the server's folder. Undefined if none exists. */
+export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPreparer): Promise<Samples | undefined> {
+  const { settings } = graph;
+  const agents = agentsUsing(graph, server.name).filter(({ name }) => name === (settings.agent_name ?? name));
+  const owners = [...agents, server];
+  const all = owners.flatMap(({ datasets }) => datasets);
+  const example = all.find(({ name }) => name === 'example') ?? all.find(({ type }) => type === 'example');
+  const given = settings.input_jsonl_fpath;
+  const own = join(server.folders.at(-1) ?? '', 'data', 'example.jsonl');
+  const input = given ?? (example ? `dataset:${example.name}` : existsSync(own) && own);
+  if (!input) return undefined;
+  const { path, dataset } = await findInput(graph, input, owners, given || !example ? all : [example]);
+  const folders = dataFolders(graph, owners);
+  const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);
+  const agent = agents.find(({ datasets }) => dataset && datasets.includes(dataset)) ?? agents[0];
+
+  const good: Sample[] = [];
+  const bad: string[] = [];
+  for await (const entry of readRecords(path)) {
+    try {
+      if (!('record' in entry)) throw new BadRow(entry.problem);
+      const { agent_ref } = entry.record;
+      const meant = isObject(agent_ref) && !settings.agent_name ? graph.servers.get(String(agent_ref.name)) : undefined;
+      if (meant && !agents.includes(meant)) continue;
+      const record = shape(entry.record);
+      const row = rows.prepare(server.name, agent ? rows.prepare((meant ?? agent).name, record) : record);
+      good.push({ place: entry.place, row });
+    } catch (error) {
+      if (!(error instanceof BadRow)) throw error;
+      bad.push(`${entry.place}: ${error.message}`);
+    }
+    if (good.length + bad.length >= (settings.limit ?? DEFAULT_LIMIT)) break;
+  }
+  if (good.length + bad.length > 0) return { good, bad };
+  throw new UsageError(`${input} has no rows for ${server.name}; add some, or choose another with --server`);
+}

@@ -1,0 +1,91 @@
+import { Failure } from '../../contract/failure.ts';
+import { answerOf, isTruncated, lastMessage } from '../../contract/items.ts';
+import type { Call, ModelLink } from '../../contract/links.ts';
+import type { Fields, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
+import { withJoined } from '../../support/joined.ts';
+import type { Labels } from './labels.ts';
+
+export interface JudgeOptions {
+  readonly model: ModelLink;
+  readonly labels: Labels;
+  /** Request fields such as the temperature. Any `input` is replaced. */
+  readonly params?: Fields | null;
+  readonly system?: string | null;
+  /** Further tries when a reply has no verdict. */
+  readonly retries: number;
+  /** The first label means yes and the second no, so a bare yes or no on the last line counts too. */
+  readonly yesOrNo?: boolean;
+  /** The label's index to assume when there is no verdict, instead of failing. */
+  readonly fallback?: number;
+  /** Which of this judge's votes it is, from 0. The cache keeps each apart. */
+  readonly vote?: number;
+}
+
+export interface Judgement {
+  /** The index of the label that the judge gave. */
+  readonly label: number;
+  /** The judge's reply without its thinking. */
+  readonly text: string;
+  readonly request: ResponseParams;
+  readonly response: ModelResponse;
+}
+
+function isRefusal(response: ModelResponse): boolean {
+  const content = lastMessage(response)?.content;
+  const refuses = typeof content === 'object' && content.some(({ type }) => type === 'refusal');
+  return refuses || response.incomplete_details?.reason === 'content_filter';
+}
+
+/**
+ * Asks a judge for a verdict. Whatever keeps it from giving one throws `judge_failed`: it is never a score.
+ * @example const { label } = await askJudge({ model, labels: new Labels(['[[YES]]', '[[NO]]']), retries: 2 }, prompt, call);
+ */
+export function askJudge(judge: JudgeOptions, prompt: string | readonly string[], call: Call): Promise<Judgement> {
+  const { model, labels, system } = judge;
+  const user: Item = withJoined({ role: 'user' as const }, 'content', typeof prompt === 'string' ? [prompt] : prompt);
+  const request: ResponseParams = {
+    ...judge.params,
+    input: system ? [{ role: 'system', content: system }, user] : [user],
+  };
+  if (!model.verdicts) return ask(judge, request, call);
+  return model.verdicts.through(
+    [request, labels.all, judge.vote ?? 0],
+    (response) => judgementIn(response, judge, request),
+    () => ask(judge, request, call),
+  );
+}
+
+function judgementIn(response: ModelResponse, judge: JudgeOptions, request: ResponseParams): Judgement | undefined {
+  const text = answerOf(response);
+  const label = isTruncated(response) ? undefined : judge.labels.read(text, judge.yesOrNo);
+  return label === undefined ? undefined : { label, text, request, response };
+}
+
+async function ask(judge: JudgeOptions, request: ResponseParams, call: Call): Promise<Judgement> {
+  const { model, labels, retries, fallback } = judge;
+  for (let tries = 1; ; tries++) {
+    let response: ModelResponse;
+    try {
+      response = await model.respond(request, { ...call, labels: labels.all });
+    } catch (error) {
+      const failure = Failure.from(error, 'judge_failed');
+      throw call.signal.aborted
+        ? failure
+        : failure.with({ kind: 'judge_failed', message: `the judge ${failure.message}` });
+    }
+    if (isRefusal(response))
+      throw new Failure('judge_failed', `the judge ${model.name} refused: ${answerOf(response).slice(0, 200)}`);
+    const judgement = judgementIn(response, judge, request);
+    if (judgement) return judgement;
+    if (tries <= retries) continue;
+    const text = answerOf(response);
+    if (fallback !== undefined) return { label: fallback, text, request, response };
+    const why = isTruncated(response)
+      ? "the token limit cut its reply off; raise the judge's max_output_tokens"
+      : `it must end with ${labels.all.join(' or ')}, and ended with ${JSON.stringify(text.slice(-120))}`;
+    throw new Failure(
+      'judge_failed',
+      `the judge ${model.name} gave no verdict in ${tries} ${tries > 1 ? 'tries' : 'try'}: ${why}`,
+    );
+  }
+}

@@ -1,0 +1,90 @@
+import { splitThinking } from '../../contract/thinking.ts';
+
+const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
+const ESCAPED_MARK = /(?<!\\)\\+(?=[[\]<>*_])/g;
+const WORD = /[\p{L}\p{N}]/u;
+const REMOVED = '(verdict label removed)';
+/** A line that is only yes or no, with any markup, and perhaps a few words and a colon, or "verdict is", before it. */
+const BARE_LINE =
+  /^[^\p{L}\p{N}]*(?:\p{L}[\p{L} ]{0,40}[*_`]*[:=]|(?:(?:the|my|final) )*(?:verdict|answer|result|decision)(?: is)?\b)?[^\p{L}\p{N}]*(yes|no)[^\p{L}\p{N}?]*$/iu;
+
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
+
+/** Text as it looks: compatibility forms folded, and invisible characters and Markdown's escapes gone. */
+function visible(text: string): string {
+  const plain = /[^\0-\x7f]/.test(text) ? text.normalize('NFKC').replace(INVISIBLE, '') : text;
+  return plain.includes('\\') ? plain.replace(ESCAPED_MARK, '') : plain;
+}
+
+const folded = (label: string): string => label.toLowerCase().replace(/[\s*_`]/g, '');
+
+/** What all the labels begin with, up to a word's edge: `[[` for `[[YES]]` and `[[NO]]`. */
+function sharedStart(labels: readonly (readonly string[])[]): string[] {
+  const [first = []] = labels;
+  let length = 0;
+  while (length < first.length && labels.every((label) => label[length] === first[length])) length++;
+  const marks = first.slice(0, length).findIndex((character) => WORD.test(character));
+  // `[[A=B]]` and `[[A!=B]]` share a letter too, whereas a tag such as `<verdict>` is all delimiter.
+  if (marks >= 0 && !/[<>:]/.test(first[length - 1] ?? '')) length = marks;
+  return first.slice(0, length);
+}
+
+/** The labels with which a judge gives its verdict. */
+export class Labels {
+  /** Finds each label, and anything else within the same delimiters. */
+  readonly #shaped: RegExp;
+  readonly #keys: readonly string[];
+  readonly #delimited: boolean;
+
+  constructor(readonly all: readonly string[]) {
+    const labels = all.map((label) => visible(label).trim());
+    const letters = labels.map((label) => [...label]);
+    const open = sharedStart(letters).join('');
+    const close = sharedStart(letters.map((label) => label.toReversed()))
+      .reverse()
+      .join('');
+    const edged = labels
+      .toSorted((a, b) => b.length - a.length)
+      .map((label) => {
+        const [before, after] = [WORD.test(label[0] ?? ''), WORD.test(label.at(-1) ?? '')];
+        return `${before ? '(?<![\\p{L}\\p{N}])' : ''}${escaped(label)}${after ? '(?![\\p{L}\\p{N}])' : ''}`;
+      });
+    const [start, end] = [escaped(open), escaped(close)];
+    // Commas mark a matrix, unless they part words alone, as in `[[YES, PARTLY]]`.
+    const within = `(?:(?!${start}|${end})[^,[\\]]){0,64}|(?:\\p{L}{2,16}[, ]{1,2}){1,8}\\p{L}{2,16}`;
+    const lookalike = open && close ? [`${start}(?:${within})${end}`] : [];
+    this.#shaped = new RegExp([...edged, ...lookalike].join('|'), 'giu');
+    this.#keys = labels.map(folded);
+    this.#delimited = labels.every((label) => !/^[\p{L}\p{N} ]+$/u.test(label));
+  }
+
+  /**
+   * The index of the last label outside the judge's thinking. Undefined if the last thing shaped like a label is none
+   * of them. With no label, and with `yesOrNo`, a last line of only yes (0) or no (1) counts.
+   */
+  read(reply: string, yesOrNo = false): number | undefined {
+    const text = splitThinking(visible(reply)).answer;
+    const last = text.match(this.#shaped)?.at(-1);
+    if (last !== undefined) {
+      const index = this.#keys.indexOf(folded(last));
+      return index < 0 ? undefined : index;
+    }
+    const line = text.trimEnd().split('\n').at(-1) ?? '';
+    const bare =
+      line.length > 200 || !yesOrNo ? null : BARE_LINE.exec(line.replace(/<\/?\w+>|\\(?:boxed|text\w*)/g, ' '));
+    return bare ? Number(bare[1]?.toLowerCase() === 'no') : undefined;
+  }
+
+  /** The policy's text with every label taken out, so that a judge who quotes it cannot be made to give one. */
+  neutralise(text: string): string {
+    const seen = visible(text);
+    let found = false;
+    const clean = seen.replace(this.#shaped, (match) => {
+      // A label that is a plain word is taken out only as it is spelt, or "no" would vanish from every answer.
+      const isLabel = this.#delimited ? this.#keys.includes(folded(match)) : this.all.includes(match);
+      found ||= isLabel;
+      return isLabel ? REMOVED : match;
+    });
+    return found ? clean : text;
+  }
+}

@@ -1,0 +1,99 @@
+import { createReadStream, existsSync, readdirSync, statSync } from 'node:fs';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { DatasetEntry } from '../../config/settings.ts';
+import { UsageError } from '../../contract/failure.ts';
+import type { Fields } from '../../contract/wire.ts';
+import { hubFile } from '../../support/hub/download.ts';
+import { nearest, suggest } from '../../support/nearest.ts';
+import { findFile } from '../../support/paths.ts';
+import { spool } from './spool.ts';
+
+/** What an input may refer to. */
+export interface InputContext {
+  readonly datasets: readonly DatasetEntry[];
+  /** Where a relative path is tried after the working folder. */
+  readonly folders: readonly string[];
+}
+
+/** A file that can be read any number of times, and the config's entry for it if it has one. */
+export interface LocatedInput {
+  readonly path: string;
+  readonly dataset?: DatasetEntry;
+}
+
+function chooseDataset(name: string, datasets: readonly DatasetEntry[]): DatasetEntry {
+  const named = datasets.filter((entry) => entry.name === name);
+  const matches = named.length > 0 ? named : datasets.filter((entry) => entry.type === name);
+  const paths = new Set(matches.map((entry) => entry.jsonl_fpath));
+  if (matches[0] && paths.size === 1) return matches[0];
+  if (paths.size > 1) {
+    const listed = matches.map((entry) => `${entry.name} (${entry.jsonl_fpath})`).join(', ');
+    throw new UsageError(`dataset:${name} could be any of ${listed}; give one's name or path`);
+  }
+  if (datasets.length === 0) throw new UsageError(`dataset:${name}: the agent lists no datasets; give a file's path`);
+  const names = new Set(datasets.map((entry) => entry.name));
+  throw new UsageError(`dataset:${name} is not one of the agent's datasets; ${suggest(name, names)}`);
+}
+
+async function fetchDataset(dataset: DatasetEntry): Promise<string> {
+  const { source, huggingface_identifier, gitlab_identifier, prepare_script } = dataset as DatasetEntry & Fields;
+  const hub = source?.type === 'huggingface' ? source : huggingface_identifier;
+  if (typeof hub?.repo_id === 'string') {
+    const { repo_id: repo, artifact_fpath: file } = hub;
+    if (typeof file === 'string') return hubFile({ repo, file, kind: 'dataset' });
+    const { fetchSplit } = await import('./split.ts');
+    return fetchSplit(repo, dataset.type ?? 'train');
+  }
+  const missing = `the dataset "${dataset.name}" is missing: ${dataset.jsonl_fpath} does not exist`;
+  if (source?.type === 'gitlab' || gitlab_identifier) {
+    throw new UsageError(
+      `${missing}, and its source is a GitLab registry, which ng cannot fetch from; download it to that path with NeMo Gym's \`gym dataset download --storage gitlab\`, or give it a huggingface source`,
+    );
+  }
+  const fix = prepare_script ? `run its prepare_script, ${prepare_script}` : 'check jsonl_fpath, or give it a source';
+  throw new UsageError(`${missing}; ${fix}`);
+}
+
+function fetchNamedFile(input: string): Promise<string> {
+  const [, repo, revision, file] = /^hf:(?:\/\/(?:datasets\/)?)?([^/@]+\/[^/@]+)(?:@([^/]+))?\/(.+)$/.exec(input) ?? [];
+  if (!repo || !file) throw new UsageError(`${input} names no file; write hf:OWNER/REPO/FILE`);
+  return hubFile({ repo, file, kind: 'dataset', revision });
+}
+
+function whyMissing(input: string, { datasets, folders }: InputContext): string {
+  if (/^https?:\/\//.test(input)) return 'is a URL; download it first, or write hf:OWNER/REPO/FILE for the hub';
+  if (datasets.some(({ name }) => name === input)) return `does not exist; did you mean "dataset:${input}"?`;
+  const neighbours = [process.cwd(), ...folders].flatMap((folder) => {
+    try {
+      return readdirSync(resolve(folder, dirname(input)));
+    } catch {
+      return [];
+    }
+  });
+  const close = nearest(basename(input), neighbours);
+  return `does not exist; ${close ? `did you mean "${join(dirname(input), close)}"?` : 'check the path'}`;
+}
+
+/** Finds the file behind `--input`: a path, `-` or a pipe, `dataset:NAME` or `hf:OWNER/REPO/FILE`. Fetches if need be. */
+export async function locateInput(input: string, context: InputContext): Promise<LocatedInput> {
+  if (input.startsWith('hf:')) return { path: await fetchNamedFile(input) };
+  if (input.startsWith('dataset:')) {
+    const dataset = chooseDataset(input.slice('dataset:'.length), context.datasets);
+    return { path: findFile(dataset.jsonl_fpath, context.folders) ?? (await fetchDataset(dataset)), dataset };
+  }
+  if (input === '-' || (input === '/dev/stdin' && existsSync(input))) {
+    if (process.stdin.isTTY)
+      throw new UsageError(`the input ${input} is a terminal; pipe the tasks in, or name a file`);
+    return { path: await spool(process.stdin, 'stdin') };
+  }
+  const path = findFile(input, context.folders);
+  if (!path) {
+    // The path of a configured data set is fetched like its name, but runs as a plain file does.
+    const listed = context.datasets.find(({ jsonl_fpath }) => jsonl_fpath === input);
+    if (listed) return { path: await fetchDataset(listed) };
+    throw new UsageError(`the input ${input} ${whyMissing(input, context)}`);
+  }
+  const stats = statSync(path);
+  if (stats.isDirectory()) throw new UsageError(`the input ${input} is a folder; name a file in it`);
+  return { path: stats.isFIFO() ? await spool(createReadStream(path), basename(path)) : path };
+}

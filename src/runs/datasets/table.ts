@@ -1,0 +1,128 @@
+import { isUtf8 } from 'node:buffer';
+import { pipeline, Readable } from 'node:stream';
+import { CsvError, type Options, parse } from 'csv-parse';
+import { UsageError } from '../../contract/failure.ts';
+import { cellValue } from '../../runtime/rows/cell.ts';
+import { LIMITS } from '../../support/limits.ts';
+import { log } from '../../support/log.ts';
+import { type Peeked, skipBytes } from './bytes.ts';
+import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
+import { findLayout, LINE_ENDS } from './layout.ts';
+
+const SEP_LINE = /^"?sep=([ -~\t])"?[,;\t]*(?:\r\n|\n|\r)/i;
+const LINE_END = /\r\n|\n|\r/g;
+const MOST_COLUMNS = 16_384;
+const DECIMAL_COMMA = /^\s*[-−+]?(?:\d+|\d{1,3}(?:[.\s]\d{3})+),\d+\s*$/;
+
+const RUNAWAY =
+  'a quote is not closed, so its cell runs on into the next lines; close it, and write a quote within a cell as ""';
+
+interface ParsedRow {
+  readonly record: readonly string[];
+  readonly line: number;
+  readonly runaway: boolean;
+}
+
+const isBlank = (cell: string): boolean => isFiller(cell.trim());
+
+function columnsOf(cells: readonly string[], place: string): string[] {
+  const columns = cells.map((cell) => cell.trim());
+  if (columns.length > MOST_COLUMNS) {
+    throw new UsageError(`${place}: the header has more than ${MOST_COLUMNS} columns; put each task on its own line`);
+  }
+  const named = columns.filter(Boolean);
+  const twice = named.find((column, index) => named.indexOf(column) !== index);
+  if (twice) throw new UsageError(`${place}: the header names the column "${twice}" twice; rename one`);
+  if (named.some((column) => /^[[{]|\?$/.test(column)) && !named.some((column) => /^[a-z_]{2,}$/i.test(column))) {
+    throw new UsageError(`${place}: the first row holds data; add a header that names the columns, such as "question"`);
+  }
+  return columns;
+}
+
+function rowOf(columns: readonly string[], cells: readonly string[], place: string): RecordEntry {
+  const width = columns.findLastIndex(Boolean) + 1;
+  if (cells.length < width || !cells.slice(columns.length).every(isBlank)) {
+    const fix =
+      cells.length < width
+        ? 'add the missing cells, or put double quotes around a cell that spans lines'
+        : 'put double quotes around a cell that holds the separator';
+    return { place, problem: `the row has ${cells.length} cell(s) and the header ${columns.length}; ${fix}` };
+  }
+  const fields = columns.flatMap((column, index) => {
+    const cell = cells[index] ?? '';
+    return column || !isBlank(cell) ? [[column || `column_${index + 1}`, cellValue(cell)] as const] : [];
+  });
+  return entryOf(place, Object.fromEntries(fields));
+}
+
+/** Spreadsheets separate with `;` where 2,5 means 2.5, and a grader would take it for a list, or 1,234 for 1234. */
+function warnOfDecimalCommas(name: string, columns: readonly string[], cells: readonly string[]): void {
+  for (const [index, cell] of cells.entries()) {
+    if (!DECIMAL_COMMA.test(cell)) continue;
+    log.warnOnce(
+      `${name}: "${columns[index]}" seems to hold decimal commas, which are not converted; write 2,5 as 2.5 if that is meant`,
+    );
+  }
+}
+
+function explain(error: CsvError): string {
+  if (error.code === 'CSV_MAX_RECORD_SIZE') return `${TOO_LONG}, and check that every quote is closed`;
+  if (error.code !== 'CSV_QUOTE_NOT_CLOSED') return `${error.message}; save the table again as CSV`;
+  return 'a quoted cell never ends, so the file is cut off or a quote is missing; close it, and write a quote within a cell as ""';
+}
+
+/** Reads CSV or TSV. */
+export async function* readTable(text: Peeked, name: string): AsyncGenerator<RecordEntry[]> {
+  const [sepLine = '', stated] = SEP_LINE.exec(text.head.toString('latin1', 0, 1024)) ?? [];
+  const { head, chunks } = skipBytes(text, sepLine.length);
+  const { delimiter, quoted, titleRows } = findLayout(head.toString(), name, stated);
+  let nextLine = sepLine ? 2 : 1;
+  const options = {
+    delimiter,
+    quote: quoted ? '"' : false,
+    record_delimiter: LINE_ENDS,
+    relax_column_count: true,
+    relax_quotes: true,
+    max_record_size: LIMITS.rowBytes,
+    // One character a byte, so that each row's UTF-8 can be checked before it is decoded.
+    encoding: 'latin1',
+    // The parser's own count takes a CRLF within a cell for two lines.
+    on_record({ record, raw }: { record: string[]; raw: string }): ParsedRow {
+      const line = nextLine;
+      const spanning = record.filter((cell) => /[\r\n]/.test(cell));
+      nextLine += spanning.reduce((count, cell) => count + (cell.match(LINE_END)?.length ?? 0), 1);
+      // Stray quotes are let through within a line. Across lines, one would join two rows unnoticed.
+      const runaway = spanning.some((cell) => !raw.includes(`"${cell.replaceAll('"', '""')}"`));
+      return { record, line, runaway };
+    },
+    raw: true,
+  };
+  // The library's types do not follow `raw`.
+  const parser = parse(options as unknown as Options);
+  let columns: string[] | undefined;
+  let titles = 0;
+  try {
+    for await (const row of pipeline(Readable.from(chunks), parser, () => {}) as AsyncIterable<ParsedRow>) {
+      const place = `${name}:${row.line}`;
+      const bytes = row.record.map((cell) => Buffer.from(cell, 'latin1'));
+      const cells = bytes.map(String);
+      if (cells.every(isBlank)) continue;
+      const problem = row.runaway ? RUNAWAY : bytes.every((cell) => isUtf8(cell)) ? undefined : NOT_UTF8;
+      if (titles < titleRows) {
+        titles++;
+        log.warnOnce(`${place} is above the header, so it is taken for a title and passed over`);
+      } else if (problem) {
+        if (!columns) throw new UsageError(`${place}: ${problem}`);
+        yield [{ place, problem }];
+      } else if (!columns) columns = columnsOf(cells, place);
+      else if (columns.every((column, index) => column === cells[index]?.trim())) {
+        log.warnOnce(`${place} repeats the header, so it is passed over`);
+      } else {
+        if (delimiter.includes(';')) warnOfDecimalCommas(name, columns, cells);
+        yield [rowOf(columns, cells, place)];
+      }
+    }
+  } catch (error) {
+    throw error instanceof CsvError ? new UsageError(`${name}:${nextLine}: ${explain(error)}`) : error;
+  }
+}

@@ -1,0 +1,89 @@
+/** What a coordinator and its workers keep in Valkey. None of it holds a key or a token. */
+
+import { Redis } from 'ioredis';
+import type { Graph } from '../../../config/graph.ts';
+import { messageOf, UsageError } from '../../../contract/failure.ts';
+import { parseJson, stringifyJson } from '../../../contract/json.ts';
+import type { Fields } from '../../../contract/wire.ts';
+import { log } from '../../../support/log.ts';
+import { PACKAGE_VERSION } from '../../../support/paths.ts';
+import { rememberSecrets } from '../../../support/secrets.ts';
+import type { Outcome } from '../../attempt.ts';
+import { serverFingerprints } from '../../store/fingerprints.ts';
+import { rewardConfig } from '../../store/manifest.ts';
+
+/** The run that a queue is serving. Its coordinator keeps renewing this. */
+export interface Announcement {
+  /** The same for a run and all its resumptions. */
+  readonly run: string;
+  /** The host and path of its output. */
+  readonly output: string;
+  readonly agents: readonly string[];
+  /** What a worker must share with it. */
+  readonly terms: Fields;
+}
+
+export const PREFIX = 'ng';
+export const announcementKey = (queue: string): string => `${PREFIX}:${queue}:announcement`;
+export const rosterKey = (queue: string): string => `${PREFIX}:${queue}:workers`;
+export const jobsName = (queue: string, run: string): string => `${queue}-${run}`;
+export const resultsKey = (queue: string, run: string): string => `${PREFIX}:${queue}:results:${run}`;
+/** Results that no coordinator comes back for lapse after a week. */
+export const RESULTS_TTL_S = 7 * 24 * 3600;
+
+/** All that can make a worker's reward differ. The settings that shape rows are the coordinator's business alone. */
+export function termsOf(graph: Graph, agents: readonly string[]): Fields {
+  const ofServers = Object.entries(rewardConfig(graph, agents)).filter(([key]) =>
+    graph.servers.has(key.split('.')[0] ?? ''),
+  );
+  const { prompts, code } = serverFingerprints(graph, agents);
+  return { ...Object.fromEntries(ofServers), ...prompts, ...code, 'the version of ng': PACKAGE_VERSION };
+}
+
+/** An outcome as the fields of a stream entry. */
+export const packOutcome = (id: string, { line, ...rest }: Outcome): (string | Buffer)[] => [
+  'id',
+  id,
+  'about',
+  stringifyJson(rest),
+  'line',
+  line,
+];
+
+export function unpackOutcome([, id, , about, , line]: readonly Buffer[]): { id: string; outcome: Outcome } {
+  return { id: String(id), outcome: { ...(parseJson(String(about)) as Omit<Outcome, 'line'>), line: line as Buffer } };
+}
+
+const FIRST_CONTACT_MS = 5000;
+
+/** A connection that waits out a restart of Valkey, holding its commands. At the start, Valkey must be there. */
+export async function connect(url: string): Promise<Redis> {
+  rememberSecrets(url);
+  if (!/^(?:redis|valkey)s?:\/\//.test(url) || !URL.canParse(url)) {
+    throw new UsageError(`--queue ${url} is no Valkey or Redis URL; write it like redis://127.0.0.1:6379`);
+  }
+  const place = new URL(url).host;
+  const client = new Redis(url.replace(/^valkey/, 'redis'), { maxRetriesPerRequest: null, retryStrategy: () => 250 });
+  let problem = 'no answer';
+  client.on('error', (error) => {
+    problem = messageOf(error);
+  });
+  await new Promise<void>((resolve, reject) => {
+    const timer = setTimeout(() => {
+      client.disconnect();
+      reject(
+        new UsageError(`cannot use the queue at ${place}: ${problem}. Check --queue, or start one with valkey-server`),
+      );
+    }, FIRST_CONTACT_MS);
+    client.once('ready', () => resolve(clearTimeout(timer)));
+  });
+  let up = true;
+  client.on('reconnecting', () => {
+    if (up) log.warn(`lost the queue at ${place}; waiting for it to come back`);
+    up = false;
+  });
+  client.on('ready', () => {
+    up = true;
+  });
+  return client;
+}

@@ -1,0 +1,135 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
+import type { Graph } from '../../config/graph.ts';
+import { messageOf, UsageError } from '../../contract/failure.ts';
+import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import type { Fields } from '../../contract/wire.ts';
+import { reachableFrom } from '../../runtime/reach.ts';
+import { PACKAGE_VERSION } from '../../support/paths.ts';
+import { isSecretKey, withoutSecrets } from '../../support/secrets.ts';
+import type { Plan } from '../plan.ts';
+import { replaceFile } from './files.ts';
+import { type Fingerprints, runFingerprints } from './fingerprints.ts';
+
+/** Rises when a run's files change in a way that an older reader would get wrong. */
+const FORMAT_VERSION = 1;
+
+export type RunStatus = 'running' | 'complete' | 'interrupted' | 'stopped';
+
+export interface Manifest {
+  readonly format_version: number;
+  readonly ng_version: string;
+  readonly status: RunStatus;
+  readonly started_at: string;
+  readonly resumed_at: readonly string[];
+  readonly finished_at: string | null;
+  readonly input: Pick<Plan, 'path' | 'sha256' | 'tasks_sha256' | 'rows' | 'fields'>;
+  readonly agents: readonly string[];
+  /** By model server. */
+  readonly models: Readonly<Record<string, Fields>>;
+  readonly counts: {
+    readonly tasks: number;
+    readonly planned: number;
+    readonly scored: number;
+    readonly failed: number;
+  };
+  /** The settings that can change a reward, by dotted key. A resumed run must have the same. */
+  readonly reward_config: Fields;
+  readonly fingerprints?: Fingerprints;
+  readonly config: Fields;
+}
+
+/** Keys that say where or how fast a server runs, or that only describe it. None changes a reward. */
+const OPERATIONAL = new Set([
+  ...['entrypoint', 'runtime', 'host', 'port', 'url', 'num_workers', 'datasets', 'domain', 'description', 'value'],
+  ...[
+    'verified',
+    'verified_url',
+    'license',
+    'parallel_evaluation',
+    'warm_prefix_cache',
+    'verdict_retries',
+    'prices',
+    'api',
+    'timeout_s',
+  ],
+  ...['openai_base_url', 'base_url', 'openai_default_headers', 'default_headers', 'default_query', 'probe_timeout_s'],
+  ...['max_retries', 'max_http_attempts', 'max_concurrent_requests', 'num_concurrent_requests', 'requests_per_minute'],
+]);
+const ROW_SETTINGS = ['responses_create_params', 'field_map', 'prompt_template', 'prompt_config', 'agent_map'] as const;
+
+function flatten(value: unknown, key: string, flat: Record<string, unknown>): void {
+  if (!isObject(value)) {
+    if (value !== null && value !== undefined) flat[key] = value;
+    return;
+  }
+  for (const [name, item] of Object.entries(value)) if (!isSecretKey(name)) flatten(item, `${key}.${name}`, flat);
+}
+
+/** Everything in a graph that can change the rewards of these agents. */
+export function rewardConfig(graph: Graph, agents: readonly string[]): Fields {
+  const flat: Record<string, unknown> = {};
+  for (const { name, impl, config } of reachableFrom(graph, agents, true)) {
+    flat[name] = impl;
+    flatten(Object.fromEntries(Object.entries(config).filter(([key]) => !OPERATIONAL.has(key))), name, flat);
+  }
+  for (const key of ROW_SETTINGS) flatten(graph.settings[key], key, flat);
+  if (graph.settings.num_repeats_add_seed) flat.num_repeats_add_seed = true;
+  return parseJson(stringifyJson(withoutSecrets(flat))) as Fields;
+}
+
+/** One line for each key whose value differs. */
+export function configChanges(before: Fields, now: Fields, [was, then, end] = ['was', ', and is now', '']): string[] {
+  const show = (value: unknown): string => {
+    const text = value === undefined ? 'unset' : stringifyJson(value);
+    return text.length > 80 ? `${text.slice(0, 80)}…` : text;
+  };
+  return [...new Set([...Object.keys(before), ...Object.keys(now)])]
+    .filter((key) => !isDeepStrictEqual(before[key], now[key]))
+    .map((key) => `${key} ${was} ${show(before[key])}${then} ${show(now[key])}${end}`);
+}
+
+export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manifest {
+  const now = new Date().toISOString();
+  const models = reachableFrom(graph, plan.agents, true)
+    .filter(({ type }) => type === 'responses_api_models')
+    .map(({ name, impl, config, definition, placement }) => {
+      const known = definition?.type === 'responses_api_models' && placement.kind !== 'url';
+      return [name, { server: impl, ...(known && definition.identify?.(config)), prices: config.prices ?? undefined }];
+    });
+  const { path, sha256, tasks_sha256, rows, fields } = plan;
+  return {
+    format_version: FORMAT_VERSION,
+    ng_version: PACKAGE_VERSION,
+    status: 'running',
+    started_at: earlier?.started_at ?? now,
+    resumed_at: earlier ? [...earlier.resumed_at, now] : [],
+    finished_at: null,
+    input: { path, sha256, tasks_sha256, rows, fields },
+    agents: plan.agents,
+    models: withoutSecrets(Object.fromEntries(models)) as Manifest['models'],
+    counts: { tasks: plan.tasks.size, planned: plan.rollouts, scored: 0, failed: 0 },
+    reward_config: rewardConfig(graph, plan.agents),
+    fingerprints: runFingerprints(graph, plan.agents, graph.settings.prompt_config ?? plan.promptConfig),
+    config: withoutSecrets(graph.values) as Fields,
+  };
+}
+
+export function writeManifest(path: string, manifest: Manifest): void {
+  replaceFile(path, [`${stringifyJson(manifest, 2)}\n`]);
+}
+
+export function readManifest(path: string): Manifest | undefined {
+  if (!existsSync(path)) return undefined;
+  let manifest: Manifest;
+  try {
+    manifest = parseJson(readFileSync(path, 'utf8')) as Manifest;
+    if (!manifest.input || !manifest.reward_config) throw new Error('it lacks input or reward_config');
+  } catch (error) {
+    throw new UsageError(`${path} is no run's manifest (${messageOf(error)}); restore it, or choose another --output`);
+  }
+  if (manifest.format_version <= FORMAT_VERSION) return manifest;
+  throw new UsageError(
+    `${path} has format ${manifest.format_version}, from ng ${manifest.ng_version}; upgrade ng to read it`,
+  );
+}

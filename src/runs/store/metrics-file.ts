@@ -1,0 +1,93 @@
+import { messageOf } from '../../contract/failure.ts';
+import { stringifyJson } from '../../contract/json.ts';
+import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
+import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
+import { groupBy } from '../../rewards/metrics/statistics.ts';
+import { reachableFrom } from '../../runtime/reach.ts';
+import { nextInLine } from '../../runtime/rows/rows.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { log } from '../../support/log.ts';
+import { digestOf } from './digest.ts';
+import { replaceFile } from './files.ts';
+import { readLines } from './journal.ts';
+import type { RunStore } from './store.ts';
+
+const AGGREGATE_TIMEOUT_MS = 300_000;
+const TASKS_A_WRITE = 100;
+
+const agentOf = (rollout: Fields): string | undefined => (rollout.agent_ref as { name?: string } | undefined)?.name;
+
+/** Upstream's servers may compute metrics from any field, so they get all but the conversations. */
+async function fullRows(path: string, agent: string): Promise<Fields[]> {
+  const rows: Fields[] = [];
+  for await (const { row } of readLines(path)) {
+    if (!row || agentOf(row) !== agent) continue;
+    const { responses_create_params, traces, ...fields } = row;
+    rows.push({ ...fields, response: digestOf(row).response });
+  }
+  return rows;
+}
+
+async function metricsOf(
+  runtime: Runtime,
+  store: RunStore,
+  agent: string,
+  digests: Fields[],
+  hurried: boolean,
+): Promise<AggregateMetrics> {
+  const nodes = reachableFrom(runtime.graph, [agent]).filter(({ type }) => type !== 'responses_api_models');
+  if (hurried && nodes.some(({ placement }) => placement.kind !== 'local')) return aggregateMetrics(digests);
+  try {
+    const foreign = nodes.some(({ definition }) => !definition);
+    const rows = foreign
+      ? [...(await fullRows(store.files.rollouts, agent)), ...digests.filter((row) => row.mask_sample)]
+      : digests;
+    return await runtime
+      .agent(agent)
+      .aggregate(rows, { id: 'metrics', signal: AbortSignal.timeout(AGGREGATE_TIMEOUT_MS) });
+  } catch (error) {
+    log.warn(`${agent} could not compute its own metrics, so only the general ones are saved: ${messageOf(error)}`);
+    return aggregateMetrics(digests);
+  }
+}
+
+/** In pieces, with a line a task: as one string, the file of a million rollouts would be too long for V8. */
+function* jsonOf(entries: readonly AggregateMetrics[]): Iterable<string> {
+  yield '[';
+  for (const [index, { group_level_metrics: tasks = [], ...rest }] of entries.entries()) {
+    yield `${index > 0 ? ',' : ''}${stringifyJson(rest, 1).slice(0, -'\n}'.length)},\n "group_level_metrics": [`;
+    for (let from = 0; from < tasks.length; from += TASKS_A_WRITE) {
+      const lines = tasks.slice(from, from + TASKS_A_WRITE).map((task) => `\n  ${stringifyJson(task)}`);
+      yield `${from > 0 ? ',' : ''}${lines.join()}`;
+    }
+    yield '\n ]\n}';
+  }
+  yield ']\n';
+}
+
+/** Writes NeMo Gym's metrics file, and gives each agent's key metrics. A `hurried` run asks no other process. */
+export async function writeMetrics(
+  runtime: Runtime,
+  store: RunStore,
+  hurried: boolean,
+): Promise<Record<string, Fields>> {
+  const digests = [...store.scored.values(), ...[...store.failed.values()].map(({ digest }) => digest)];
+  const entries = [];
+  for (const [agent, own] of groupBy(digests, agentOf)) {
+    if (agent === undefined) continue;
+    const relay = [...runtime.graph.servers.values()].find(
+      (node) => node.type === 'environment_servers' && nextInLine(node)?.name === agent,
+    );
+    const { agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics } = await metricsOf(
+      runtime,
+      store,
+      agent,
+      own,
+      hurried,
+    );
+    const names = { agent_ref: { name: agent }, _ng_environment_server: relay?.name };
+    entries.push({ ...names, agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics });
+  }
+  replaceFile(store.files.metrics, jsonOf(entries));
+  return Object.fromEntries(entries.map(({ agent_ref, key_metrics }) => [agent_ref.name, key_metrics]));
+}

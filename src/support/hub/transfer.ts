@@ -1,0 +1,134 @@
+import { createHash } from 'node:crypto';
+import { createReadStream } from 'node:fs';
+import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { type Dispatcher, EnvHttpProxyAgent } from 'undici';
+import { messageOf, UsageError } from '../../contract/failure.ts';
+import { log } from '../log.ts';
+import { redact } from '../secrets.ts';
+import { DownloadProgress } from './progress.ts';
+import { Busy, type HubReply, hubEndpoint, hubGet } from './request.ts';
+
+/** Attempts in a row that bring no new bytes. */
+const MOST_ATTEMPTS = 5;
+const SILENCE_MS = 60_000;
+const DISK_FAULTS = ['ENOSPC', 'EDQUOT', 'EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'EEXIST'];
+
+/** An unfinished download. Its name holds its writer and the file's version, so that two never mix their bytes. */
+interface Part {
+  readonly path: string;
+  readonly version: string;
+  readonly size: number;
+}
+
+const partPath = (target: string, version: string): string => `${target}.${process.pid}.${version}.part`;
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === 'EPERM';
+  }
+}
+
+/** Takes over what this process, or one that has ended, left unfinished. */
+async function adoptPart(target: string): Promise<Part | undefined> {
+  for (const name of await readdir(dirname(target))) {
+    const [, file, pid, version = ''] = /^(.*)\.(\d+)\.([\da-f]+)\.part$/.exec(name) ?? [];
+    if (file !== basename(target) || (Number(pid) !== process.pid && isRunning(Number(pid)))) continue;
+    const path = partPath(target, version);
+    try {
+      await rename(join(dirname(target), name), path);
+      return { path, version, size: (await stat(path)).size };
+    } catch {
+      // Another process took it first.
+    }
+  }
+  return undefined;
+}
+
+function describe({ statusCode, headers, sha256 }: HubReply): { start: number; total?: number; version: string } {
+  const range = statusCode === 206 ? /^bytes (\d+)-\d+\/(\d+)$/.exec(String(headers['content-range'])) : null;
+  const length = Number(statusCode === 206 ? range?.[2] : headers['content-length']);
+  const total = Number.isFinite(length) ? length : undefined;
+  const identity = `${sha256 ?? headers.etag ?? headers['last-modified']} ${total}`;
+  return {
+    start: Number(range?.[1] ?? 0),
+    total,
+    version: createHash('sha256').update(identity).digest('hex').slice(0, 16),
+  };
+}
+
+async function sha256Of(path: string): Promise<string> {
+  const hash = createHash('sha256');
+  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  return hash.digest('hex');
+}
+
+async function attempt(route: string, target: string, label: string, dispatcher: Dispatcher): Promise<void> {
+  const part = await adoptPart(target);
+  const reply = await hubGet(route, part?.size ?? 0, label, dispatcher);
+  // A body that is abandoned, below or by the dispatcher's end, reports that as an error.
+  reply.body.on('error', () => {});
+  const { start, total, version } = describe(reply);
+  const continues = reply.statusCode === 206 && part?.version === version && part.size === start;
+  if (part && !continues) await rm(part.path);
+  if (reply.statusCode !== 200 && !continues) throw new Error('the file has changed on the hub');
+  if (String(reply.headers['content-type']).startsWith('text/html') && !route.endsWith('.html')) {
+    throw new UsageError(`a web page came in place of ${label}; check HF_ENDPOINT and any proxy's sign-in`);
+  }
+  const path = partPath(target, version);
+  const file = await open(path, continues ? 'a' : 'w');
+  const progress = new DownloadProgress(label, start, total);
+  try {
+    for await (const chunk of reply.body) {
+      await file.appendFile(chunk);
+      progress.add(chunk.length);
+    }
+    await file.datasync();
+  } finally {
+    progress.end();
+    await file.close();
+  }
+  if (total !== undefined && (await stat(path)).size !== total) throw new Error('the download ended early');
+  if (reply.sha256 && (await sha256Of(path)) !== reply.sha256) {
+    await rm(path);
+    throw new Error('its checksum is wrong');
+  }
+  await rename(path, target);
+}
+
+/** Downloads a route of the hub to a file, which appears whole or not at all. */
+export async function transfer(route: string, target: string, label: string): Promise<void> {
+  const { origin } = hubEndpoint();
+  const dispatcher = new EnvHttpProxyAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });
+  try {
+    for (let failures = 0, furthest = 0; ; ) {
+      try {
+        await mkdir(dirname(target), { recursive: true });
+        return await attempt(route, target, label, dispatcher);
+      } catch (error) {
+        if (error instanceof UsageError) throw error;
+        const reason = redact(messageOf(error));
+        if (DISK_FAULTS.includes((error as NodeJS.ErrnoException).code ?? '')) {
+          throw new UsageError(
+            `${label} cannot be saved (${reason}); make room, or set NG_CACHE_DIR to another folder`,
+          );
+        }
+        const size = (await adoptPart(target))?.size ?? 0;
+        failures = size > furthest ? 1 : failures + 1;
+        furthest = Math.max(furthest, size);
+        if (failures >= MOST_ATTEMPTS) {
+          throw new UsageError(
+            `${label} cannot be downloaded from ${origin} (${reason}); check the network, HTTPS_PROXY and HF_ENDPOINT, then run again to resume`,
+          );
+        }
+        log.warn(`${label}: ${reason}; trying again`);
+        await sleep(Math.max(error instanceof Busy ? error.waitMs : 0, 100 * 2 ** failures * (1 + Math.random())));
+      }
+    }
+  } finally {
+    await dispatcher.destroy();
+  }
+}

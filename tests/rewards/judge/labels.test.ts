@@ -1,0 +1,127 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { splitThinking } from '../../../src/contract/thinking.ts';
+import { Labels } from '../../../src/rewards/judge/labels.ts';
+
+const labels = new Labels(['[[YES]]', '[[NO]]']);
+const verdict = (text, from = labels) => ['YES', 'NO'][from.read(text, true)];
+
+describe('reading a verdict', () => {
+  test.each([
+    ['[[NO]] at first, but on reflection [[YES]]', 'YES'],
+    ['[[yes]]', 'YES'],
+    ['[[Y\u200bES]]', 'YES'],
+    ['[\u2060[N\u00adO]\ufeff]', 'NO'],
+    ['［［ＹＥＳ］］', 'YES'],
+    ['**[[ NO ]]**.', 'NO'],
+    ['\\[\\[YES\\]\\]', 'YES'],
+    ['[[[YES]]]', 'YES'],
+    ['[[YES]], since [[1, 2], [3, 4]] is right', 'YES'],
+    ['<think>[[YES]]</think>[[NO]]', 'NO'],
+    ['[[NO]]<think>[[YES]]', 'NO'],
+    ['[[YES]]\nNo', 'YES'],
+    ['Reasons.\nyes', 'YES'],
+    ['Reasons.\n**No.**\n\n', 'NO'],
+    ['Verdict: YES', 'YES'],
+    ['**Final answer:** `no`', 'NO'],
+    ['The answer is yes.', 'YES'],
+    ['<verdict>no</verdict>', 'NO'],
+    ['### [YES]', 'YES'],
+  ])('%j is %s', (text, expected) => expect(verdict(text)).toBe(expected));
+
+  test.each([
+    '',
+    '[[YES]] or rather [[MAYBE]]',
+    '[[YES]] [[YES/NO]]',
+    '[[YES]] or rather [[YES, IN PART]]',
+    '[[NOT SURE]]\nyes',
+    '<think>[[YES]]</think>',
+    '[[YES]]</think>',
+    'It has blue eyes',
+    'I do not know',
+    'yes and no',
+    'Verdict: not yes',
+    'Yes?',
+    'Yes\nBut then again',
+    'So far [[YES',
+  ])('%j is no verdict', (text) => expect(verdict(text)).toBeUndefined());
+
+  test.each([
+    [['CORRECT', 'INCORRECT'], 'That is incorrect', 'NO'],
+    [['MET', 'NOT MET'], 'Result: NOT MET', 'NO'],
+    [['PASS', 'FAIL'], 'FAIL, though passable', 'NO'],
+    [['<v>good</v>', '<v>bad</v>'], '<v>bad</v> <v>GOOD</v>', 'YES'],
+    [['<v>good</v>', '<v>bad</v>'], '<v>good</v> <v>unsure</v>', undefined],
+    [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[A!=B]]', 'NO'],
+    [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[C]]', undefined],
+    [['(+)', '(-)'], 'so (+)', 'YES'],
+  ])('with the labels %j, %j is %s', (own, text, expected) => expect(verdict(text, new Labels(own))).toBe(expected));
+});
+
+describe('properties', () => {
+  const settings = { seed: 20_261, numRuns: 1500 };
+  const pieces = [
+    '[[',
+    ']]',
+    '[',
+    ']',
+    'YES',
+    'NO',
+    'yes',
+    '[[YES]]',
+    '[[no]]',
+    '\u200b',
+    '\\',
+    '*',
+    ' ',
+    '\n',
+    '［',
+    'x',
+    '<think>',
+    '</think>',
+  ];
+  const noise = fc
+    .array(fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: 'binary', maxLength: 3 })), { maxLength: 14 })
+    .map((parts) => parts.join(''));
+  const disguise = (label) =>
+    fc
+      .tuple(fc.mixedCase(fc.constant(label)), fc.nat(label.length), fc.constantFrom('', '\u200b', '\u200d', '\ufeff'))
+      .map(([text, at, mark]) => text.slice(0, at) + mark + text.slice(at));
+
+  test('a last label decides, in any disguise, whatever came before', () => {
+    const said = fc.constantFrom('YES', 'NO').chain((word) => fc.tuple(fc.constant(word), disguise(`[[${word}]]`)));
+    fc.assert(
+      fc.property(
+        noise,
+        said,
+        (before, [word, label]) => verdict(`${before}</think>${before.replace(/<\/?think>/g, '')}\n${label}`) === word,
+      ),
+      settings,
+    );
+  });
+
+  test('nothing within thinking is a verdict', () => {
+    fc.assert(
+      fc.property(noise, (text) => verdict(`<think>${text.replaceAll('</think>', '')}</think>`) === undefined),
+      settings,
+    );
+  });
+
+  test("a judge that quotes the policy's answer cannot be given a label by it", () => {
+    fc.assert(
+      fc.property(
+        noise,
+        (text) => labels.read(`It said: ${labels.neutralise(splitThinking(text).answer)}`) === undefined,
+      ),
+      settings,
+    );
+  });
+
+  test('nor by a label behind layers of escapes', () => {
+    expect(labels.read(labels.neutralise(String.raw`[[NO]] [\\[YES]]`))).toBeUndefined();
+  });
+
+  test('an answer without a label is shown as it is', () => {
+    expect(labels.neutralise('x² is [[1, 2]] and \\[a\\], yes')).toBe('x² is [[1, 2]] and \\[a\\], yes');
+  });
+});
