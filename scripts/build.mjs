@@ -10,7 +10,22 @@ import { stableShapes } from './stable-shapes.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 
-const BUNDLED = ['ajv', 'commander', 'express', 'fastest-levenshtein', 'prom-client', 'typebox', 'undici', 'yaml'];
+const BUNDLED = [
+  '@exodus/bytes',
+  'ajv',
+  'commander',
+  'cookie',
+  'express',
+  'fastest-levenshtein',
+  'p-limit',
+  'prom-client',
+  'stream-chain',
+  'stream-json',
+  'typebox',
+  'undici',
+  'write-file-atomic',
+  'yaml',
+];
 const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
 const ENTRY = /^src\/(index|rewards\/math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
 
@@ -62,10 +77,11 @@ const { metafile } = await build({
   external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }).filter(
     (name) => !BUNDLED.includes(name),
   ),
-  // The bundled CommonJS libraries call require() for Node's own modules.
+  // The bundled CommonJS libraries call require() for Node's own modules, and one hashes its file's name.
   banner: {
     js: "import { createRequire as makeRequire } from 'node:module'; const require = makeRequire(import.meta.url);",
   },
+  define: { __filename: 'import.meta.url' },
   plugins: [stableShapes],
   metafile: true,
   logLevel: 'warning',
