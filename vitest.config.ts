@@ -8,6 +8,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^ng-gym$/, replacement: source('src/index.ts') },
+      { find: /^ng-gym\/(run|toolkit)$/, replacement: source('src/$1.ts') },
       { find: /^ng-gym\/math$/, replacement: source('src/rewards/math/index.ts') },
     ],
   },

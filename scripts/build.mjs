@@ -27,7 +27,8 @@ const BUNDLED = [
   'yaml',
 ];
 const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
-const ENTRY = /^src\/(index|rewards\/math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
+const ENTRY =
+  /^src\/(index|run|toolkit|rewards\/math\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
 
 /**
  * The licence of each package whose code is in the bundle.

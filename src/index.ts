@@ -12,7 +12,6 @@ export * from './contract/seats.ts';
 export * from './contract/thinking.ts';
 export * from './contract/turns.ts';
 export type * from './contract/wire.ts';
-export { Limiter } from './models/limiter.ts';
 export * from './models/options.ts';
 export * from './models/server.ts';
 export * from './rewards/advantages.ts';
@@ -29,27 +28,53 @@ export * from './runtime/episodes/misplaced.ts';
 export * from './runtime/episodes/stepping.ts';
 export { withRequest } from './runtime/rows/request.ts';
 export { runToolCall } from './runtime/tools.ts';
-export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
-export { withJoined } from './support/joined.ts';
-export { nearest, suggest } from './support/nearest.ts';
-export { importOnDemand } from './support/npm-package.ts';
-export { makeOnce } from './support/once.ts';
-export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
 export { seededRandom } from './support/random.ts';
-export {
-  compilePattern,
-  type Pattern,
-  PatternError,
-  type PatternMatch,
-  patternProblem,
-  schemaPatterns,
-} from './support/regex/pattern.ts';
-export { checkRequestFields } from './support/request-fields.ts';
 export * from './support/template.ts';
-
-/** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
-export const loadSidecarTools = (): Promise<typeof import('./runtime/children/sidecar.ts')> =>
-  import('./runtime/children/sidecar.ts');
-export type { Sidecar } from './runtime/children/sidecar.ts';
-export type { ChatRelay } from './runtime/http/chat-relay.ts';
-export type { Thread } from './runtime/outside-loop.ts';
+export {
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  builtFile,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type ChatRelay,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  cachePath,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  checkRequestFields,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  compilePattern,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type HubFile,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  hubFile,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  hubListing,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  importOnDemand,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  Limiter,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  loadSidecarTools,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  makeOnce,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  nearest,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  PACKAGE_ROOT,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type Pattern,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  PatternError,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type PatternMatch,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  patternProblem,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type Sidecar,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  schemaPatterns,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  suggest,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  type Thread,
+  /** @deprecated Import it from `ng-gym/toolkit`. */
+  withJoined,
+} from './toolkit.ts';

@@ -7,15 +7,14 @@ import {
   Failure,
   type Fields,
   inputItems,
-  loadSidecarTools,
   messageOf,
   parseJson,
   type Row,
   type StaticContext,
-  type Thread,
   UsageError,
   withRequest,
 } from 'ng-gym';
+import { loadSidecarTools, type Thread } from 'ng-gym/toolkit';
 import { Config } from './config.ts';
 import { ask, parkHost, stopHost, takeHost } from './host.ts';
 import { type Score, verdictOf } from './score.ts';

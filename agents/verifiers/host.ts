@@ -1,16 +1,7 @@
 /** The sidecar of one agent: started once, for its data sets and its rollouts alike. */
 import { join } from 'node:path';
-import {
-  type Call,
-  type ChatRelay,
-  Failure,
-  type Fields,
-  loadSidecarTools,
-  PACKAGE_ROOT,
-  type Sidecar,
-  type StaticContext,
-  UsageError,
-} from 'ng-gym';
+import { type Call, Failure, type Fields, type StaticContext, UsageError } from 'ng-gym';
+import { type ChatRelay, loadSidecarTools, PACKAGE_ROOT, type Sidecar } from 'ng-gym/toolkit';
 import type { Api, Config } from './config.ts';
 import { HUB_ID } from './hub.ts';
 import { installationOf, interpreterFor, remember, type Source, sourceOf } from './source.ts';

@@ -3,7 +3,8 @@ import { createHash } from 'node:crypto';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { cachePath, type Fields, isObject, messageOf, UsageError } from 'ng-gym';
+import { type Fields, isObject, messageOf, UsageError } from 'ng-gym';
+import { cachePath } from 'ng-gym/toolkit';
 
 export interface Wanted {
   readonly requirements: readonly string[];

@@ -2,7 +2,8 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { cachePath, loadSidecarTools, type StaticContext, UsageError } from 'ng-gym';
+import { type StaticContext, UsageError } from 'ng-gym';
+import { cachePath, loadSidecarTools } from 'ng-gym/toolkit';
 import type { Api, Config } from './config.ts';
 import { HUB_ID, resolveHubId, type Wanted } from './hub.ts';
 

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { cachePath, importOnDemand, type Log, PACKAGE_ROOT, UsageError } from 'ng-gym';
+import { type Log, UsageError } from 'ng-gym';
+import { cachePath, importOnDemand, PACKAGE_ROOT } from 'ng-gym/toolkit';
 import type { LlamaModule } from './llama.ts';
 
 const SHIPPED = join(PACKAGE_ROOT, 'model_servers', 'embedded_model', 'runtime');

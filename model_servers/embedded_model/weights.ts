@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { cachePath, hubFile, hubListing, type Log, makeOnce, UsageError } from 'ng-gym';
+import { type Log, UsageError } from 'ng-gym';
+import { cachePath, hubFile, hubListing, makeOnce } from 'ng-gym/toolkit';
 import { DEFAULT_MODEL } from './config.ts';
 import {
   convertTensors,

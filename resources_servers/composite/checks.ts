@@ -1,7 +1,6 @@
 /** The built-in checks. Each gives 1 or 0, but for the length penalty, which runs from 0 down to -1. */
 import {
   BadRow,
-  compilePattern,
   Failure,
   type Fields,
   lastMessage,
@@ -9,10 +8,10 @@ import {
   reasoningOf,
   type Static,
   splitThinking,
-  suggest,
   textOf,
 } from 'ng-gym';
 import { extractAnswer } from 'ng-gym/math';
+import { compilePattern, suggest } from 'ng-gym/toolkit';
 import type { Component, ExactMatch, Format, LengthPenalty, Regex } from './config.ts';
 
 export interface Attempt {

@@ -1,13 +1,5 @@
-import {
-  type ConfigProblem,
-  type Neighbour,
-  Nullable,
-  patternProblem,
-  type Ref,
-  ResourcesRef,
-  type Static,
-  Type,
-} from 'ng-gym';
+import { type ConfigProblem, type Neighbour, Nullable, type Ref, ResourcesRef, type Static, Type } from 'ng-gym';
+import { patternProblem } from 'ng-gym/toolkit';
 
 const closed = { additionalProperties: false };
 

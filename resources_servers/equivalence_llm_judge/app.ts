@@ -1,18 +1,16 @@
 import {
   askJudge,
   BadRow,
-  compilePattern,
   defineResourcesServer,
   type Fields,
   isObject,
   type JudgeOptions,
-  Limiter,
   lastUserText,
   Nullable,
-  patternProblem,
   stringifyJson,
   Type,
 } from 'ng-gym';
+import { compilePattern, Limiter, patternProblem } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
 
@@ -60,7 +58,7 @@ export default defineResourcesServer({
       retries: config.verdict_retries,
       fallback: config.on_no_verdict === 'fail' ? undefined : 1,
     };
-    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency) };
+    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, host) };
   },
 
   async verify({ task, answer, config, state: { judge, template, limiter }, call }) {

@@ -1,15 +1,14 @@
 import {
   AnyObject,
   type ConfigProblem,
-  checkRequestFields,
   ModelRef,
   messageOf,
   Nullable,
-  patternProblem,
   type Static,
   type StaticContext,
   Type,
 } from 'ng-gym';
+import { checkRequestFields, patternProblem } from 'ng-gym/toolkit';
 import { promptOf } from './prompt.ts';
 
 const OrNull = (minimum: number, fallback: number, description: string): Type.TUnsafe<number | null> =>

@@ -1,4 +1,4 @@
-import { patternProblem, suggest } from 'ng-gym';
+import { patternProblem, suggest } from 'ng-gym/toolkit';
 
 /** Reads one of a check's kwargs, or throws with what it must be. */
 export type Kind<T> = (value: unknown) => T;

@@ -1,4 +1,4 @@
-import { compilePattern } from 'ng-gym';
+import { compilePattern } from 'ng-gym/toolkit';
 import { type Check, Count, check, Keyword, Place, Relation, Text, Word } from './check.ts';
 import { keywordFrequency, letterFrequency } from './ifeval.ts';
 import { chunks, count, parts, ruledSentences, same } from './text.ts';

@@ -1,4 +1,4 @@
-import { compilePattern } from 'ng-gym';
+import { compilePattern } from 'ng-gym/toolkit';
 import { type Check, Count, check, Keyword, Keywords, Letter, oneOf, Place, Relation, Text, Word } from './check.ts';
 import { isIn, LANGUAGES } from './language.ts';
 import { sentences } from './punkt.ts';

@@ -1,4 +1,5 @@
-import { BadRow, type Fields, messageOf, nearest, suggest } from 'ng-gym';
+import { BadRow, type Fields, messageOf } from 'ng-gym';
+import { nearest, suggest } from 'ng-gym/toolkit';
 import type { Check } from './check.ts';
 import { FURTHER } from './further.ts';
 import { IFEVAL } from './ifeval.ts';

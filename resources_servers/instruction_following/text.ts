@@ -1,5 +1,5 @@
 /** Ways to cut a text up. The checks disagree on what a word or a sentence is, and each keeps its own meaning. */
-import { compilePattern } from 'ng-gym';
+import { compilePattern } from 'ng-gym/toolkit';
 
 export const count = (text: string, pattern: string, flags = ''): number =>
   compilePattern(pattern, flags).findAll(text).length;

@@ -1,5 +1,6 @@
-import { BadRow, type Fields, type Log, nearest, stringifyJson } from 'ng-gym';
+import { BadRow, type Fields, type Log, stringifyJson } from 'ng-gym';
 import { checkChoiceGold, checkGold, goldWarning } from 'ng-gym/math';
+import { nearest } from 'ng-gym/toolkit';
 import { type Config, isChoice } from './config.ts';
 
 const KEYS = ['ground_truth', 'expected_answer'];

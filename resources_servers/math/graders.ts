@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { builtFile, Failure, messageOf } from 'ng-gym';
+import { Failure, messageOf } from 'ng-gym';
 import type { Verdict } from 'ng-gym/math';
+import { builtFile } from 'ng-gym/toolkit';
 import type { Piscina } from 'piscina';
 import gradeAll, { type Item, type Outcome, type Rules } from './grade.worker.ts';
 

@@ -1,7 +1,6 @@
 import {
   AnyObject,
   BadRow,
-  checkRequestFields,
   defineResourcesServer,
   type JudgeOptions,
   lastUserText,
@@ -12,6 +11,7 @@ import {
   Type,
 } from 'ng-gym';
 import { checkGold, extractAnswer, goldWarning, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
+import { checkRequestFields } from 'ng-gym/toolkit';
 import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
 
 const BOXED = { requireBoxed: true };

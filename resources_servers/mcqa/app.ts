@@ -1,13 +1,5 @@
-import {
-  BadRow,
-  defineResourcesServer,
-  highestK,
-  Nullable,
-  passRates,
-  patternProblem,
-  type Static,
-  Type,
-} from 'ng-gym';
+import { BadRow, defineResourcesServer, highestK, Nullable, passRates, type Static, Type } from 'ng-gym';
+import { patternProblem } from 'ng-gym/toolkit';
 import { extractLetter, MODES, type Rules } from './extract.ts';
 import { isLetter, optionsOf } from './options.ts';
 

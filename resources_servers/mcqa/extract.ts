@@ -1,4 +1,4 @@
-import { compilePattern } from 'ng-gym';
+import { compilePattern } from 'ng-gym/toolkit';
 import { isListed } from './hedge.ts';
 import { fold, isLetter, letterOfText, type Options } from './options.ts';
 

@@ -6,8 +6,8 @@ import {
   type JudgeOptions,
   mean,
   type PanelJudgement,
-  withJoined,
 } from 'ng-gym';
+import { withJoined } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';

@@ -2,7 +2,6 @@ import {
   AGGREGATION_MODES,
   AnyObject,
   type ConfigProblem,
-  checkRequestFields,
   compileTemplate,
   ModelRef,
   messageOf,
@@ -10,6 +9,7 @@ import {
   type Static,
   Type,
 } from 'ng-gym';
+import { checkRequestFields } from 'ng-gym/toolkit';
 
 export const PLACEHOLDERS = ['context', 'response', 'question', 'pass_criteria'];
 

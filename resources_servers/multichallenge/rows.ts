@@ -6,7 +6,6 @@ import {
   inputItems,
   isObject,
   Nullable,
-  nearest,
   type ResponseParams,
   type RowContext,
   type Static,
@@ -15,6 +14,7 @@ import {
   textOf,
   withRequest,
 } from 'ng-gym';
+import { nearest } from 'ng-gym/toolkit';
 import type { Config } from './config.ts';
 
 const ITEM_KEYS = ['question', 'pass_criteria', 'weight'];

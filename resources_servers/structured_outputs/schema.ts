@@ -1,5 +1,6 @@
 import { Ajv2020, type ValidateFunction } from 'ajv/dist/2020.js';
-import { BadRow, type Fields, isObject, messageOf, schemaPatterns } from 'ng-gym';
+import { BadRow, type Fields, isObject, messageOf } from 'ng-gym';
+import { schemaPatterns } from 'ng-gym/toolkit';
 
 const NAMED_SCHEMAS = new Set(['properties', 'patternProperties', '$defs', 'definitions', 'dependentSchemas']);
 const DATA = new Set(['const', 'enum', 'default', 'example', 'examples', 'dependentRequired']);

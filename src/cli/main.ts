@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from 'commander';
 import { messageOf, UsageError } from '../contract/failure.ts';
-import { log } from '../support/log.ts';
+import { configureLog, log } from '../support/log.ts';
 import { PACKAGE_VERSION } from '../support/paths.ts';
 import { redact } from '../support/secrets.ts';
 import { watchForStrayErrors } from '../support/stray-errors.ts';
@@ -60,6 +60,7 @@ const wantsJson = process.argv.includes('--json');
 if (wantsJson) Object.assign(console, { log: console.error, info: console.error, debug: console.error });
 // A reader that has had enough, such as `head`, is no reason to stop a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+await configureLog('info', 'text');
 watchForStrayErrors();
 
 try {

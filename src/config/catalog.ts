@@ -64,6 +64,7 @@ async function makeLoader(): Promise<Jiti> {
   // The user's code must get this process's own classes, or `instanceof Failure` would be false for its throws.
   const virtualModules = {
     'ng-gym': await importOwn('src/index.ts'),
+    'ng-gym/toolkit': await importOwn('src/toolkit.ts'),
     get 'ng-gym/math'(): Promise<unknown> {
       return importOwn('src/rewards/math/index.ts');
     },

@@ -1,4 +1,5 @@
 import type { Definition } from '../contract/define.ts';
+import type { Log } from '../contract/links.ts';
 import type { Ref, ServerType } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import type { DatasetEntry, Settings } from './settings.ts';
@@ -37,7 +38,7 @@ export interface ServerNode {
   readonly port?: number;
 }
 
-/** What a graph is loaded from. Plain data, so that a child process can load the same one. */
+/** What a graph is loaded from. */
 export interface ConfigSource {
   readonly files: readonly string[];
   /** `KEY=VALUE`, with or without a leading `+` or `++`. */
@@ -59,6 +60,8 @@ export interface Graph {
   /** The folders of the config files. */
   readonly folders: readonly string[];
   readonly warnings: readonly string[];
+  /** Where its servers and its runs write. */
+  readonly log: Log;
 }
 
 /** Every agent, in the config's order. */

@@ -1,6 +1,8 @@
 import type { Neighbour } from '../contract/define.ts';
+import type { Log } from '../contract/links.ts';
 import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
+import { log as processLog } from '../support/log.ts';
 import { addRelays } from './agents.ts';
 import { type BuiltIn, listBuiltIns } from './catalog.ts';
 import { propertiesOf, type Schema } from './conform.ts';
@@ -21,7 +23,11 @@ export { resolveConfig } from './resolve.ts';
  * Nothing is started. Throws one `UsageError` that holds every problem found.
  * @example const graph = await loadGraph({ files: ['configs/math.yaml'], overrides: ['num_repeats=4'] });
  */
-export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn[] = listBuiltIns()): Promise<Graph> {
+export async function loadGraph(
+  source: ConfigSource,
+  builtIns: readonly BuiltIn[] = listBuiltIns(),
+  log: Log = processLog,
+): Promise<Graph> {
   const findings = new Findings();
   const resolved = withoutStrayOverrides(resolveTree(source, findings), findings);
   const { tree, folders } = resolved;
@@ -32,7 +38,7 @@ export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn
 
   const servers = new Map<string, ServerNode>();
   for (const block of outline.blocks) {
-    const server = await checkServer(block, outline, { builtIns, folders, python, findings });
+    const server = await checkServer(block, outline, { builtIns, folders, python, findings, log });
     if (server) servers.set(block.name, server);
     const schemas = [CommonKeys, server?.definition?.config ?? {}];
     checkOverriddenKeys(resolved, block.node, block.path, schemas, findings);
@@ -57,5 +63,5 @@ export async function loadGraph(source: ConfigSource, builtIns: readonly BuiltIn
     findings.problem(undefined, [], `${subject}; name one that defines servers, such as configs/multichallenge.yaml`);
   }
   findings.throwIfAny();
-  return { source, servers, settings, values: toPlain(tree) as Fields, folders, warnings: findings.warnings };
+  return { source, servers, settings, values: toPlain(tree) as Fields, folders, warnings: findings.warnings, log };
 }

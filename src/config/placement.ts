@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import type { Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
+import type { Log } from '../contract/links.ts';
 import { nearest } from '../support/nearest.ts';
 import { isFile, shownPath } from '../support/paths.ts';
 import { gymPackageFolder } from '../support/python-environment.ts';
@@ -14,7 +15,7 @@ import { placeAt } from './tree.ts';
 import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
 
 /** The common keys that say where a server runs. */
-export interface Hosting {
+export interface PlacementKeys {
   readonly entrypoint?: string | null;
   readonly runtime?: 'local' | 'process' | 'python' | null;
   readonly url?: string | null;
@@ -34,6 +35,7 @@ export interface Surroundings {
   readonly folders: readonly string[];
   readonly python?: string;
   readonly findings: Findings;
+  readonly log: Log;
 }
 
 /** A block, and where its code may be. */
@@ -151,10 +153,10 @@ async function load(search: Search, from: string | BuiltIn, placement: Placement
 }
 
 /** Finds a block's code, loads it if it is ours to run, and says where it runs. Undefined after a problem. */
-export async function placeServer(block: Block, hosting: Hosting, around: Surroundings): Promise<Code | undefined> {
+export async function placeServer(block: Block, keys: PlacementKeys, around: Surroundings): Promise<Code | undefined> {
   const search = searchFor(block, around);
   const { type, impl, node, path, builtIn, ours, declared, findings } = search;
-  const { entrypoint, runtime, url } = hosting;
+  const { entrypoint, runtime, url } = keys;
   const script = entrypoint && SCRIPT.test(entrypoint) ? entrypoint : undefined;
   const python = entrypoint?.endsWith('.py') ? entrypoint : undefined;
   if (entrypoint && !script && !python) {
@@ -163,7 +165,7 @@ export async function placeServer(block: Block, hosting: Hosting, around: Surrou
   }
   if (url) {
     if (runtime) findings.warn(placeAt(node, ['runtime']), [...path, 'runtime'], 'has no effect beside url');
-    const placement = { kind: 'url', url: url.replace(/\/+$/, ''), token: hosting.auth_token ?? undefined } as const;
+    const placement = { kind: 'url', url: url.replace(/\/+$/, ''), token: keys.auth_token ?? undefined } as const;
     const code = runtime === 'python' ? undefined : (userFile(search, script, false) ?? builtIn);
     return code ? load(search, code, placement) : { placement, folders: declared };
   }

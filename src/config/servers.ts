@@ -5,7 +5,6 @@ import { messageOf } from '../contract/failure.ts';
 import { AgentRef, Nullable, type Ref, SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
 import { isHttpUrl } from '../support/http/url.ts';
-import { log } from '../support/log.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { findFile } from '../support/paths.ts';
 import { checkRequestFields } from '../support/request-fields.ts';
@@ -15,7 +14,7 @@ import { Findings } from './findings.ts';
 import type { ServerNode } from './graph.ts';
 import { COMMON_KEYS } from './known-keys.ts';
 import type { Outline } from './outline.ts';
-import { type Hosting, placeServer, type Surroundings } from './placement.ts';
+import { type PlacementKeys, placeServer, type Surroundings } from './placement.ts';
 import { DatasetEntry } from './settings.ts';
 import {
   asMap,
@@ -42,7 +41,7 @@ export const CommonKeys = Type.Object({
   port: Nullable(Type.Integer({ minimum: 0, maximum: 65535 })),
   datasets: Nullable(Type.Array(DatasetEntry)),
 });
-type Common = Hosting & { host?: string | null; port?: number | null; datasets?: DatasetEntry[] | null };
+type Common = PlacementKeys & { host?: string | null; port?: number | null; datasets?: DatasetEntry[] | null };
 
 const Relay = Type.Object({ agent_server: AgentRef() });
 const NO_KEYS: Schema = { type: 'object', properties: {} };
@@ -90,7 +89,7 @@ function runCheckConfig(
   definition: Definition,
   config: Fields,
   folders: readonly string[],
-  findings: Findings,
+  { findings, log }: Surroundings,
 ): void {
   const resolvePath = (path: string): string => findFile(path, folders) ?? resolve(path);
   try {
@@ -147,7 +146,7 @@ export async function checkServer(
         findings.problem(place, [...path, key], `is misplaced: ${misplaced[key]}`);
     }
     if (code && findings.count === start && !isBroken(node))
-      runCheckConfig(block, definition, config, code.folders, findings);
+      runCheckConfig(block, definition, config, code.folders, around);
   } else if (placement?.kind === 'local') {
     config = conform(node, Relay, path, findings, { free: COMMON_KEYS }) as Fields;
   }

@@ -1,5 +1,5 @@
 import type { Static, TObject, TSchema } from 'typebox';
-import type { Call, Linker, Log } from './links.ts';
+import type { Call, Host, Linker, Log } from './links.ts';
 import type { Ref } from './refs.ts';
 import type { SeatConfig, SeatHandle } from './seats.ts';
 import type { ChatCompletion, ChatParams, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
@@ -24,6 +24,7 @@ export interface RowContext<Config> extends StaticContext<Config> {
 
 export interface SetupContext<Config> extends StaticContext<Config> {
   readonly link: Linker;
+  readonly host?: Host;
 }
 
 export interface CallContext<Config, State> extends SetupContext<Config> {

@@ -100,3 +100,18 @@ export interface Log {
   /** Warns the first time that this message is given. */
   warnOnce(message: string): void;
 }
+
+/** Counts a runtime's work, for `/metrics`. */
+export interface Observer {
+  attempt(server: string, outcome: string, seconds: number): void;
+  tokens(server: string, input: number, output: number): void;
+  episode(agent: string, outcome: string, seconds: number, reward: number | null): void;
+}
+
+/** The runtime that a server runs in. Read its fields when they are needed, since they change. */
+export interface Host {
+  /** How many queue workers keep to each configured limit together. */
+  readonly sharers: number;
+  /** Absent unless the runtime is served. */
+  readonly observer?: Observer;
+}

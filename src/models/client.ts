@@ -1,13 +1,11 @@
 import { Failure, messageOf } from '../contract/failure.ts';
 import { parseOr } from '../contract/json.ts';
-import type { Call } from '../contract/links.ts';
+import type { Call, Host, Log } from '../contract/links.ts';
 import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
-import { counters } from '../support/counters.ts';
 import { neverConnected } from '../support/http/exchange.ts';
 import type { HttpReply } from '../support/http/http.ts';
 import { backoffMs } from '../support/http/retry-after.ts';
 import type { BaseUrl } from '../support/http/url.ts';
-import { log } from '../support/log.ts';
 import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
 import { type Fault, faultIn } from './faults.ts';
 import { Limiter } from './limiter.ts';
@@ -17,6 +15,8 @@ import { pickReplica, Replica } from './replicas.ts';
 export interface ClientOptions extends EndpointSettings {
   /** The model server's name, for messages. */
   readonly name: string;
+  readonly log?: Log;
+  readonly host?: Host;
   readonly urls: readonly BaseUrl[];
   readonly apiKey?: string | null;
   /** Azure takes the key in `api-key`. */
@@ -52,7 +52,7 @@ export class EndpointClient {
   constructor(private readonly options: ClientOptions) {
     const { urls, apiKey, keyHeader, headers } = options;
     this.#replicas = urls.map((url) => new Replica(url));
-    this.#limiter = new Limiter(options.max_concurrent_requests, options.requests_per_minute);
+    this.#limiter = new Limiter(options.max_concurrent_requests, options.requests_per_minute, options.host);
     const key = apiKey?.trim();
     if (key) this.#headers[keyHeader ?? 'authorization'] = keyHeader ? key : `Bearer ${key}`;
     if (urls[0]?.basicAuth) this.#headers.authorization = urls[0].basicAuth;
@@ -65,7 +65,7 @@ export class EndpointClient {
 
   /** Gives the parsed reply, or throws a `Failure` that names the server, the URL and the cause. */
   async post(route: string, request: object, call: Call, inspect?: Inspect): Promise<Body> {
-    const { name, max_retries, timeout_s } = this.options;
+    const { name, log, host, max_retries, timeout_s } = this.options;
     const { signal } = call;
     const failed: Replica[] = [];
     const repliesBefore = this.#replies;
@@ -102,7 +102,7 @@ export class EndpointClient {
       } finally {
         this.#limiter.release(epoch, fault?.throttled ?? false);
         const outcome = signal.aborted ? 'cancelled' : (fault?.kind ?? 'ok');
-        counters.observer?.attempt(name, outcome, (performance.now() - began) / 1000);
+        host?.observer?.attempt(name, outcome, (performance.now() - began) / 1000);
       }
 
       failed.push(replica);
@@ -124,8 +124,8 @@ export class EndpointClient {
       const wait = `${(waitMs / 1000).toFixed(1)} s`;
       const limit = this.#limitPassed(call, waitMs);
       if (limit) throw failureOf(where, fault, `; a wait of ${wait} would pass ${limit}`);
-      log.debug(`${failureOf(where, fault, '').message}; retrying in ${wait}`, { rollout_id: call.id, server: name });
-      if (waitMs > 10_000) log.warnOnce(`${name} asks for waits of over 10 s (status ${fault.status}); waiting`);
+      log?.debug(`${failureOf(where, fault, '').message}; retrying in ${wait}`, { rollout_id: call.id, server: name });
+      if (waitMs > 10_000) log?.warnOnce(`${name} asks for waits of over 10 s (status ${fault.status}); waiting`);
       await sleep(waitMs, signal);
       // When some calls are throttled while others are served, that is the limiter's business, and no sign that
       // this call is doomed. A call that alone is throttled has a fault of its own.

@@ -1,15 +1,9 @@
+import type { Host } from '../contract/links.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../support/abort.ts';
 
 /** Replies looked at before the limit moves. One throttled reply among them is noise; three are a signal. */
 const WINDOW = 8;
 const THROTTLED_TO_SHRINK = 3;
-
-let sharers = 1;
-
-/** Gives this process an equal part of each configured limit, since so many queue workers keep to it together. */
-export function shareLimitsAmong(processes: number): void {
-  sharers = Math.max(1, processes);
-}
 
 /** Decides when a request may go to one endpoint: by concurrency, which adapts, by rate, and by pauses. */
 export class Limiter {
@@ -24,14 +18,19 @@ export class Limiter {
   #epoch = 0;
   #window = { replies: 0, throttled: 0, peak: 0 };
 
-  constructor(maxConcurrent?: number | null, perMinute?: number | null) {
+  /** With a `host`, this process keeps to an equal part of each limit. */
+  constructor(
+    maxConcurrent?: number | null,
+    perMinute?: number | null,
+    private readonly host: Host = { sharers: 1 },
+  ) {
     this.#ceiling = maxConcurrent ?? Number.POSITIVE_INFINITY;
     this.#limit = this.#ceiling;
     this.#spacingMs = perMinute ? 60_000 / perMinute : 0;
   }
 
   get limit(): number {
-    return Math.min(this.#limit, Math.max(1, Math.floor(this.#ceiling / sharers)));
+    return Math.min(this.#limit, Math.max(1, Math.floor(this.#ceiling / this.host.sharers)));
   }
 
   /** Takes a slot, at once if one is free. Give the result to `release`. */
@@ -73,7 +72,8 @@ export class Limiter {
     if (this.#spacingMs > 0) {
       // A timer fires a little late. Counting from when it was due keeps a high rate from falling short.
       this.#notBefore =
-        Math.max(this.#notBefore, performance.now() - Math.min(5, this.#spacingMs * 5)) + this.#spacingMs * sharers;
+        Math.max(this.#notBefore, performance.now() - Math.min(5, this.#spacingMs * 5)) +
+        this.#spacingMs * this.host.sharers;
     }
     return this.#epoch;
   }

@@ -10,7 +10,6 @@ import type {
   ResponseParams,
 } from '../contract/wire.ts';
 import { BaseUrl } from '../support/http/url.ts';
-import { log } from '../support/log.ts';
 import { type Api, flawIn, hintsAtOtherApi } from './api.ts';
 import { type ClientOptions, EndpointClient } from './client.ts';
 import type { MessageStyle } from './dialects/chat-messages.ts';
@@ -172,7 +171,7 @@ export class EndpointModel {
     const key = ['temperature', 'top_p'].find((name) => name in body && complaint.includes(name));
     // A trainer's samples must come from the distribution that it asked for.
     if (!key || this.options.tokenIds) return undefined;
-    log.warnOnce(`${this.options.name} does not take ${key}, so it samples with its own default instead`);
+    this.options.log?.warnOnce(`${this.options.name} does not take ${key}, so it samples with its own default instead`);
     this.#dropped.add(key);
     return body;
   }
@@ -184,7 +183,7 @@ export class EndpointModel {
     let characters = 0;
     for (const { content } of inputItems(params)) if (typeof content === 'string') characters += content.length;
     if (characters > tokens * MOST_CHARACTERS_PER_TOKEN) {
-      log.warnOnce(
+      this.options.log?.warnOnce(
         `${this.options.name} counts far fewer prompt tokens than it was sent: its context may be too short`,
       );
     }

@@ -25,9 +25,9 @@ export function defineEndpointServer<C extends TSchema>({
       const { model, urls } = options(config);
       return { model, urls: [urls].flat() };
     },
-    async setup({ name, config }) {
+    async setup({ name, config, log, host }) {
       const { EndpointModel } = await import('./model.ts');
-      return new EndpointModel({ ...options(config), name });
+      return new EndpointModel({ ...options(config), name, log, host });
     },
     teardown: (model) => model.close(),
     respond: (params, { state, call }) => state.respond(params, call),

@@ -1,22 +1,23 @@
 import { resolve } from 'node:path';
-import type { ServerNode } from '../config/graph.ts';
+import type { Graph, ServerNode } from '../config/graph.ts';
 import type { Settings } from '../config/settings.ts';
 import type { CallContext, Definition, SetupContext, StaticContext } from '../contract/define.ts';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
-import type { Call, Linker } from '../contract/links.ts';
-import { log } from '../support/log.ts';
+import type { Call, Host, Linker, Log } from '../contract/links.ts';
 import { findFile } from '../support/paths.ts';
 import type { RowPreparer } from './rows/rows.ts';
 
 /** What all the servers and links of one runtime share. */
-export interface Wiring {
+export interface Wiring extends Host {
+  readonly graph: Graph;
+  readonly log: Log;
   readonly settings: Settings;
   readonly rows: RowPreparer;
   readonly link: Linker;
 }
 
 /** The config is typed `never` here, because only the definition knows its real type. */
-export function staticContext({ name, config, folders }: ServerNode): StaticContext<never> {
+export function staticContext({ name, config, folders }: ServerNode, log: Log): StaticContext<never> {
   return { name, config: config as never, log, resolvePath: (path) => findFile(path, folders) ?? resolve(path) };
 }
 
@@ -34,7 +35,7 @@ export class Instance<D extends Definition> {
   ) {
     this.name = node.name;
     this.definition = node.definition as D;
-    this.#context = { ...staticContext(node), link: wiring.link };
+    this.#context = { ...staticContext(node, wiring.log), link: wiring.link, host: wiring };
   }
 
   async start(): Promise<void> {
@@ -53,7 +54,7 @@ export class Instance<D extends Definition> {
   }
 
   context(call: Call): CallContext<never, unknown> {
-    const { name, config, log, resolvePath, link } = this.#context;
-    return { name, config, log, resolvePath, link, state: this.#state, call };
+    const { name, config, log, resolvePath, link, host } = this.#context;
+    return { name, config, log, resolvePath, link, host, state: this.#state, call };
   }
 }

@@ -98,7 +98,7 @@ export class Hosting {
     await Promise.all([...this.#children.values()].map((child) => child.ready()));
     this.#ready = true;
     // Counting starts before the first request is served, and after the launch that it would have slowed.
-    setImmediate(() => (this.options.serve ? import('./http/prometheus.ts') : Promise.resolve()).finally(this.#opened));
+    setImmediate(() => (this.options.serve ? this.runtime.metrics() : Promise.resolve()).finally(this.#opened));
   }
 
   async close(): Promise<void> {
@@ -117,6 +117,8 @@ export class Hosting {
     const app = createApp({
       host,
       settings,
+      log: graph.log,
+      metrics: () => this.runtime.metrics(),
       routes: (router) => headRoutes(router, directory),
       isReady: () => this.#ready,
     });
@@ -157,7 +159,13 @@ export class Hosting {
     return (request, response) => {
       if (app) return app(request, response);
       void this.#open.then(() => {
-        app ??= createApp({ host, settings: runtime.settings, routes });
+        app ??= createApp({
+          host,
+          settings: runtime.settings,
+          log: runtime.log,
+          metrics: () => runtime.metrics(),
+          routes,
+        });
         app(request, response);
       });
     };

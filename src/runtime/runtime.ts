@@ -3,12 +3,12 @@ import type { Graph, ServerNode } from '../config/graph.ts';
 import type { Settings } from '../config/settings.ts';
 import type { Definition } from '../contract/define.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
-import type { AgentLink, Linker, LinkTypes } from '../contract/links.ts';
+import type { AgentLink, Linker, LinkTypes, Log, Observer } from '../contract/links.ts';
 import type { ServerType } from '../contract/refs.ts';
-import { log } from '../support/log.ts';
 import { suggest } from '../support/nearest.ts';
 import type { Instance, Wiring } from './context.ts';
 import type { Hosting } from './hosting.ts';
+import type { Metrics } from './http/prometheus.ts';
 import { LocalAgent } from './local/agent.ts';
 import { LocalModel } from './local/model.ts';
 import { LocalResources } from './local/resources.ts';
@@ -21,6 +21,8 @@ export interface Helpers {
   start(urls: Readonly<Record<string, string>>): Promise<void>;
   /** Takes over a server's requests. */
   relayFor?(node: ServerNode): RequestHandler | undefined;
+  /** The metrics of each process. */
+  metrics?(): Promise<(readonly object[])[]>;
   close(): Promise<void>;
 }
 
@@ -46,22 +48,28 @@ const LOCAL_CLASSES = {
 export class Runtime implements Wiring {
   readonly settings: Settings;
   readonly rows: RowPreparer;
+  readonly log: Log;
+  sharers = 1;
+  observer: Observer | undefined;
   /** The servers that run in this process. */
   readonly instances = new Map<string, Instance<Definition>>();
   #hosting: Hosting | undefined;
   #helpers: Helpers | undefined;
+  #metrics: Promise<Metrics> | undefined;
 
   private constructor(
     readonly graph: Graph,
     rows: RowPreparer = new RowPreparer(graph),
   ) {
     this.settings = graph.settings;
+    this.log = graph.log;
     this.rows = rows;
   }
 
   /** Resolves once every server answers. If one cannot start, the others are stopped again. */
   static async start(graph: Graph, options: RuntimeOptions = {}): Promise<Runtime> {
     const runtime = new Runtime(graph, options.rows);
+    runtime.#helpers = options.helpers;
     const nodes = reachableFrom(graph, options.use ?? graph.servers.keys());
     try {
       for (const node of nodes) {
@@ -79,7 +87,6 @@ export class Runtime implements Wiring {
         attachCaches(graph.settings.judge_cache, nodes, runtime.link);
       }
       for (const instance of runtime.instances.values()) await instance.start();
-      runtime.#helpers = options.helpers;
       await options.helpers?.start(runtime.urls);
       await runtime.#hosting?.open();
       return runtime;
@@ -112,6 +119,20 @@ export class Runtime implements Wiring {
     return this.#hosting?.urls() ?? {};
   }
 
+  /** The counting begins when this is first asked for. */
+  metrics(): Promise<Metrics> {
+    const openSessions = (): [string, number][] =>
+      [...this.instances.values()]
+        .filter((each) => each instanceof LocalResources)
+        .map(({ name, sessions }) => [name, sessions.size]);
+    this.#metrics ??= import('./http/prometheus.ts').then(({ createMetrics }) => {
+      const metrics = createMetrics({ openSessions, ofWorkers: this.#helpers?.metrics });
+      this.observer = metrics;
+      return metrics;
+    });
+    return this.#metrics;
+  }
+
   node(name: string): ServerNode {
     return this.graph.servers.get(name) as ServerNode;
   }
@@ -119,7 +140,9 @@ export class Runtime implements Wiring {
   async close(): Promise<void> {
     await Promise.all([this.#helpers?.close(), this.#hosting?.close()]);
     for (const instance of this.instances.values()) {
-      await instance.stop().catch((error) => log.warn(`${instance.name} did not stop cleanly: ${messageOf(error)}`));
+      await instance
+        .stop()
+        .catch((error) => this.log.warn(`${instance.name} did not stop cleanly: ${messageOf(error)}`));
     }
   }
 }

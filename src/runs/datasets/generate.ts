@@ -28,7 +28,7 @@ export async function generateInput(input: string, servers: readonly ServerNode[
   const known: string[] = [];
   for (const node of servers) {
     const { generate = {} } = (node.definition ?? {}) as ResourcesDefinition;
-    const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node));
+    const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node, graph.log));
     if (rows) return { path: await spool(linesOf(rows), `${name}.jsonl`) };
     known.push(...Object.keys(generate));
   }

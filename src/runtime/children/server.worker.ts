@@ -4,7 +4,7 @@ import type { ServerNode } from '../../config/graph.ts';
 import { loadGraph } from '../../config/load.ts';
 import { messageOf } from '../../contract/failure.ts';
 import { urlOf } from '../../support/http/listen.ts';
-import { log } from '../../support/log.ts';
+import { configureLog, log } from '../../support/log.ts';
 import { watchForStrayErrors } from '../../support/stray-errors.ts';
 import { seenFromOutside } from '../reach.ts';
 import { Runtime } from '../runtime.ts';
@@ -14,6 +14,7 @@ import { exitAsOrphan } from './orphaned.ts';
 const { source, name, addresses }: ChildOrders = JSON.parse(process.env[CHILD_VARIABLE] ?? '');
 delete process.env[CHILD_VARIABLE];
 
+await configureLog('info', 'text');
 watchForStrayErrors();
 
 let runtime: Runtime | undefined;

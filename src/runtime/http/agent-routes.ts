@@ -13,7 +13,7 @@ import { demand } from '../../support/schema.ts';
 import { runGroup } from '../episodes/group.ts';
 import { LocalAgent } from '../local/agent.ts';
 import type { RowPreparer } from '../rows/rows.ts';
-import { type Exchange, handle } from './incoming.ts';
+import { handle, type Incoming } from './incoming.ts';
 import { masked } from './masking.ts';
 
 const GroupOptions = Type.Object({
@@ -35,7 +35,7 @@ function checkSeatNames(agent: AgentLink, names: readonly string[]): void {
 
 /** The routes of an agent, and of the environment server that relays to one. */
 export function agentRoutes(router: Router, name: string, agent: AgentLink, rows: RowPreparer): void {
-  const post = (route: string, run: (exchange: Exchange) => unknown): unknown => router.post(route, handle(name, run));
+  const post = (route: string, run: (exchange: Incoming) => unknown): unknown => router.post(route, handle(name, run));
   /** A body that is no row at all is refused. A row that cannot be scored goes on, to fail as an episode. */
   const rowIn = (body: Fields): Row => {
     try {

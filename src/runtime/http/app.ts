@@ -1,15 +1,19 @@
 import express, { type ErrorRequestHandler, type Express, type RequestHandler, type Router } from 'express';
 import type { Settings } from '../../config/settings.ts';
 import { Failure } from '../../contract/failure.ts';
+import type { Log } from '../../contract/links.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { guard, HEALTH_ROUTES } from './guard.ts';
 import { sendFailure, sendJson } from './incoming.ts';
+import type { Metrics } from './prometheus.ts';
 
 export interface AppOptions {
   readonly host: string;
   readonly settings: Settings;
   /** Adds the server's own routes. */
   routes(router: Router): void;
+  readonly log?: Log;
+  metrics?(): Promise<Metrics>;
   isReady?(): boolean;
 }
 
@@ -35,8 +39,9 @@ function admission(limit: number): RequestHandler {
 }
 
 /** An Express app with what every server has: the guard, health checks, metrics and a limit on bodies. */
-export function createApp({ host, settings, routes, isReady = () => true }: AppOptions): Express {
+export function createApp({ host, settings, routes, log, metrics, isReady = () => true }: AppOptions): Express {
   const app = express().disable('x-powered-by').disable('etag');
+  app.locals.log = log;
   app.use(guard(host, settings));
   app.use((request, _response, next) => {
     request.url = request.url.replace(ROLLOUT_PREFIX, '');
@@ -46,10 +51,12 @@ export function createApp({ host, settings, routes, isReady = () => true }: AppO
     const waiting = !isReady() && request.path !== '/' && request.path !== '/livez';
     sendJson(response, waiting ? 503 : 200, { status: waiting ? 'starting' : 'ok' });
   });
-  app.get('/metrics', async (_request, response) => {
-    const registry = await (await import('./prometheus.ts')).allMetrics();
-    response.type(registry.contentType).send(await registry.metrics());
-  });
+  if (metrics) {
+    app.get('/metrics', async (_request, response) => {
+      const registry = await (await metrics()).all();
+      response.type(registry.contentType).send(await registry.metrics());
+    });
+  }
   app.use((request, response, next) => {
     // Refused from its header alone, before any of it is read.
     if (Number(request.headers['content-length']) <= LIMITS.bodyBytes || !request.headers['content-length'])

@@ -1,21 +1,21 @@
 /** One HTTP request as a call, and its result or failure as a reply. */
+
 import { randomUUID } from 'node:crypto';
 import type { Request, RequestHandler, Response } from 'express';
 import { Failure, ToolError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
-import type { Call } from '../../contract/links.ts';
+import type { Call, Log } from '../../contract/links.ts';
 import { Misshapen } from '../../contract/misshapen.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { borrowBody, returnBody } from '../../support/bodies.ts';
 import { endOfTurn } from '../../support/event-loop.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
-import { log } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
 import { isRefusal, refusalBody } from '../local/resources.ts';
 import { callFields, USAGE_HEADER } from './call-headers.ts';
 import { cookieName, sessionIdIn } from './cookies.ts';
 
-export interface Exchange {
+export interface Incoming {
   readonly body: Fields;
   readonly call: Call;
   /** The id in this server's cookie, if the caller sent one. */
@@ -77,7 +77,7 @@ export function sendFailure(response: Response, error: unknown): void {
 }
 
 /** An Express handler that sends what `run` returns. When the caller leaves, or has its reply, the call is aborted. */
-export function handle(server: string, run: (exchange: Exchange) => unknown): RequestHandler {
+export function handle(server: string, run: (incoming: Incoming) => unknown): RequestHandler {
   const cookie = cookieName(server);
   return async (request, response) => {
     const controller = new AbortController();
@@ -98,7 +98,10 @@ export function handle(server: string, run: (exchange: Exchange) => unknown): Re
         response.setHeader(USAGE_HEADER, encodeURIComponent(JSON.stringify(call.usage)));
       sendJson(response, 200, result);
     } catch (error) {
-      log.debug(`${request.path} failed: ${(error as Error).message}`, { server, rollout_id: id });
+      (request.app.locals.log as Log | undefined)?.debug(`${request.path} failed: ${(error as Error).message}`, {
+        server,
+        rollout_id: id,
+      });
       if (response.headersSent) response.destroy();
       else sendFailure(response, error);
     }

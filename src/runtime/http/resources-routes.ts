@@ -7,14 +7,14 @@ import { demand } from '../../support/schema.ts';
 import type { LocalResources } from '../local/resources.ts';
 import type { SessionRecord } from '../local/sessions.ts';
 import { SESSION_HEADER } from '../remote/resources.ts';
-import { type Exchange, handle } from './incoming.ts';
+import { handle, type Incoming } from './incoming.ts';
 import { masked } from './masking.ts';
 
 export function resourcesRoutes(router: Router, server: LocalResources): void {
   const { name, definition, sessions, stateful, wiring } = server;
-  const post = (route: string, run: (exchange: Exchange) => unknown): unknown =>
+  const post = (route: string, run: (exchange: Incoming) => unknown): unknown =>
     router.post(`/${route}`, handle(name, run));
-  const handOver = ({ response, setSession }: Exchange, record: SessionRecord | undefined): void => {
+  const handOver = ({ response, setSession }: Incoming, record: SessionRecord | undefined): void => {
     response.setHeader(SESSION_HEADER, record ? 'open' : 'none');
     if (record) setSession(sessions.lease(record).id);
   };

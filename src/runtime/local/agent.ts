@@ -9,8 +9,6 @@ import type { AggregateMetrics, Fields, ModelResponse, ResponseParams, Row } fro
 import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
 import { seatMetricsOfRows } from '../../rewards/metrics/episodes.ts';
 import { reasonOf, untilAborted } from '../../support/abort.ts';
-import { counters } from '../../support/counters.ts';
-import { log } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
 import { Instance } from '../context.ts';
 import { singleTraceEpisode } from '../episodes/single-trace.ts';
@@ -45,9 +43,13 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
       failure,
     );
     const [error] = episode.errors;
-    if (error) log.debug(`episode failed: ${error.message}`, { rollout_id: call.id, failure_kind: error.failure_kind });
+    if (error)
+      this.wiring.log.debug(`episode failed: ${error.message}`, {
+        rollout_id: call.id,
+        failure_kind: error.failure_kind,
+      });
     const seconds = (performance.now() - began) / 1000;
-    counters.observer?.episode(this.name, error?.failure_kind ?? 'ok', seconds, leadTrace(episode)?.reward ?? null);
+    this.wiring.observer?.episode(this.name, error?.failure_kind ?? 'ok', seconds, leadTrace(episode)?.reward ?? null);
     return episode;
   }
 
@@ -102,7 +104,14 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
     for (const [name, config] of this.#seats) {
       const own = this.wiring.link(config.model_server);
       const model = config.trainable && call.policy ? call.policy(own) : own;
-      const seat: SeatInPlay = { name, config, model, call, fail: (reason) => scope.abort(reason) };
+      const seat: SeatInPlay = {
+        name,
+        config,
+        model,
+        call,
+        log: this.wiring.log,
+        fail: (reason) => scope.abort(reason),
+      };
       seats[name] = {
         start(prompt) {
           const conversation = new LocalConversation(seat, prompt);

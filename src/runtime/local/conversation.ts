@@ -2,18 +2,18 @@ import { randomUUID } from 'node:crypto';
 import { type EpisodeError, episodeError, type Trace } from '../../contract/episode.ts';
 import { Failure } from '../../contract/failure.ts';
 import { addUsage, inputItems } from '../../contract/items.ts';
-import type { Call, ModelLink } from '../../contract/links.ts';
+import type { Call, Log, ModelLink } from '../../contract/links.ts';
 import type { Conversation, SeatConfig } from '../../contract/seats.ts';
 import { historyOf, type Turn, type TurnGroup } from '../../contract/turns.ts';
 import type { Fields, Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
-import { log } from '../../support/log.ts';
 
 export interface SeatInPlay {
   readonly name: string;
   readonly config: SeatConfig;
   readonly model: ModelLink;
   readonly call: Call;
+  readonly log: Log;
   /** Fails the whole episode, which cancels the other seats' calls. */
   fail(failure: Failure): void;
 }
@@ -116,7 +116,7 @@ export class LocalConversation implements Conversation {
     if (ids && previous && (rewritten || !extendsPrevious(ids, previous))) {
       this.#brokenAt ??= this.turns;
       const warning = `${this.seat.model.name} gave prompt ids that do not extend the turn before; see token_prefix_broken`;
-      if (!rewritten) log.warnOnce(warning);
+      if (!rewritten) this.seat.log.warnOnce(warning);
     }
     this.#last = reply;
     this.#lastStart = this.#items.length;

@@ -3,7 +3,6 @@ import { Failure } from '../../contract/failure.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { toChatCompletion, toResponseParams } from '../../models/dialects/over-responses.ts';
-import { counters } from '../../support/counters.ts';
 import { Instance } from '../context.ts';
 import { chargeUsage } from '../usage.ts';
 
@@ -27,6 +26,6 @@ export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
 
   #count(call: Call, input_tokens = 0, output_tokens = 0): void {
     chargeUsage(call.usage, this.name, { calls: 1, input_tokens, output_tokens });
-    counters.observer?.tokens(this.name, input_tokens, output_tokens);
+    this.wiring.observer?.tokens(this.name, input_tokens, output_tokens);
   }
 }

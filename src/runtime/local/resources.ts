@@ -8,7 +8,6 @@ import { checkVerdict } from '../../contract/rollout.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
 import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
 import { onAbort, Scope, untilAborted } from '../../support/abort.ts';
-import { counters } from '../../support/counters.ts';
 import { demand } from '../../support/schema.ts';
 import { Instance } from '../context.ts';
 import { sessionIdIn } from '../http/cookies.ts';
@@ -28,11 +27,6 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
   readonly sessions = new SessionStore(this.name, this.wiring.settings);
   readonly stateful = this.definition.session !== undefined;
   readonly rescore = this.definition.rescore ?? (this.stateful ? 'replay' : 'stateless');
-
-  override start(): Promise<void> {
-    counters.sessions.set(this.name, () => this.sessions.size);
-    return super.start();
-  }
 
   /** Makes a session for a prepared row. A server without state has none. */
   async seed(row: Row, call: Call): Promise<{ record?: SessionRecord; seeded: Fields }> {

@@ -44,7 +44,7 @@ export class RowPreparer {
     for (const node of graph.servers.values()) {
       this.#prepared.set(node.name, new WeakSet());
       const prepareFor = (ref: Ref, row: Fields): Row => this.prepare(ref.name, row);
-      this.#contexts.set(node.name, { ...staticContext(node), prepareFor });
+      this.#contexts.set(node.name, { ...staticContext(node, graph.log), prepareFor });
     }
   }
 

@@ -108,7 +108,7 @@ export class Policies {
     const { name, urls, model, apiKey, headers, tokenIds } = options;
     const key = JSON.stringify([name, urls, model, apiKey, headers, tokenIds]);
     const respond: ModelLink['respond'] = async (params, call) => {
-      const client = this.#open.get(key) ?? { model: new EndpointModel(options), calls: 0 };
+      const client = this.#open.get(key) ?? { model: new EndpointModel({ ...options, log }), calls: 0 };
       this.#open.set(key, client);
       client.calls++;
       try {

@@ -6,7 +6,6 @@ import type { Graph } from '../../../config/graph.ts';
 import { allAgents } from '../../../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../../../contract/failure.ts';
 import { parseJson } from '../../../contract/json.ts';
-import { shareLimitsAmong } from '../../../models/limiter.ts';
 import { sharedController, sleep, untilAborted } from '../../../support/abort.ts';
 import { log } from '../../../support/log.ts';
 import { attempt, type Job, type Runner } from '../../attempt.ts';
@@ -78,7 +77,7 @@ async function rollCall(client: Redis, queue: string, self: string): Promise<num
     .zremrangebyscore(key, 0, now - LOCK_MS / 1000)
     .pexpire(key, LOCK_MS)
     .zcard(key);
-  return Number((await counted.exec())?.at(-1)?.[1] ?? 1);
+  return Math.max(1, Number((await counted.exec())?.at(-1)?.[1] ?? 1));
 }
 
 /** Serves whatever run the queue announces, one after another, until the signal aborts. */
@@ -92,8 +91,9 @@ export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: (
   });
   let current: { readonly run: string; readonly leave: () => Promise<void> } | undefined;
   const self = randomUUID();
-  const countWorkers = (): Promise<void> =>
-    untilAborted(rollCall(client, queue_name, self), signal).then(shareLimitsAmong, () => {});
+  const countWorkers = async (): Promise<void> => {
+    runtime.sharers = await untilAborted(rollCall(client, queue_name, self), signal).catch(() => runtime.sharers);
+  };
   try {
     await countWorkers();
     onReady();

@@ -35,8 +35,7 @@ async function start({ source, log: logging, tag, spread, shared, serve }: Order
 async function answer(question: Question, id: number): Promise<unknown> {
   const reply = (value: unknown): unknown => send({ id, value });
   if (question.kind === 'start') return start(question.orders).then(reply);
-  if (question.kind === 'metrics')
-    return (await import('../../../runtime/http/prometheus.ts')).registry.getMetricsAsJSON().then(reply);
+  if (question.kind === 'metrics') return (await (runtime as Runtime).metrics()).own.getMetricsAsJSON().then(reply);
   const controller = new AbortController();
   running.set(id, controller);
   task = question.job.task ?? task;

@@ -8,7 +8,6 @@ import { EXIT_LAG_MS } from '../../../runtime/children/child.ts';
 import { cookiePairs, sessionIdIn } from '../../../runtime/http/cookies.ts';
 import { sendFailure } from '../../../runtime/http/incoming.ts';
 import { Runtime } from '../../../runtime/runtime.ts';
-import { counters } from '../../../support/counters.ts';
 import type { HttpReply } from '../../../support/http/http.ts';
 import { layoutOf } from './layout.ts';
 import { WorkerPool } from './pool.ts';
@@ -63,15 +62,12 @@ function relay(pool: WorkerPool, { name, type }: ServerNode): RequestHandler {
 
 export async function serveWithWorkers(graph: Graph): Promise<Runtime> {
   const pool = new WorkerPool(graph, layoutOf(graph, graph.servers.keys()));
-  counters.elsewhere = async () => {
-    const asked = pool.workers.map((worker) => worker.ask({ kind: 'metrics' }).catch(() => []));
-    return Promise.all(asked);
-  };
   return Runtime.start(graph, {
     serve: 'all',
     helpers: {
       start: (urls) => pool.start(urls, true),
       relayFor: (node) => (pool.layout.spread.includes(node.name) ? relay(pool, node) : undefined),
+      metrics: () => Promise.all(pool.workers.map((worker) => worker.ask({ kind: 'metrics' }).catch(() => []))),
       close: () => pool.close(),
     },
   });

@@ -1,0 +1,24 @@
+/** `ng-gym/toolkit`: what the built-in servers borrow from the runtime. Most servers need none of it. */
+export { Limiter } from './models/limiter.ts';
+export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
+export { withJoined } from './support/joined.ts';
+export { nearest, suggest } from './support/nearest.ts';
+export { importOnDemand } from './support/npm-package.ts';
+export { makeOnce } from './support/once.ts';
+export { builtFile, cachePath, PACKAGE_ROOT } from './support/paths.ts';
+export {
+  compilePattern,
+  type Pattern,
+  PatternError,
+  type PatternMatch,
+  patternProblem,
+  schemaPatterns,
+} from './support/regex/pattern.ts';
+export { checkRequestFields } from './support/request-fields.ts';
+
+/** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
+export const loadSidecarTools = (): Promise<typeof import('./runtime/children/sidecar.ts')> =>
+  import('./runtime/children/sidecar.ts');
+export type { Sidecar } from './runtime/children/sidecar.ts';
+export type { ChatRelay } from './runtime/http/chat-relay.ts';
+export type { Thread } from './runtime/outside-loop.ts';
