@@ -1,10 +1,6 @@
 import type { Progress } from '../runs/collect.ts';
-import { log } from '../support/log.ts';
+import { type Bar, startBar } from '../support/bar.ts';
 import { count, duration } from './format.ts';
-
-const BAR_WIDTH = 24;
-const REDRAW_MS = 100;
-const LOG_EVERY_MS = 10_000;
 
 /** How far a run is: the count, the rate, the time left, the running mean and the failures. */
 export function progressLine({ planned, resumed, scored, failed, rewardSum }: Progress, seconds: number): string {
@@ -19,31 +15,18 @@ export function progressLine({ planned, resumed, scored, failed, rewardSum }: Pr
   ].join('  ');
 }
 
-/** A bar on a terminal's standard error; elsewhere, a log line now and then. */
+/** Shows a run's progress from its first update on. */
 export class ProgressBar {
-  readonly #live = process.stderr.isTTY;
-  #progress: Progress | undefined;
-  #began = 0;
-  #timer: NodeJS.Timeout | undefined;
+  #bar: Bar | undefined;
+  #progress!: Progress;
 
   update(progress: Progress): void {
     this.#progress = progress;
-    if (this.#timer) return;
-    this.#began = performance.now();
-    this.#timer = setInterval(() => this.#draw(), this.#live ? REDRAW_MS : LOG_EVERY_MS).unref();
+    this.#bar ??= startBar(progress.planned, (seconds) => progressLine(this.#progress, seconds));
+    this.#bar.update(progress.scored + progress.failed);
   }
 
   end(): void {
-    clearInterval(this.#timer);
-    if (this.#live && this.#timer) process.stderr.write('\r\x1b[K');
-  }
-
-  #draw(): void {
-    const progress = this.#progress as Progress;
-    const line = progressLine(progress, (performance.now() - this.#began) / 1000);
-    const filled = Math.round((BAR_WIDTH * (progress.scored + progress.failed)) / progress.planned);
-    const bar = `${'█'.repeat(filled).padEnd(BAR_WIDTH, '░')} ${line}`;
-    if (this.#live) process.stderr.write(`\r\x1b[K${bar.slice(0, (process.stderr.columns || 100) - 1)}`);
-    else log.info(line);
+    this.#bar?.stop();
   }
 }

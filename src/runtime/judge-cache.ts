@@ -1,5 +1,5 @@
-import { createHash, randomUUID } from 'node:crypto';
-import { accessSync, constants, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { accessSync, constants, mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { ServerNode } from '../config/graph.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
@@ -8,6 +8,7 @@ import type { Linker, VerdictCache } from '../contract/links.ts';
 import type { ModelResponse } from '../contract/wire.ts';
 import { log } from '../support/log.ts';
 import { isSecretKey } from '../support/secrets.ts';
+import { replaceFile } from '../support/whole-file.ts';
 
 /** Keys that say how fast a model is called, or what it costs. Any other may change its replies. */
 const PACING = /^(?:prices|port|max_retries|max_http_attempts|requests_per_minute)$|concurrent_requests$|timeout_s$/;
@@ -51,11 +52,9 @@ class FolderCache implements VerdictCache {
   }
 
   #keep(path: string, response: ModelResponse): void {
-    const draft = `${path}.${randomUUID()}.tmp`;
     try {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(draft, stringifyJson(response));
-      renameSync(draft, path);
+      replaceFile(path, [stringifyJson(response)], { fsync: false });
     } catch (error) {
       log.warnOnce(`verdicts cannot be kept in ${this.folder} (${(error as NodeJS.ErrnoException).code})`);
     }

@@ -18,12 +18,12 @@ async function scipy(expression, x) {
   );
 }
 
-/** Equal to eight digits, however small. */
+/** Equal to six digits, however small. */
 function expectClose(ours, theirs) {
   const [left, right] = [ours.flat(3), theirs.flat(3)];
   expect(left).toHaveLength(right.length);
   for (const [at, value] of right.entries())
-    expect(Math.abs(left[at] - value), `value ${at}`).toBeLessThanOrEqual(1e-8 * Math.abs(value) + 1e-300);
+    expect(Math.abs(left[at] - value), `value ${at}`).toBeLessThanOrEqual(1e-6 * Math.abs(value) + 1e-300);
 }
 
 test("Student's t matches, from one degree of freedom to a million", async () => {

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import type { Graph } from '../../config/graph.ts';
 import { Failure } from '../../contract/failure.ts';
 import { assistantMessage, responseOf } from '../../contract/items.ts';
@@ -54,29 +55,26 @@ async function verdictOn(server: ResourcesLink, { subject, reply }: Attempt, cal
 
 /** Gives each attempt its verdict, and tallies the failures and the tokens. Throws if the audit cannot go on. */
 async function scoreAll(runtime: Runtime, attempts: readonly Attempt[], signal: AbortSignal): Promise<Summary> {
-  const [tally, whole, queue] = [new Tally(), new Scope(signal), attempts.entries()];
-  const work = async (): Promise<void> => {
-    for (const [index, attempt] of queue) {
-      if (whole.signal.aborted) return;
-      const usage: UsageByModel = {};
-      // Each attempt is a task of its own, because some of upstream's servers score a task's rollouts together.
-      const outer = { id: `audit:${index}`, signal: whole.signal, usage, taskIndex: index, rolloutIndex: 0 };
-      const scope = new RolloutScope(outer, runtime.settings);
-      try {
-        const scoring = verdictOn(runtime.link(attempt.subject.server), attempt, scope.call);
-        attempt.verdict = await untilAborted(scoring, scope.signal);
-        tally.score({ _ng_usage: usage }, index, attempt.verdict.reward);
-      } catch (error) {
-        const failure = Failure.from(error, 'verifier_error');
-        tally.fail({ _ng_usage: usage }, failure.kind, redact(failure.message));
-        if (failure.fatal) whole.abort(failure);
-      } finally {
-        scope.end();
-      }
+  const [tally, whole] = [new Tally(), new Scope(signal)];
+  const limit = pLimit(runtime.settings.num_samples_in_parallel ?? DEFAULT_CONCURRENCY);
+  await limit.map(attempts, async (attempt, index) => {
+    if (whole.signal.aborted) return;
+    const usage: UsageByModel = {};
+    // Each attempt is a task of its own, because some of upstream's servers score a task's rollouts together.
+    const outer = { id: `audit:${index}`, signal: whole.signal, usage, taskIndex: index, rolloutIndex: 0 };
+    const scope = new RolloutScope(outer, runtime.settings);
+    try {
+      const scoring = verdictOn(runtime.link(attempt.subject.server), attempt, scope.call);
+      attempt.verdict = await untilAborted(scoring, scope.signal);
+      tally.score({ _ng_usage: usage }, index, attempt.verdict.reward);
+    } catch (error) {
+      const failure = Failure.from(error, 'verifier_error');
+      tally.fail({ _ng_usage: usage }, failure.kind, redact(failure.message));
+      if (failure.fatal) whole.abort(failure);
+    } finally {
+      scope.end();
     }
-  };
-  const workers = Math.min(attempts.length, runtime.settings.num_samples_in_parallel ?? DEFAULT_CONCURRENCY);
-  await Promise.all(Array.from({ length: workers }, work));
+  });
   whole.end();
   if (whole.signal.aborted) throw reasonOf(whole.signal);
   return tally.summary(attempts.length);

@@ -1,9 +1,10 @@
-import { createWriteStream, existsSync, mkdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { realPath } from '../../runs/store/files.ts';
+import { replaceFileFrom } from '../../support/whole-file.ts';
 import type { Run } from '../run.ts';
 import { csvLines } from './csv.ts';
 import { type DifficultyOptions, taskRows } from './tasks.ts';
@@ -32,13 +33,10 @@ async function writeWhole(run: Run, output: string, overwrite: boolean, lines: A
   }
   if (existsSync(output) && !statSync(output).isFile()) throw new UsageError(`${output} is no file; name one`);
   if (existsSync(output) && !overwrite) throw new UsageError(`${output} exists; pass --overwrite to replace it`);
-  const draft = `${output}.${process.pid}.tmp`;
   try {
     mkdirSync(dirname(output), { recursive: true });
-    await pipeline(lines, createWriteStream(draft));
-    renameSync(draft, output);
+    await replaceFileFrom(output, lines);
   } catch (error) {
-    if (existsSync(draft)) rmSync(draft);
     const { syscall, code } = error as NodeJS.ErrnoException;
     if (!syscall || code === 'ENOSPC') throw error;
     throw new UsageError(`cannot write ${output}: ${messageOf(error)}; choose another --output`);

@@ -1,10 +1,9 @@
-import { createWriteStream, existsSync } from 'node:fs';
-import { mkdir, rename, rm } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import { UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { hubFile, hubListing } from '../../support/hub/download.ts';
+import { makeOnce } from '../../support/once.ts';
 import { cachePath } from '../../support/paths.ts';
 import { readRecords } from './read.ts';
 
@@ -48,15 +47,5 @@ export async function fetchSplit(repo: string, split: string): Promise<string> {
     paths.push(await hubFile({ repo, file, kind: 'dataset' }));
   }
   if (paths.length === 1) return paths[0] as string;
-  const target = cachePath('hub', 'splits', repo, `${split}.jsonl`);
-  if (existsSync(target)) return target;
-  const partial = `${target}.${process.pid}.part`;
-  await mkdir(dirname(target), { recursive: true });
-  try {
-    await pipeline(joined(paths), createWriteStream(partial));
-    await rename(partial, target);
-  } finally {
-    await rm(partial, { force: true });
-  }
-  return target;
+  return makeOnce(cachePath('hub', 'splits', repo, `${split}.jsonl`), (path) => writeFile(path, joined(paths)));
 }

@@ -1,4 +1,4 @@
-import { closeSync, fsyncSync, openSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 
 /** The files of one run. */
@@ -35,20 +35,4 @@ export function realPath(path: string): string {
   } catch {
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
-}
-
-/** Replaces a file in one step, so that a crash or a full disk leaves the old one whole. */
-export function replaceFile(path: string, pieces: Iterable<string | Buffer>): void {
-  const draft = `${path}.tmp`;
-  const fd = openSync(draft, 'w');
-  try {
-    for (const piece of pieces) writeFileSync(fd, piece);
-    fsyncSync(fd);
-  } catch (error) {
-    rmSync(draft, { force: true });
-    throw error;
-  } finally {
-    closeSync(fd);
-  }
-  renameSync(draft, path);
 }

@@ -7,8 +7,8 @@ import type { Fields } from '../../contract/wire.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
 import { PACKAGE_VERSION } from '../../support/paths.ts';
 import { isSecretKey, withoutSecrets } from '../../support/secrets.ts';
+import { replaceFile } from '../../support/whole-file.ts';
 import type { Plan } from '../plan.ts';
-import { replaceFile } from './files.ts';
 import { type Fingerprints, runFingerprints } from './fingerprints.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */

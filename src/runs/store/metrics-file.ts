@@ -7,8 +7,8 @@ import { reachableFrom } from '../../runtime/reach.ts';
 import { nextInLine } from '../../runtime/rows/rows.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { log } from '../../support/log.ts';
+import { replaceFile } from '../../support/whole-file.ts';
 import { digestOf } from './digest.ts';
-import { replaceFile } from './files.ts';
 import { readLines } from './journal.ts';
 import type { RunStore } from './store.ts';
 

@@ -5,9 +5,9 @@ import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dispatcher, EnvHttpProxyAgent } from 'undici';
 import { messageOf, UsageError } from '../../contract/failure.ts';
+import { startBar } from '../bar.ts';
 import { log } from '../log.ts';
 import { redact } from '../secrets.ts';
-import { DownloadProgress } from './progress.ts';
 import { Busy, type HubReply, hubEndpoint, hubGet } from './request.ts';
 
 /** Attempts in a row that bring no new bytes. */
@@ -21,6 +21,8 @@ interface Part {
   readonly version: string;
   readonly size: number;
 }
+
+const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0);
 
 const partPath = (target: string, version: string): string => `${target}.${process.pid}.${version}.part`;
 
@@ -80,15 +82,22 @@ async function attempt(route: string, target: string, label: string, dispatcher:
   }
   const path = partPath(target, version);
   const file = await open(path, continues ? 'a' : 'w');
-  const progress = new DownloadProgress(label, start, total);
+  const size = total && total >= 1e5 ? ` (${megabytes(total)} MB)` : '';
+  log.info(`${start > 0 ? 'Resuming' : 'Downloading'} ${label}${size}`);
+  let done = start;
+  const bar = startBar(
+    total ?? Infinity,
+    (seconds) => `${megabytes(done)} MB, ${megabytes((done - start) / seconds)} MB/s`,
+  );
   try {
     for await (const chunk of reply.body) {
       await file.appendFile(chunk);
-      progress.add(chunk.length);
+      done += chunk.length;
+      bar.update(done);
     }
     await file.datasync();
   } finally {
-    progress.end();
+    bar.stop();
     await file.close();
   }
   if (total !== undefined && (await stat(path)).size !== total) throw new Error('the download ended early');
@@ -99,7 +108,10 @@ async function attempt(route: string, target: string, label: string, dispatcher:
   await rename(path, target);
 }
 
-/** Downloads a route of the hub to a file, which appears whole or not at all. */
+/**
+ * Downloads a route of the hub to a file, which appears whole or not at all. `@huggingface/hub` cannot stand in:
+ * it starts an interrupted download again from the first byte, and it prints on standard output.
+ */
 export async function transfer(route: string, target: string, label: string): Promise<void> {
   const { origin } = hubEndpoint();
   const dispatcher = new EnvHttpProxyAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });

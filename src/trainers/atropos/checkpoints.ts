@@ -3,8 +3,8 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { messageOf } from '../../contract/failure.ts';
-import { replaceFile } from '../../runs/store/files.ts';
 import { log } from '../../support/log.ts';
+import { replaceFile } from '../../support/whole-file.ts';
 import type { Registration } from './api.ts';
 
 const folderOf = ({ checkpoint_dir, wandb_name }: Registration): string =>
