@@ -15,6 +15,7 @@ export {
   schemaPatterns,
 } from './support/regex/pattern.ts';
 export { checkRequestFields } from './support/request-fields.ts';
+export { readText } from './support/text.ts';
 
 /** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
 export const loadSidecarTools = (): Promise<typeof import('./runtime/children/sidecar.ts')> =>

@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import {
   isAlias,
   isMap,
@@ -9,9 +9,10 @@ import {
   type YAMLError,
   type YAMLMap,
 } from 'yaml';
-import { messageOf } from '../contract/failure.ts';
+import { messageOf, UsageError } from '../contract/failure.ts';
 import { LIMITS } from '../support/limits.ts';
 import { shownPath } from '../support/paths.ts';
+import { readText } from '../support/text.ts';
 import { excessOf, type Findings, hint } from './findings.ts';
 import { yamlScalar } from './scalars.ts';
 import { clone, extentOf, isSet, leaf, type MapNode, mapOf, type Node, type Path, type Place } from './tree.ts';
@@ -35,14 +36,6 @@ const PASTED: readonly (readonly [RegExp, string])[] = [
   [/^```/m, 'this line is a Markdown fence; remove it'],
   [/^ *(?:-|[\w.-]+:)?\u00A0/m, NO_BREAK_ADVICE],
 ];
-
-/** A YAML file's text, from UTF-8 or UTF-16. */
-function decode(bytes: Buffer): string {
-  const [first, second] = bytes;
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return new TextDecoder('utf-16le').decode(bytes);
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return new TextDecoder('utf-16be').decode(bytes);
-  return new TextDecoder().decode(bytes);
-}
 
 /** Turns the parser's nodes into a tree. An alias shares its anchor's node, so nothing grows here. */
 class Builder {
@@ -134,12 +127,6 @@ function parseYaml(source: string, file: string, findings: Findings): Node {
   const placeOf = (offset: number): Place => ({ kind: 'file', file, line: lineCounter.linePos(offset).line || 1 });
   const top: Place = { kind: 'file', file, line: 1 };
   const empty = leaf(null, top);
-  const unreadable = text.search(/[\0\uFFFD]/);
-  if (unreadable >= 0) {
-    const line = text.slice(0, unreadable).split('\n').length;
-    findings.problem({ ...top, line }, [], 'this is not UTF-8 or UTF-16 text; save the file as UTF-8');
-    return empty;
-  }
   const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false } as const;
   const { errors, contents } = parseDocument(text, { ...options, lineCounter });
   // One slip makes the parser misread what follows, so only the first complaint is worth hearing.
@@ -165,9 +152,10 @@ export function readYamlValue(file: string, role: string, findings: Findings): N
     if (stats.isDirectory()) throw new Error('it is a folder; name a YAML file in it');
     if (/\.(?:jsonl|csv|tsv|parquet|gz)$/i.test(file)) throw new Error('it holds data; pass it with --input');
     if (stats.size > LIMITS.rowBytes) throw new Error(`it is larger than ${LIMITS.rowBytes} bytes`);
-    text = decode(readFileSync(file));
+    text = readText(file);
   } catch (error) {
-    findings.problem(undefined, [], `${shownPath(file)} cannot be read as ${role}: ${messageOf(error)}`);
+    const lead = error instanceof UsageError ? '' : `${shownPath(file)} cannot be read as ${role}: `;
+    findings.problem(undefined, [], lead + messageOf(error));
   }
   return parseYaml(text, file, findings);
 }

@@ -25,7 +25,6 @@ describe('files', () => {
     ['CR', text.replaceAll('\n', '\r')],
     ['UTF-16 LE', Buffer.from(`\uFEFF${text}`, 'utf16le')],
     ['UTF-16 BE', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
-    ['UTF-16 with no BOM', Buffer.from(text, 'utf16le')],
   ])('%s gives the clean result', (_, content) => expect(values(content)).toEqual({ a: 'é', b: 'one\ntwo\n' }));
 
   test('an empty file adds nothing', () => expect(values('# nothing\n')).toEqual({}));
@@ -34,6 +33,7 @@ describe('files', () => {
     ['a:\n\tb: 1', /c\.yaml:2: .*tab/],
     ['a: 1\nb: 2\na: 3', /c\.yaml:3: a is a duplicate of the key on line 1/],
     ['a: 1\n---\nb: 1', /c\.yaml:2: .*second document/],
+    [Buffer.from('a: 1', 'utf16le'), /c\.yaml:1: .*byte order mark/],
     ['- a', /must be a mapping/],
     ['```yaml\na: 1\n```', /c\.yaml:1: .*Markdown fence/],
     ['a: 1\nb:\u00A02\nc: 3', /c\.yaml:2: .*no-break space/],

@@ -1,9 +1,11 @@
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { messageOf, UsageError } from '../../contract/failure.ts';
+import { NOT_TEXT } from '../../support/text.ts';
 import { asUtf8, beginsWith, openBytes, type Peeked, skipBytes } from './bytes.ts';
 import type { RecordEntry } from './entry.ts';
-import { hasRowPerLine, readJsonLines, readJsonValues } from './json.ts';
+import { hasRowPerLine, readJsonLines } from './json-lines.ts';
+import { readJsonValues } from './json-values.ts';
 import { spool } from './spool.ts';
 import { unwrapped } from './unwrap.ts';
 
@@ -15,6 +17,7 @@ const SAVE_AS_CSV = 'save the sheet as "CSV UTF-8"';
 const NOT_DATA: readonly (readonly [RegExp, string])[] = [
   [/^504b0304/, `an Excel workbook or a zip archive; ${SAVE_AS_CSV}, or unpack the archive`],
   [/^d0cf11e0/, `an Excel workbook; ${SAVE_AS_CSV}`],
+  [/^1f8b/, 'gzip within gzip; unpack it once with `gunzip`'],
   [/^28b52ffd/, 'packed with zstd; unpack it with `zstd -d`'],
   [/^425a683.3141/, 'packed with bzip2; unpack it with `bunzip2`'],
   [/^fd377a585a/, 'packed with xz; unpack it with `unxz`'],
@@ -38,7 +41,7 @@ function whyUnreadable(error: unknown, path: string): unknown {
   return new UsageError(`${path} ${gzip || reasons[code] || `cannot be read (${messageOf(error)})`}`);
 }
 
-async function readText(whole: Peeked, name: string): Promise<AsyncIterable<RecordEntry[]>> {
+async function batchesOfText(whole: Peeked, name: string): Promise<AsyncIterable<RecordEntry[]>> {
   // Text that was copied from a chat keeps its code fence.
   const text = skipBytes(whole, /^```\w*/.exec(whole.head.toString('latin1', 0, 32))?.[0].length ?? 0);
   const head = text.head.toString().trimStart();
@@ -48,8 +51,8 @@ async function readText(whole: Peeked, name: string): Promise<AsyncIterable<Reco
   if (/^<(?:!doctype|html|head|body|\?xml|!--)/i.test(head)) {
     throw new UsageError(`${name} is a web page (HTML or XML), not data; download the raw file`);
   }
-  if (head.slice(0, 64).includes('\0')) {
-    throw new UsageError(`${name} is not text; give JSON Lines, JSON, CSV, TSV or Parquet`);
+  if (head.slice(0, 256).includes('\0')) {
+    throw new UsageError(`${name} ${NOT_TEXT}, in JSON Lines, JSON, CSV or TSV`);
   }
   const namedTable = /\.(?:csv|tsv|tab)(?:\.gz)?$/i.test(name);
   const namedJson = /\.(?:jsonl?|ndjson|jsonlines)(?:\.gz)?$/i.test(name);
@@ -62,28 +65,23 @@ async function readText(whole: Peeked, name: string): Promise<AsyncIterable<Reco
   return readTable(text, name);
 }
 
-async function* readBatches(path: string): AsyncGenerator<RecordEntry[]> {
+async function* readBatches(path: string, signal: AbortSignal): AsyncGenerator<RecordEntry[]> {
   const name = basename(path);
-  const bytes = await openBytes(path);
-  try {
-    if (beginsWith(bytes.head, 'PAR1')) {
-      const { readParquet } = await import('./parquet.ts');
-      // Parquet is read from its end, which a gzip stream does not allow.
-      const unpacked = bytes.packed ? await spool(bytes.chunks, name) : undefined;
-      try {
-        yield* readParquet(unpacked ?? path, name);
-      } finally {
-        if (unpacked) await rm(unpacked, { force: true });
-      }
-      return;
+  const bytes = await openBytes(path, signal);
+  if (beginsWith(bytes.head, 'PAR1')) {
+    const { readParquet } = await import('./parquet.ts');
+    // Parquet is read from its end, which a gzip stream does not allow.
+    const unpacked = bytes.packed ? await spool(bytes.chunks, name) : undefined;
+    try {
+      return yield* readParquet(unpacked ?? path, name);
+    } finally {
+      if (unpacked) await rm(unpacked, { force: true });
     }
-    const hex = bytes.head.toString('hex', 0, 272);
-    const mistake = NOT_DATA.find(([signature]) => signature.test(hex));
-    if (mistake) throw new UsageError(`${name} is ${mistake[1]}`);
-    yield* await readText(await asUtf8(bytes, name), name);
-  } finally {
-    await bytes.close();
   }
+  const hex = bytes.head.toString('hex', 0, 272);
+  const mistake = NOT_DATA.find(([signature]) => signature.test(hex));
+  if (mistake) throw new UsageError(`${name} is ${mistake[1]}`);
+  yield* await batchesOfText(await asUtf8(bytes), name);
 }
 
 /**
@@ -91,14 +89,17 @@ async function* readBatches(path: string): AsyncGenerator<RecordEntry[]> {
  * entry with a `problem`; a file that cannot be read, or that has no rows, throws `UsageError`.
  */
 export async function* readRecords(path: string): AsyncIterable<RecordEntry> {
+  const reading = new AbortController();
   let count = 0;
   try {
-    for await (const batch of readBatches(path)) {
+    for await (const batch of readBatches(path, reading.signal)) {
       count += batch.length;
       for (const entry of batch) yield entry;
     }
   } catch (error) {
     throw whyUnreadable(error, path);
+  } finally {
+    reading.abort();
   }
   if (count === 0) throw new UsageError(`${path} is empty: it has no rows; give a file with at least one`);
 }

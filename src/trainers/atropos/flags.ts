@@ -1,6 +1,5 @@
 /** Reads Atropos's command line: `--env.*`, `--openai.*`, and the YAML of its `--config`. */
 
-import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import type { Schema } from '../../config/conform.ts';
 import { UsageError } from '../../contract/failure.ts';
@@ -10,6 +9,7 @@ import { nearest } from '../../support/nearest.ts';
 import { findFile } from '../../support/paths.ts';
 import { checkSchema } from '../../support/schema.ts';
 import { rememberSecrets } from '../../support/secrets.ts';
+import { readText } from '../../support/text.ts';
 import { Env, Manager, OpenAi } from './settings.ts';
 
 /** One setting as it was given. */
@@ -92,7 +92,7 @@ function readFlags(argv: readonly string[]): { args: string[]; given: Given[] } 
 function readYaml(path: string): Given[] | undefined {
   let content: unknown;
   try {
-    content = /\.ya?ml$/.test(path) && parse(readFileSync(findFile(path) ?? path, 'utf8'), { version: '1.1' });
+    content = /\.ya?ml$/.test(path) && parse(readText(findFile(path) ?? path), { version: '1.1' });
   } catch {
     return undefined;
   }

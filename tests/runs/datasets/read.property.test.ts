@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { UsageError } from '../../../src/contract/failure.ts';
 import { stringifyJson } from '../../../src/contract/json.ts';
-import { readJsonLines, readJsonValues } from '../../../src/runs/datasets/json.ts';
+import { readJsonLines } from '../../../src/runs/datasets/json-lines.ts';
+import { readJsonValues } from '../../../src/runs/datasets/json-values.ts';
 import { read } from './files.ts';
 
 const RUNS = { seed: 20_260_101, numRuns: Number(process.env.NG_PROPERTY_RUNS ?? 200) };
@@ -25,9 +26,7 @@ const lineEnd = fc.constantFrom('\n', '\r\n', '\r');
 const encoding = fc.constantFrom(
   (content) => Buffer.from(content),
   (content) => Buffer.from(`\ufeff${content}`),
-  (content) => Buffer.from(content, 'utf16le'),
   (content) => Buffer.from(`\ufeff${content}`, 'utf16le'),
-  (content) => Buffer.from(content, 'utf16le').swap16(),
   (content) => Buffer.from(`\ufeff${content}`, 'utf16le').swap16(),
 );
 const packing = fc.constantFrom((bytes) => bytes, gzipSync);
@@ -76,8 +75,9 @@ it('gives the same entries wherever the chunks are cut', () => {
   }
   return fc.assert(
     fc.asyncProperty(rows, lineEnd, fc.integer({ min: 1, max: 9 }), async (all, end, size) => {
-      const bytes = Buffer.from(all.map((row) => stringifyJson(row)).join(end + end));
-      const expected = all.map((record, at) => ({ place: `data:${2 * at + 1}`, record }));
+      const lines = all.map((row) => stringifyJson(row).replace('{', '{"odd":[NaN,-Infinity],'));
+      const bytes = Buffer.from(lines.join(end + end));
+      const expected = all.map((row, at) => ({ place: `data:${2 * at + 1}`, record: { odd: [null, null], ...row } }));
       expect(await entries(readJsonLines, bytes, size)).toEqual(expected);
       expect(await entries(readJsonValues, bytes, size)).toEqual(expected);
     }),

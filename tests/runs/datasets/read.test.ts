@@ -22,6 +22,8 @@ describe('a file as people save it gives the clean rows', () => {
     ['commas after rows', 'a.jsonl', `${A},\n${B},\n`],
     ['a code fence', 'a.jsonl', `\`\`\`json\n${A}\n${B}\n\`\`\`\n`],
     ['a fenced array', 'a.json', `\`\`\`json\n[${A},\n${B}]\n\`\`\`\n`],
+    ['a comma after the last item', 'a.json', `[${A},\n${B},\n]`],
+    ['pretty objects with commas', 'a.json', JSON.stringify(ROWS, null, 2).slice(1, -1)],
     ['an array named .jsonl', 'a.jsonl', JSON.stringify(ROWS, null, 2)],
     ['JSON Lines named .csv', 'a.csv', `${A}\n${B}`],
     ['a wrapper', 'a.json', `{\n"version": 1,\n"data": [\n  ${A},\n  ${B}\n]}`],
@@ -41,6 +43,11 @@ describe('a file as people save it gives the clean rows', () => {
 describe('JSON', () => {
   it("keeps 64-bit ids exact and reads Python's NaN", async () => {
     expect(await read('a.jsonl', '{"id": 9007199254740993, "x": NaN}')).toEqual([{ id: 9007199254740993n, x: null }]);
+  });
+
+  it('does the same in an array, and leaves the words in strings alone', async () => {
+    const text = '[{"id": 9007199254740993, "x": [NaN, -Infinity], "NaN": "a \\" NaN ] Infinity"}]';
+    expect(await read('a.json', text)).toEqual([{ id: 9007199254740993n, x: [null, null], NaN: 'a " NaN ] Infinity' }]);
   });
 
   it('does not unwrap a lone task that has a list', async () => {
@@ -145,6 +152,11 @@ describe('a file that cannot be read', () => {
     ['a.jsonl', `[${A}]\n[${B}]`, /a.jsonl:2: more follows/],
     ['a.jsonl', Buffer.from(`\ufeff${A}`, 'utf16le').subarray(0, -1), /UTF-16/],
     ['a.csv', 'question,answer\na,1\n"b,2\nc,3\n', /a.csv:3: .*never ends/],
+    ['a.jsonl', Buffer.from(A, 'utf16le'), /byte order mark/],
+    ['a.csv', Buffer.from('question\nb', 'utf16le').swap16(), /byte order mark/],
+    ['a.jsonl.gz', gzipSync(gzipSync(A)), /gzip within gzip/],
+    ['a.json', `[${B},\n{'a': 1}]`, /a.json:2: this is not valid JSON/],
+    ['a.json', Buffer.from(`[${B},\n${A}]`, 'latin1'), /a.json:2: .*UTF-8/],
     ['a.csv', 'question,question\na,b\n', /twice/],
     ['a.csv', 'What is 2 + 2?,4\nWhat is 3 + 3?,6\n', /add a header/],
     ['a.txt', 'Some prose.\nAnd more.\n', /is not JSON Lines/],
