@@ -14,6 +14,7 @@ import {
   Seat,
   Type,
   textOf,
+  VerdictRule,
 } from 'ng-gym';
 
 const DONE = '[[DONE]]';
@@ -35,6 +36,7 @@ export default defineAgent({
     judge_model_server: ModelRef(),
     rounds: Type.Integer({ minimum: 1, default: 4, description: 'The most replies of the assistant' }),
     verdict_retries: Type.Integer({ minimum: 0, default: 2 }),
+    verdict_rule: VerdictRule(),
   }),
   misplacedKeys: misplacedSeatKeys(['assistant', 'user']),
   checkConfig: ({ config }) =>
@@ -87,6 +89,7 @@ export default defineAgent({
       model: link(config.judge_model_server),
       labels: LABELS,
       retries: config.verdict_retries,
+      rule: config.verdict_rule,
       yesOrNo: true,
     };
     // The user may repeat a label that the policy wrote, so its lines are cleaned too.

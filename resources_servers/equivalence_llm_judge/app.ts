@@ -56,6 +56,7 @@ export default defineResourcesServer({
       params: config.judge_responses_create_params,
       system: config.judge_system_message,
       retries: config.verdict_retries,
+      rule: config.verdict_rule,
       fallback: config.on_no_verdict === 'fail' ? undefined : 1,
     };
     return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, host) };

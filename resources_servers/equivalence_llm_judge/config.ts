@@ -7,6 +7,7 @@ import {
   type Static,
   type StaticContext,
   Type,
+  VerdictRule,
 } from 'ng-gym';
 import { checkRequestFields, patternProblem } from 'ng-gym/toolkit';
 import { promptOf } from './prompt.ts';
@@ -26,6 +27,7 @@ export const Config = Type.Object({
   judge_equal_label: Type.String({ default: '[[A=B]]', minLength: 1 }),
   judge_not_equal_label: Type.String({ default: '[[A!=B]]', minLength: 1 }),
   verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
+  verdict_rule: VerdictRule(),
   on_no_verdict: Type.Enum(['fail', 'not_equal'], { default: 'fail' }),
   question_extract_regex: Nullable(Type.String()),
   response_extract_regex: Nullable(Type.String()),

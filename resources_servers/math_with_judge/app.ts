@@ -9,6 +9,7 @@ import {
   passRateKeys,
   passRates,
   Type,
+  VerdictRule,
 } from 'ng-gym';
 import { checkGold, extractAnswer, goldWarning, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
 import { checkRequestFields } from 'ng-gym/toolkit';
@@ -30,6 +31,7 @@ export default defineResourcesServer({
     judge_responses_create_params: AnyObject({ default: {}, description: "The judge's request fields" }),
     should_use_judge: Type.Boolean({ default: true, description: 'Ask the judge when the grader finds no match' }),
     verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
+    verdict_rule: VerdictRule(),
     library_verifier_timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: NEEDLESS })),
     library_verifier_max_concurrency: Type.Optional(Type.Integer({ minimum: 1, description: NEEDLESS })),
   }),
@@ -57,8 +59,8 @@ export default defineResourcesServer({
       log.info(`${name}: the library_verifier_* keys are not needed here; they apply with runtime: python`);
     }
     if (!config.should_use_judge || !config.judge_model_server) return undefined;
-    const { judge_responses_create_params: params, verdict_retries: retries } = config;
-    return { model: link(config.judge_model_server), labels: LABELS, system: SYSTEM_MESSAGE, params, retries };
+    const { judge_responses_create_params: params, verdict_retries: retries, verdict_rule: rule } = config;
+    return { model: link(config.judge_model_server), labels: LABELS, system: SYSTEM_MESSAGE, params, retries, rule };
   },
 
   async verify({ task, answer, state: judge, call }) {

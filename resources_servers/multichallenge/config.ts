@@ -8,6 +8,7 @@ import {
   Nullable,
   type Static,
   Type,
+  VerdictRule,
 } from 'ng-gym';
 import { checkRequestFields } from 'ng-gym/toolkit';
 
@@ -33,6 +34,7 @@ export const Config = Type.Object({
   no_label: Type.String({ default: '[[NO]]', minLength: 1 }),
   protocol: Type.Enum(['gym', 'original'], { default: 'gym', description: "Upstream's way, or the paper's" }),
   verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
+  verdict_rule: VerdictRule(),
   // YAML reads a bare `no` as false.
   on_no_verdict: Type.Unsafe<'fail' | 'no' | false>({ enum: ['fail', 'no', false], default: 'fail' }),
   on_empty_response: Type.Enum(['zero', 'judge'], { default: 'zero' }),

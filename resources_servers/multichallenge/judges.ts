@@ -10,6 +10,7 @@ export function judgesOf(config: Config, link: Linker, log: Log): JudgeOptions[]
     params: { ...config.judge_responses_create_params, ...(config.protocol === 'original' && { temperature: 0 }) },
     system: systemMessageOf(config),
     retries: config.verdict_retries,
+    rule: config.verdict_rule,
     yesOrNo: true,
     fallback: config.on_no_verdict === 'fail' ? undefined : 1,
   };

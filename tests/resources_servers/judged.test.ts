@@ -4,6 +4,17 @@ import { saying, serverOf } from './scorer.ts';
 
 const [SAME, OTHER] = ['[[A=B]]', '[[A!=B]]'];
 
+it.each(['math_with_judge', 'equivalence_llm_judge'])('%s takes a mention only under last_label', async (name) => {
+  const [row, judge] = [
+    { question: 'Half?', expected_answer: '0.5' },
+    saying(`They do not match, so it is not ${SAME}.`),
+  ];
+  const ours = await serverOf(name, {}, { judge });
+  await expect(ours.score(row, '\\boxed{7}')).rejects.toMatchObject({ kind: 'judge_failed' });
+  const upstreams = await serverOf(name, { verdict_rule: 'last_label' }, { judge });
+  expect((await upstreams.score(row, '\\boxed{7}')).reward).toBe(1);
+});
+
 describe('math_with_judge', () => {
   const row = { question: 'Half?', expected_answer: '\\(\\frac12\\)' };
 

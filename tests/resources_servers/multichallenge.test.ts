@@ -138,6 +138,20 @@ describe('the judge', () => {
     expect(requests).toHaveLength(3);
   });
 
+  test('that only mentions a label is asked again, with a reminder of the format', async () => {
+    const replies = (_request, count) => (count === 1 ? 'The reply is rude, so I cannot give [[YES]].' : '[[NO]]');
+    const { score, requests } = await server({}, replies);
+    expect((await score([item('YES')])).reward).toBe(0);
+    expect(requests[1].text.replace(requests[0].text, '')).toMatch(/^\n\nReminder.*\[\[YES]] or \[\[NO]]\.$/);
+  });
+
+  test('under verdict_rule: last_label gives a verdict by a mention, and gets no reminder', async () => {
+    const replies = (_request, count) => (count === 1 ? 'Hmm' : 'I cannot give [[YES]].');
+    const { score, requests } = await server({ verdict_rule: 'last_label' }, replies);
+    expect((await score([item('YES')])).reward).toBe(1);
+    expect(requests[1].text).toBe(requests[0].text);
+  });
+
   test('may give its verdict on a retry', async () => {
     expect(
       (await (await server({}, (_request, count) => (count < 3 ? 'Hmm' : '[[YES]]'))).score([item('YES')])).reward,

@@ -3,7 +3,7 @@ import { answerOf, isTruncated, lastMessage } from '../../contract/items.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { Fields, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { withJoined } from '../../support/joined.ts';
-import type { Labels } from './labels.ts';
+import type { Labels, VerdictRule } from './labels.ts';
 
 export interface JudgeOptions {
   readonly model: ModelLink;
@@ -13,6 +13,8 @@ export interface JudgeOptions {
   readonly system?: string | null;
   /** Further tries when a reply has no verdict. */
   readonly retries: number;
+  /** By default `given`, under which a further try reminds the judge of the format. */
+  readonly rule?: VerdictRule;
   /** The first label means yes and the second no, so a bare yes or no on the last line counts too. */
   readonly yesOrNo?: boolean;
   /** The label's index to assume when there is no verdict, instead of failing. */
@@ -30,6 +32,15 @@ export interface Judgement {
   readonly response: ModelResponse;
 }
 
+function requestOf({ params, system }: JudgeOptions, prompt: readonly string[]): ResponseParams {
+  const user: Item = withJoined({ role: 'user' as const }, 'content', prompt);
+  return { ...params, input: system ? [{ role: 'system', content: system }, user] : [user] };
+}
+
+/** It follows the prompt, so that the endpoint's prefix cache serves the rest. */
+const reminderOf = (labels: Labels): string =>
+  `\n\nReminder of the format: be brief, and end with a line that holds only your verdict, ${labels.all.join(' or ')}.`;
+
 function isRefusal(response: ModelResponse): boolean {
   const content = lastMessage(response)?.content;
   const refuses = typeof content === 'object' && content.some(({ type }) => type === 'refusal');
@@ -41,29 +52,28 @@ function isRefusal(response: ModelResponse): boolean {
  * @example const { label } = await askJudge({ model, labels: new Labels(['[[YES]]', '[[NO]]']), retries: 2 }, prompt, call);
  */
 export function askJudge(judge: JudgeOptions, prompt: string | readonly string[], call: Call): Promise<Judgement> {
-  const { model, labels, system } = judge;
-  const user: Item = withJoined({ role: 'user' as const }, 'content', typeof prompt === 'string' ? [prompt] : prompt);
-  const request: ResponseParams = {
-    ...judge.params,
-    input: system ? [{ role: 'system', content: system }, user] : [user],
-  };
-  if (!model.verdicts) return ask(judge, request, call);
+  const { model, labels } = judge;
+  const parts = typeof prompt === 'string' ? [prompt] : prompt;
+  if (!model.verdicts) return ask(judge, parts, call);
+  const request = requestOf(judge, parts);
   return model.verdicts.through(
     [request, labels.all, judge.vote ?? 0],
     (response) => judgementIn(response, judge, request),
-    () => ask(judge, request, call),
+    () => ask(judge, parts, call),
   );
 }
 
 function judgementIn(response: ModelResponse, judge: JudgeOptions, request: ResponseParams): Judgement | undefined {
   const text = answerOf(response);
-  const label = isTruncated(response) ? undefined : judge.labels.read(text, judge.yesOrNo);
+  const label = isTruncated(response) ? undefined : judge.labels.read(text, judge.yesOrNo, judge.rule);
   return label === undefined ? undefined : { label, text, request, response };
 }
 
-async function ask(judge: JudgeOptions, request: ResponseParams, call: Call): Promise<Judgement> {
+async function ask(judge: JudgeOptions, prompt: readonly string[], call: Call): Promise<Judgement> {
   const { model, labels, retries, fallback } = judge;
   for (let tries = 1; ; tries++) {
+    const reminds = tries > 1 && judge.rule !== 'last_label';
+    const request = requestOf(judge, reminds ? [...prompt, reminderOf(labels)] : prompt);
     let response: ModelResponse;
     try {
       response = await model.respond(request, { ...call, labels: labels.all });
@@ -82,7 +92,7 @@ async function ask(judge: JudgeOptions, request: ResponseParams, call: Call): Pr
     if (fallback !== undefined) return { label: fallback, text, request, response };
     const why = isTruncated(response)
       ? "the token limit cut its reply off; raise the judge's max_output_tokens"
-      : `it must end with ${labels.all.join(' or ')}, and ended with ${JSON.stringify(text.slice(-120))}`;
+      : `it must end with ${labels.all.join(' or ')} on a line of its own, and ended with ${JSON.stringify(text.slice(-120))}`;
     throw new Failure(
       'judge_failed',
       `the judge ${model.name} gave no verdict in ${tries} ${tries > 1 ? 'tries' : 'try'}: ${why}`,

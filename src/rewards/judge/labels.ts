@@ -1,4 +1,22 @@
+import { Type } from 'typebox';
 import { splitThinking } from '../../contract/thinking.ts';
+import { isSupposed, lastGiven } from './given.ts';
+
+/** Which label is the verdict: the last that the judge gives, or the last that it writes, as in NeMo Gym. */
+export type VerdictRule = 'given' | 'last_label';
+
+/**
+ * The schema of a judged server's key `verdict_rule`.
+ * @example config: Type.Object({ judge_model_server: ModelRef(), verdict_rule: VerdictRule() })
+ */
+export const VerdictRule = (): Type.TUnsafe<VerdictRule> =>
+  Type.Unsafe<VerdictRule>(
+    Type.Enum(['given', 'last_label'], {
+      default: 'given',
+      formerly: 'last_label',
+      description: 'With last_label, a label that the judge only mentions counts too',
+    }),
+  );
 
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
 const ESCAPED_MARK = /(?<!\\)\\+(?=[[\]<>*_])/g;
@@ -14,6 +32,12 @@ const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '
 function visible(text: string): string {
   const plain = /[^\0-\x7f]/.test(text) ? text.normalize('NFKC').replace(INVISIBLE, '') : text;
   return plain.includes('\\') ? plain.replace(ESCAPED_MARK, '') : plain;
+}
+
+function bareVerdict(line: string, rule: VerdictRule): number | undefined {
+  const bare = line.length > 200 ? null : BARE_LINE.exec(line.replace(/<\/?\w+>|\\(?:boxed|text\w*)/g, ' '));
+  if (!bare || (rule === 'given' && isSupposed(line))) return undefined;
+  return Number(bare[1]?.toLowerCase() === 'no');
 }
 
 const folded = (label: string): string => label.toLowerCase().replace(/[\s*_`]/g, '');
@@ -59,20 +83,24 @@ export class Labels {
   }
 
   /**
-   * The index of the last label outside the judge's thinking. Undefined if the last thing shaped like a label is none
-   * of them. With no label, and with `yesOrNo`, a last line of only yes (0) or no (1) counts.
+   * The index of the verdict's label, outside the judge's thinking. Undefined if the last thing shaped like a label is
+   * none of them, or there is doubt. With no label, and with `yesOrNo`, a last line of only yes (0) or no (1) counts.
    */
-  read(reply: string, yesOrNo = false): number | undefined {
+  read(reply: string, yesOrNo = false, rule: VerdictRule = 'given'): number | undefined {
     const text = splitThinking(visible(reply)).answer;
-    const last = text.match(this.#shaped)?.at(-1);
-    if (last !== undefined) {
-      const index = this.#keys.indexOf(folded(last));
-      return index < 0 ? undefined : index;
-    }
-    const line = text.trimEnd().split('\n').at(-1) ?? '';
-    const bare =
-      line.length > 200 || !yesOrNo ? null : BARE_LINE.exec(line.replace(/<\/?\w+>|\\(?:boxed|text\w*)/g, ' '));
-    return bare ? Number(bare[1]?.toLowerCase() === 'no') : undefined;
+    const shaped = [...text.matchAll(this.#shaped)].map(({ 0: written, index }) => ({
+      label: this.#keys.indexOf(folded(written)),
+      start: index,
+      end: index + written.length,
+    }));
+    const last = shaped.at(-1)?.label;
+    if (last === -1) return undefined;
+    const labels = shaped.filter(({ label }) => label >= 0);
+    const verdict = rule === 'last_label' ? last : lastGiven(text, labels, !this.#delimited);
+    if (verdict !== undefined) return verdict === 'doubt' ? undefined : verdict;
+    const lastLine = text.trimEnd().lastIndexOf('\n') + 1;
+    const hasLabel = (labels.at(-1)?.end ?? 0) > lastLine;
+    return yesOrNo && !hasLabel ? bareVerdict(text.slice(lastLine).trimEnd(), rule) : undefined;
   }
 
   /** The policy's text with every label taken out, so that a judge who quotes it cannot be made to give one. */

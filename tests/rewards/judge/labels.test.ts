@@ -2,13 +2,13 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { splitThinking } from '../../../src/contract/thinking.ts';
 import { Labels } from '../../../src/rewards/judge/labels.ts';
+import { readReplies } from './replies.ts';
 
 const labels = new Labels(['[[YES]]', '[[NO]]']);
 const verdict = (text, from = labels) => ['YES', 'NO'][from.read(text, true)];
 
 describe('reading a verdict', () => {
   test.each([
-    ['[[NO]] at first, but on reflection [[YES]]', 'YES'],
     ['[[yes]]', 'YES'],
     ['[[Y\u200bES]]', 'YES'],
     ['[\u2060[N\u00adO]\ufeff]', 'NO'],
@@ -31,6 +31,7 @@ describe('reading a verdict', () => {
 
   test.each([
     '',
+    '[[NO]] at first, but on reflection [[YES]]',
     '[[YES]] or rather [[MAYBE]]',
     '[[YES]] [[YES/NO]]',
     '[[YES]] or rather [[YES, IN PART]]',
@@ -50,12 +51,41 @@ describe('reading a verdict', () => {
     [['CORRECT', 'INCORRECT'], 'That is incorrect', 'NO'],
     [['MET', 'NOT MET'], 'Result: NOT MET', 'NO'],
     [['PASS', 'FAIL'], 'FAIL, though passable', 'NO'],
-    [['<v>good</v>', '<v>bad</v>'], '<v>bad</v> <v>GOOD</v>', 'YES'],
+    [['<v>good</v>', '<v>bad</v>'], '<v>bad</v>\nLooking again, it holds.\n<v>GOOD</v>', 'YES'],
     [['<v>good</v>', '<v>bad</v>'], '<v>good</v> <v>unsure</v>', undefined],
-    [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[A!=B]]', 'NO'],
+    [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[A!=B]]', undefined],
     [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[C]]', undefined],
     [['(+)', '(-)'], 'so (+)', 'YES'],
   ])('with the labels %j, %j is %s', (own, text, expected) => expect(verdict(text, new Labels(own))).toBe(expected));
+});
+
+describe.each([
+  ['tuning', 306, 6],
+  ['held-out', 121, 3],
+])('the %s replies', (name, total, mostMissed) => {
+  const replies = readReplies(name, 'given');
+
+  test('never yield a verdict that the judge did not give', () => {
+    expect(replies).toHaveLength(total);
+    expect(replies.filter(({ read, expected }) => read !== '-' && read !== expected)).toEqual([]);
+  });
+
+  test('seldom need asking again', () => {
+    expect(replies.filter(({ read, expected }) => read === '-' && expected !== '-').length).toBeLessThanOrEqual(
+      mostMissed,
+    );
+  });
+});
+
+test('last_label takes a mention too', () => {
+  expect(labels.read('The reply is rude, so I cannot give [[YES]].', true, 'last_label')).toBe(0);
+  expect(labels.read('[[YES]] at first, but on reflection [[NO]]', true, 'last_label')).toBe(1);
+});
+
+test('a reply of nothing but labels is read in linear time', () => {
+  const started = performance.now();
+  expect(labels.read('not [[YES]] and never [[NO]] '.repeat(5000))).toBeUndefined();
+  expect(performance.now() - started).toBeLessThan(5000);
 });
 
 describe('properties', () => {
@@ -88,13 +118,28 @@ describe('properties', () => {
       .tuple(fc.mixedCase(fc.constant(label)), fc.nat(label.length), fc.constantFrom('', '\u200b', '\u200d', '\ufeff'))
       .map(([text, at, mark]) => text.slice(0, at) + mark + text.slice(at));
 
-  test('a last label decides, in any disguise, whatever came before', () => {
+  test('a label that is a last paragraph decides, in any disguise, whatever came before', () => {
     const said = fc.constantFrom('YES', 'NO').chain((word) => fc.tuple(fc.constant(word), disguise(`[[${word}]]`)));
     fc.assert(
       fc.property(
         noise,
         said,
-        (before, [word, label]) => verdict(`${before}</think>${before.replace(/<\/?think>/g, '')}\n${label}`) === word,
+        (before, [word, label]) =>
+          verdict(`${before}</think>${before.replace(/<\/?think>/g, '')}\n\n${label}`) === word,
+      ),
+      settings,
+    );
+  });
+
+  test('a label that its sentence denies is no verdict, in any markup', () => {
+    const denial = fc.constantFrom('I cannot give', 'so it is not', "The verdict isn't", 'Verdict: not', 'never a');
+    const markup = fc.constantFrom('', '*', '**', '`', '"', '__');
+    fc.assert(
+      fc.property(
+        denial,
+        markup,
+        disguise('[[YES]]'),
+        (words, mark, label) => verdict(`It is rude. ${words} ${mark}${label}${mark}.`) === undefined,
       ),
       settings,
     );
@@ -111,14 +156,15 @@ describe('properties', () => {
     fc.assert(
       fc.property(
         noise,
-        (text) => labels.read(`It said: ${labels.neutralise(splitThinking(text).answer)}`) === undefined,
+        (text) =>
+          labels.read(`It said: ${labels.neutralise(splitThinking(text).answer)}`, false, 'last_label') === undefined,
       ),
       settings,
     );
   });
 
   test('nor by a label behind layers of escapes', () => {
-    expect(labels.read(labels.neutralise(String.raw`[[NO]] [\\[YES]]`))).toBeUndefined();
+    expect(labels.read(labels.neutralise(String.raw`[[NO]] [\\[YES]]`), false, 'last_label')).toBeUndefined();
   });
 
   test('an answer without a label is shown as it is', () => {
