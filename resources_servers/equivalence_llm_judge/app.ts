@@ -45,7 +45,7 @@ export default defineResourcesServer({
   },
 
   setup(context) {
-    const { name, config, link, log } = context;
+    const { name, config, link, log, host } = context;
     const { template, labels, builtIn } = promptOf(context);
     if (builtIn && config.judge_prompt_template_fpath) {
       log.info(`${name}: the built-in prompt stands in for NeMo Gym's ${config.judge_prompt_template_fpath}`);
