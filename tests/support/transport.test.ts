@@ -22,7 +22,7 @@ async function transportTo(handler) {
   return transport;
 }
 
-test('each body arrives as it was written, though bodies share memory', async () => {
+test('each body arrives as it was written, though the encoder reuses its memory', async () => {
   const transport = await transportTo(async (request, response) => {
     await delay(Math.random() * 20);
     response.end(hashOf(Buffer.concat(await request.toArray())));

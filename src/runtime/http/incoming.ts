@@ -7,8 +7,8 @@ import { isObject, parseJson } from '../../contract/json.ts';
 import type { Call, Log } from '../../contract/links.ts';
 import { Misshapen } from '../../contract/misshapen.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { borrowBody, returnBody } from '../../support/bodies.ts';
 import { endOfTurn } from '../../support/event-loop.ts';
+import { jsonBytes } from '../../support/json-bytes.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { redact } from '../../support/secrets.ts';
 import { isRefusal, refusalBody } from '../local/resources.ts';
@@ -52,9 +52,9 @@ function bodyOf(request: Request): Fields {
 }
 
 export function sendJson(response: Response, status: number, body: unknown): void {
-  const bytes = borrowBody(body);
+  const bytes = jsonBytes(body);
   response.writeHead(status, { 'content-type': 'application/json', 'content-length': bytes.length });
-  response.once('finish', () => returnBody(bytes)).end(bytes);
+  response.end(bytes);
 }
 
 /** A failure in a shape that OpenAI's clients and our own links both read. */

@@ -1,21 +1,10 @@
-/// <reference path="./undici-parts.d.ts" />
-import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
-import { parseHeaders } from 'undici/lib/core/util.js';
 import { Failure } from '../../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../abort.ts';
-import { returnBody } from '../bodies.ts';
 import { endOfTurn } from '../event-loop.ts';
 import { LIMITS } from '../limits.ts';
 import type { Headers, HttpReply, HttpRequest } from './http.ts';
-
-/** A connection, as the request that it carries sees it. */
-export interface Line {
-  /** Unknown behind a proxy. */
-  readonly socket: Socket | undefined;
-  /** It is free for another request. */
-  release(): void;
-}
+import { parseHeaders } from './undici.ts';
 
 const unsent = new WeakSet<object>();
 
@@ -59,8 +48,8 @@ export class Exchange implements Dispatcher.DispatchHandler {
     { signal, timeoutMs, raw = false }: HttpRequest,
     private readonly resolve: (reply: HttpReply) => void,
     private readonly reject: (error: Error) => void,
-    private readonly line: Line,
-    private borrowed: Buffer | undefined,
+    /** Frees the connection for another request. */
+    private readonly release: () => void,
   ) {
     this.#raw = raw;
     if (timeoutMs) {
@@ -79,14 +68,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #finish(): void {
     clearTimeout(this.#timer);
     this.#unwatch();
-    this.line.release();
-  }
-
-  /** A socket that has yet to send some of the body still reads its memory. */
-  onRequestSent(): void {
-    if (!this.borrowed || this.line.socket?.writableLength !== 0) return;
-    returnBody(this.borrowed);
-    this.borrowed = undefined;
+    this.release();
   }
 
   onConnect(abort: (reason: Error) => void): void {
@@ -108,7 +90,6 @@ export class Exchange implements Dispatcher.DispatchHandler {
   }
 
   onComplete(): void {
-    this.onRequestSent();
     this.#finish();
     const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
     const reply = new Reply(

@@ -1,12 +1,8 @@
-/// <reference path="./undici-parts.d.ts" />
-import type { Socket } from 'node:net';
 import type { Dispatcher } from 'undici';
-import buildConnector from 'undici/lib/core/connect.js';
-import Client from 'undici/lib/dispatcher/client.js';
-import EnvHttpProxyAgent from 'undici/lib/dispatcher/env-http-proxy-agent.js';
-import { borrowBody } from '../bodies.ts';
-import { Exchange, type Line } from './exchange.ts';
+import { jsonBytes } from '../json-bytes.ts';
+import { Exchange } from './exchange.ts';
 import type { HttpReply, HttpRequest } from './http.ts';
+import { buildConnector, Client, EnvHttpProxyAgent } from './undici.ts';
 import { isLoopback } from './url.ts';
 
 /** An unstreamed generation sends nothing until it is done, so undici's own five-minute limits are off. */
@@ -14,40 +10,13 @@ const TIMEOUTS = { headersTimeout: 0, bodyTimeout: 0 };
 const CONNECT = { timeout: 10_000 };
 const PROXY_VARIABLES = ['http_proxy', 'https_proxy', 'HTTP_PROXY', 'HTTPS_PROXY'];
 
-/** Carries one request at a time. */
-class Connection implements Line {
-  socket: Socket | undefined;
-  readonly dispatcher: Dispatcher;
-
-  constructor(
-    origin: string,
-    route: Dispatcher | buildConnector.connector,
-    private readonly idle: Connection[],
-  ) {
-    this.dispatcher = typeof route === 'function' ? this.#client(origin, route) : route;
-  }
-
-  release(): void {
-    this.idle.push(this);
-  }
-
-  #client(origin: string, connector: buildConnector.connector): Dispatcher {
-    const connect: buildConnector.connector = (options, done) =>
-      connector(options, (...result) => {
-        this.socket = result[1] ?? undefined;
-        done(...result);
-      });
-    return new Client(origin, { ...TIMEOUTS, connect });
-  }
-}
-
 /** Keep-alive connections to one origin. */
 export class Transport {
   /** A proxy, or else one connector for all, so that TLS sessions are resumed. */
-  readonly #route: Dispatcher | buildConnector.connector;
-  readonly #connections: Connection[] = [];
+  readonly #route: Dispatcher | ReturnType<typeof buildConnector>;
+  readonly #connections = new Set<Dispatcher>();
   /** A stack, where undici's Pool would scan all its connections on each request. */
-  readonly #idle: Connection[] = [];
+  readonly #idle: Dispatcher[] = [];
 
   /** With `direct`, as for our own servers, no proxy is used. Nor is one ever for loopback. */
   constructor(
@@ -60,9 +29,11 @@ export class Transport {
       : buildConnector(CONNECT);
   }
 
-  #connect(): Connection {
-    const connection = new Connection(this.origin, this.#route, this.#idle);
-    this.#connections.push(connection);
+  /** A connection carries one request at a time. */
+  #connect(): Dispatcher {
+    const route = this.#route;
+    const connection = typeof route === 'function' ? new Client(this.origin, { ...TIMEOUTS, connect: route }) : route;
+    this.#connections.add(connection);
     return connection;
   }
 
@@ -70,18 +41,18 @@ export class Transport {
   send(request: HttpRequest): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       const { method, path, headers, json } = request;
-      const borrowed = json && borrowBody(json);
+      const body = json ? jsonBytes(json) : request.body;
       const connection = this.#idle.pop() ?? this.#connect();
-      const exchange = new Exchange(request, resolve, reject, connection, borrowed);
-      const body = borrowed ?? request.body;
-      connection.dispatcher.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
+      const exchange = new Exchange(request, resolve, reject, () => this.#idle.push(connection));
+      connection.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
     });
   }
 
   async close(): Promise<void> {
     this.#idle.length = 0;
-    const dispatchers = new Set(this.#connections.splice(0).map(({ dispatcher }) => dispatcher));
+    const connections = [...this.#connections];
+    this.#connections.clear();
     const closed = new Error('the connection was closed');
-    await Promise.all([...dispatchers].map((dispatcher) => dispatcher.destroy(closed)));
+    await Promise.all(connections.map((connection) => connection.destroy(closed)));
   }
 }
