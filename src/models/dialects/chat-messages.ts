@@ -2,7 +2,7 @@ import { Failure } from '../../contract/failure.ts';
 import { assistantMessage, isMessage, newId, reasoningItem, reasoningOf, textOf } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import { splitThinking } from '../../contract/thinking.ts';
-import type { ChatMessage, ChatToolCall, ContentPart, Fields, Item } from '../../contract/wire.ts';
+import type { ChatMessage, ChatToolCall, ContentPart, Fields, FunctionOutputItem, Item } from '../../contract/wire.ts';
 import { otherFields, present, TOKEN_KEYS, tokenInfoOf } from './fields.ts';
 
 /** How earlier thinking goes back to a Chat endpoint: as think tags, in the named fields, or not at all (`[]`). */
@@ -23,9 +23,22 @@ const MESSAGE_KEYS = new Set([
 ]);
 const CALL_KEYS = new Set(['id', 'type', 'function', 'index']);
 
+/** Refuses what has no form in Chat Completions. */
+export function refuse(what: string): never {
+  const message = `${what} needs the Responses API, and this endpoint speaks Chat Completions; remove it`;
+  throw new Failure('provider_refused', message, { status: 400 });
+}
+
+const isText = (part: ContentPart): boolean => typeof (part.text ?? part.refusal) === 'string';
+
+/** The parts of some content that are not text, such as images. */
+const mediaIn = (content: ChatMessage['content']): ContentPart[] =>
+  Array.isArray(content) ? content.filter((part) => !isText(part)) : [];
+
 function partForChat(part: ContentPart): ContentPart {
   if (part.type === 'input_text' || part.type === 'output_text') return { type: 'text', text: part.text };
   if (part.type === 'input_image') {
+    if (!part.image_url) refuse('an image without image_url');
     return { type: 'image_url', image_url: present({ url: part.image_url, detail: part.detail }) };
   }
   const { type, ...file } = part;
@@ -38,6 +51,17 @@ function partForResponses(part: ContentPart): ContentPart {
     return { type: 'input_image', image_url: part.image_url.url, detail: part.image_url.detail ?? 'auto' };
   }
   return part.type === 'file' && isObject(part.file) ? { type: 'input_file', ...part.file } : part;
+}
+
+/** Chat takes only text in a tool's message. Images and files follow in a user's, each under its call's id. */
+function toolResult({ call_id, output }: FunctionOutputItem): { message: ChatMessage; attached: ContentPart[] } {
+  const media = mediaIn(output).map(partForChat);
+  const content = textOf(output) || (media.length > 0 ? 'The result is attached below.' : '');
+  const heading = { type: 'text', text: `Attached to the result of the tool call ${call_id}:` };
+  return {
+    message: { role: 'tool', tool_call_id: call_id, content },
+    attached: media.length > 0 ? [heading, ...media] : [],
+  };
 }
 
 /** One assistant turn, from its adjacent reasoning, message and call items. */
@@ -76,7 +100,8 @@ export function toMessages(
     if (turn.length > 0) messages.push(foldTurn(turn, style));
     turn = [];
   };
-  for (const item of items) {
+  const attachments: ContentPart[] = [];
+  for (const [index, item] of items.entries()) {
     if (item.type === 'reasoning' || item.type === 'function_call' || item.role === 'assistant') {
       turn.push(item);
       if (item.generation_token_ids) endTurn();
@@ -84,13 +109,16 @@ export function toMessages(
     }
     endTurn();
     if (item.type === 'function_call_output') {
-      messages.push({ role: 'tool', tool_call_id: item.call_id, content: textOf(item.output) });
+      const { message, attached } = toolResult(item);
+      messages.push(message);
+      attachments.push(...attached);
+      // Nothing may come between the results of one turn's calls.
+      if (attachments.length > 0 && items[index + 1]?.type !== 'function_call_output') {
+        messages.push({ role: 'user', content: attachments.splice(0) });
+      }
       continue;
     }
-    if (!isMessage(item)) {
-      const message = `an input item of type ${(item as Fields).type} needs the Responses API, and this endpoint speaks Chat`;
-      throw new Failure('provider_refused', message, { status: 400 });
-    }
+    if (!isMessage(item)) refuse(`an input item of type ${(item as Fields).type}`);
     const role = item.role === 'developer' && style.developerAsSystem ? 'system' : item.role;
     const [first] = messages;
     if (role === 'user') {
@@ -144,9 +172,9 @@ export function toItems(messages: readonly ChatMessage[]): Item[] {
   return messages.flatMap((message): Item[] => {
     const { role, content } = message;
     if (role === 'assistant') return unfoldTurn(message, false);
-    if (role === 'tool') {
-      return [{ type: 'function_call_output', call_id: message.tool_call_id ?? '', output: textOf(content) }];
-    }
-    return [{ role, content: typeof content === 'string' ? content : (content ?? []).map(partForResponses) }];
+    const parts = typeof content === 'string' ? content : (content ?? []).map(partForResponses);
+    if (role !== 'tool') return [{ role, content: parts }];
+    const output = mediaIn(content).length > 0 ? parts : textOf(content);
+    return [{ type: 'function_call_output', call_id: message.tool_call_id ?? '', output }];
   });
 }

@@ -1,5 +1,4 @@
 /** Speaks the Responses API over an endpoint that has Chat Completions. */
-import { Failure } from '../../contract/failure.ts';
 import { CUT_OFF, inputItems, newId, responseOf, usageOf } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import type {
@@ -10,7 +9,7 @@ import type {
   ModelResponse,
   ResponseParams,
 } from '../../contract/wire.ts';
-import { type MessageStyle, toMessages, unfoldTurn } from './chat-messages.ts';
+import { type MessageStyle, refuse, toMessages, unfoldTurn } from './chat-messages.ts';
 import { present } from './fields.ts';
 
 const RESPONSES_ONLY = [
@@ -22,11 +21,6 @@ const RESPONSES_ONLY = [
   'include',
   'context_management',
 ];
-
-function refuse(what: string): never {
-  const message = `${what} needs the Responses API, and this endpoint speaks Chat Completions; remove it`;
-  throw new Failure('provider_refused', message, { status: 400 });
-}
 
 function responseFormat(format: object | undefined): object | undefined {
   const { type, ...schema } = (format ?? {}) as Fields;
