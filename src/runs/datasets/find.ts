@@ -15,5 +15,8 @@ export async function findInput(
   owners: readonly ServerNode[],
   datasets: readonly DatasetEntry[] = [...new Set(owners.flatMap((node) => node.datasets))],
 ): Promise<LocatedInput> {
-  return (await generateInput(input, owners)) ?? locateInput(input, { datasets, folders: dataFolders(graph, owners) });
+  return (
+    (await generateInput(input, owners, graph.log)) ??
+    locateInput(input, { datasets, folders: dataFolders(graph, owners) })
+  );
 }

@@ -2,6 +2,7 @@ import type { ServerNode } from '../../config/graph.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
+import type { Log } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { staticContext } from '../../runtime/context.ts';
 import { suggest } from '../../support/nearest.ts';
@@ -20,7 +21,11 @@ async function* linesOf(rows: Iterable<Fields> | AsyncIterable<Fields>): AsyncIt
 }
 
 /** The file for a `dataset:NAME` that one of the servers generates. A dataset that the config lists comes first. */
-export async function generateInput(input: string, servers: readonly ServerNode[]): Promise<LocatedInput | undefined> {
+export async function generateInput(
+  input: string,
+  servers: readonly ServerNode[],
+  log: Log,
+): Promise<LocatedInput | undefined> {
   const name = /^dataset:(.+)/.exec(input)?.[1];
   if (!name || servers.some(({ datasets }) => datasets.some((entry) => [entry.name, entry.type].includes(name)))) {
     return undefined;
@@ -28,7 +33,7 @@ export async function generateInput(input: string, servers: readonly ServerNode[
   const known: string[] = [];
   for (const node of servers) {
     const { generate = {} } = (node.definition ?? {}) as ResourcesDefinition;
-    const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node, graph.log));
+    const rows = Object.hasOwn(generate, name) && generate[name]?.(node.config, staticContext(node, log));
     if (rows) return { path: await spool(linesOf(rows), `${name}.jsonl`) };
     known.push(...Object.keys(generate));
   }
