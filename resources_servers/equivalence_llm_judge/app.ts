@@ -59,7 +59,7 @@ export default defineResourcesServer({
       rule: config.verdict_rule,
       fallback: config.on_no_verdict === 'fail' ? undefined : 1,
     };
-    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, context.host) };
+    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, host) };
   },
 
   async verify({ task, answer, config, state: { judge, template, limiter }, call }) {

@@ -7,6 +7,15 @@ import { shownPath } from './paths.ts';
 export const decoderFor = (head: Uint8Array): InstanceType<typeof TextDecoder> =>
   new TextDecoder(getBOMEncoding(head) ?? 'utf-8', { fatal: true });
 
+/** The text of a file, a row or a cell. Undefined if the decoder refuses it. */
+export function textOf(bytes: Uint8Array): string | undefined {
+  try {
+    return decoderFor(bytes).decode(bytes);
+  } catch {
+    return undefined;
+  }
+}
+
 export const NOT_TEXT = 'is not UTF-8 text, or UTF-16 with its byte order mark; save the file as UTF-8';
 
 /** The text before the first byte that cannot be read, by which a message finds the line. */
@@ -15,11 +24,7 @@ export const readableStart = (bytes: Buffer): string => bytes.toString().split(/
 /** The text of a user's file. Throws `UsageError`, which names the line, if it is in another encoding. */
 export function readText(path: string): string {
   const bytes = readFileSync(path);
-  try {
-    const text = decoderFor(bytes).decode(bytes);
-    if (!text.includes('\0')) return text;
-  } catch {
-    // Refused below.
-  }
+  const text = textOf(bytes);
+  if (text !== undefined && !text.includes('\0')) return text;
   throw new UsageError(`${shownPath(path)}:${readableStart(bytes).split('\n').length}: this ${NOT_TEXT}`);
 }

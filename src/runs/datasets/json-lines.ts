@@ -1,13 +1,12 @@
-import { isUtf8 } from 'node:buffer';
 import { messageOf } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
 import { parsePythonLiteral } from '../../runtime/rows/literal.ts';
 import { LIMITS } from '../../support/limits.ts';
+import { textOf } from '../../support/text.ts';
 import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } from './entry.ts';
 import { JsonRows } from './json-values.ts';
 
-const [LF, CR, OPEN_OBJECT] = [0x0a, 0x0d, 0x7b];
-const NOTHING = Buffer.alloc(0);
+const [LF, CR] = [0x0a, 0x0d];
 
 /** A row's bytes from several chunks. Past the limit they are only counted, so that memory stays bounded. */
 class Pending {
@@ -48,35 +47,26 @@ function whyNotJson(text: string, error: unknown): string {
   return `the row is not valid JSON (${reason}); mend it or remove it`;
 }
 
-/** Undefined for a blank row. */
-function parseRow(place: string, bytes: Buffer | undefined): RecordEntry | undefined {
-  if (!bytes) return { place, problem: TOO_LONG };
-  if (!isUtf8(bytes)) return { place, problem: NOT_UTF8 };
-  // trim() also takes the byte order marks that joining files leaves at the start of a line.
-  const text = bytes.toString().trim();
-  if (isFiller(text)) return undefined;
-  try {
-    return entryOf(place, parseJson(text));
-  } catch (error) {
-    return { place, problem: whyNotJson(text, error) };
-  }
-}
-
 /** Joining files that lack a last line break leaves two rows on a line; cutting up an array leaves commas. */
-function rowsWithin(name: string, line: number, bytes: Buffer | undefined): RecordEntry[] | undefined {
-  if (bytes?.[0] !== OPEN_OBJECT || !isUtf8(bytes)) return undefined;
+function rowsWithin(name: string, line: number, text: string): RecordEntry[] | undefined {
   try {
-    const within = new JsonRows(name, line).push(bytes.toString(), true);
-    return within.every((found) => 'record' in found) ? within : undefined;
+    const within = new JsonRows(name, line).push(text, true);
+    return text.startsWith('{') && within.every((found) => 'record' in found) ? within : undefined;
   } catch {
     return undefined;
   }
 }
 
-function parseLine(name: string, line: number, bytes: Buffer | undefined, entries: RecordEntry[]): void {
-  const entry = parseRow(`${name}:${line}`, bytes);
-  if (entry && 'problem' in entry) for (const found of rowsWithin(name, line, bytes) ?? [entry]) entries.push(found);
-  else if (entry) entries.push(entry);
+/** The rows on a line: as a rule one, and none if it is blank. */
+function rowsOf(name: string, line: number, bytes: Buffer | undefined): RecordEntry[] {
+  const place = `${name}:${line}`;
+  const text = bytes && textOf(bytes)?.trim();
+  if (text === undefined) return [{ place, problem: bytes ? NOT_UTF8 : TOO_LONG }];
+  try {
+    return isFiller(text) ? [] : [entryOf(place, parseJson(text))];
+  } catch (error) {
+    return rowsWithin(name, line, text) ?? [{ place, problem: whyNotJson(text, error) }];
+  }
 }
 
 /** Reads JSON Lines. A line ends at LF, CRLF or a lone CR. */
@@ -85,7 +75,7 @@ export async function* readJsonLines(chunks: AsyncIterable<Buffer>, name: string
   let line = 1;
   let afterCr = false;
   for await (const chunk of chunks) {
-    const entries: RecordEntry[] = [];
+    const entries: RecordEntry[][] = [];
     let start = 0;
     let lf = chunk.indexOf(LF);
     let cr = chunk.indexOf(CR);
@@ -93,18 +83,16 @@ export async function* readJsonLines(chunks: AsyncIterable<Buffer>, name: string
       const isCr: boolean = cr >= 0 && (lf < 0 || cr < lf);
       const end = isCr ? cr : lf;
       const endsCrlf = !isCr && afterCr && end === start && pending.size === 0;
-      if (!endsCrlf) parseLine(name, line++, pending.finish(chunk.subarray(start, end)), entries);
+      if (!endsCrlf) entries.push(rowsOf(name, line++, pending.finish(chunk.subarray(start, end))));
       afterCr = isCr;
       start = end + 1;
       if (isCr) cr = chunk.indexOf(CR, start);
       else lf = chunk.indexOf(LF, start);
     }
     pending.add(chunk.subarray(start));
-    yield entries;
+    yield entries.flat();
   }
-  const last: RecordEntry[] = [];
-  parseLine(name, line, pending.finish(NOTHING), last);
-  yield last;
+  yield rowsOf(name, line, pending.finish(Buffer.alloc(0)));
 }
 
 /** Whether text that does not begin with an array has a row a line, as opposed to objects that span lines. */

@@ -1,10 +1,10 @@
 import { getManyValues, isMany } from 'stream-chain/core';
 import { Assembler } from 'stream-json/core/assembler.js';
 import { jsonParser } from 'stream-json/core/parser.js';
-import { messageOf, UsageError } from '../../contract/failure.ts';
+import { UsageError } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { readableStart } from '../../support/text.ts';
+import { decoderFor, readableStart } from '../../support/text.ts';
 import { entryOf, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } from './entry.ts';
 
 /** The parser is fed in pieces, since it counts no lines, and knows neither Python's numbers nor what is between rows. */
@@ -16,6 +16,7 @@ const NON_FINITE = /^(?:NaN|-?Infinity)$/;
 const UNFINISHED = /(?:\r|[-\w]+)$/;
 /** Besides space and commas: the end of a Markdown code block, and DOS's end-of-file mark. */
 const FILLER = /^[\s,`\cZ]+/;
+const USUAL_FIXES = 'use double quotes as json.dumps does, and remove comments and commas before a closing bracket';
 
 /** Builds the items of one JSON array, or values that follow one another, without holding more than one. */
 export class JsonRows {
@@ -78,7 +79,8 @@ export class JsonRows {
     try {
       tokens = this.#parse(!this.#inString && NON_FINITE.test(piece) ? 'null ' : piece);
     } catch (error) {
-      this.refuse(error instanceof RangeError ? TOO_DEEP : `this is not valid JSON (${messageOf(error)}); mend it`);
+      const near = JSON.stringify(piece.trim().slice(0, 40));
+      this.refuse(error instanceof RangeError ? TOO_DEEP : `this is not valid JSON, near ${near}; ${USUAL_FIXES}`);
     }
     for (const token of isMany(tokens) ? getManyValues(tokens) : []) {
       this.#inString = token.name === 'startString' || token.name === 'startKey' || token.name === 'stringChunk';
@@ -101,7 +103,7 @@ export class JsonRows {
 
 /** Reads a JSON array, or pretty-printed objects one after another, from UTF-8. */
 export async function* readJsonValues(chunks: AsyncIterable<Buffer>, name: string): AsyncGenerator<RecordEntry[]> {
-  const [rows, decoder] = [new JsonRows(name), new TextDecoder('utf-8', { fatal: true })];
+  const [rows, decoder] = [new JsonRows(name), decoderFor(Buffer.alloc(0))];
   const decode = (chunk?: Buffer): string => {
     try {
       return decoder.decode(chunk, { stream: chunk !== undefined });

@@ -1,15 +1,13 @@
-import { isUtf8 } from 'node:buffer';
 import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from 'hyparquet';
 import { compressors } from 'hyparquet-compressors';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { exactInteger } from '../../contract/json.ts';
 import { LIMITS } from '../../support/limits.ts';
+import { textOf } from '../../support/text.ts';
 import { entryOf, type RecordEntry, TOO_LONG } from './entry.ts';
 
 /** Bytes that are not text stay bytes, so that `plain` can refuse their row and no other. */
-function stringFromBytes(bytes: Uint8Array | undefined): unknown {
-  return bytes && isUtf8(bytes) ? Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString() : bytes;
-}
+const stringFromBytes = (bytes: Uint8Array | undefined): unknown => bytes && (textOf(bytes) ?? bytes);
 
 const dateFromDays = (days: number): unknown => new Date(days * 86_400_000).toJSON()?.split('T')[0];
 
@@ -21,8 +19,9 @@ function plain(value: unknown, column: string, seen: { bytes: number; binary?: s
   if (typeof value !== 'object' || value === null) return value ?? null;
   if (value instanceof Date) return value.toJSON();
   if (value instanceof Uint8Array) {
-    if (!isUtf8(value)) seen.binary = column;
-    return plain(Buffer.from(value).toString(), column, seen);
+    const text = textOf(value);
+    if (text === undefined) seen.binary = column;
+    return plain(text, column, seen);
   }
   if (Symbol.iterator in value) return Array.from(value as Iterable<unknown>, (item) => plain(item, column, seen));
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, plain(item, column || key, seen)]));

@@ -1,10 +1,10 @@
-import { isUtf8 } from 'node:buffer';
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { UsageError } from '../../contract/failure.ts';
 import { cellValue } from '../../runtime/rows/cell.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { log } from '../../support/log.ts';
+import { textOf } from '../../support/text.ts';
 import { type Peeked, skipBytes } from './bytes.ts';
 import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
 import { findLayout, LINE_ENDS } from './layout.ts';
@@ -84,7 +84,7 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
     relax_column_count: true,
     relax_quotes: true,
     max_record_size: LIMITS.rowBytes,
-    // One character a byte, so that each row's UTF-8 can be checked before it is decoded.
+    // One character a byte, so that a cell that is not text spoils only its own row.
     encoding: 'latin1',
     // The parser's own count takes a CRLF within a cell for two lines.
     on_record({ record, raw }: { record: string[]; raw: string }): ParsedRow {
@@ -104,10 +104,9 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
   try {
     for await (const row of pipeline(Readable.from(chunks), parser, () => {}) as AsyncIterable<ParsedRow>) {
       const place = `${name}:${row.line}`;
-      const bytes = row.record.map((cell) => Buffer.from(cell, 'latin1'));
-      const cells = bytes.map(String);
-      if (cells.every(isBlank)) continue;
-      const problem = row.runaway ? RUNAWAY : bytes.every((cell) => isUtf8(cell)) ? undefined : NOT_UTF8;
+      const cells = row.record.flatMap((cell) => textOf(Buffer.from(cell, 'latin1')) ?? []);
+      const problem = row.runaway ? RUNAWAY : cells.length < row.record.length ? NOT_UTF8 : undefined;
+      if (!problem && cells.every(isBlank)) continue;
       if (titles < titleRows) {
         titles++;
         log.warnOnce(`${place} is above the header, so it is taken for a title and passed over`);

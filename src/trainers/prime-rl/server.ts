@@ -1,5 +1,6 @@
 /** prime-rl's wire: ZeroMQ frames of `[request_id, method, body]`, with MessagePack bodies. */
 import { decode, encode } from '@msgpack/msgpack';
+import pLimit, { type LimitFunction } from 'p-limit';
 import { Failure, messageOf } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
@@ -23,8 +24,7 @@ interface Caller {
 export class EnvServer {
   /** By request id. */
   readonly #runs = new Map<string, Scope>();
-  readonly #waiting = new Set<() => void>();
-  #playing = 0;
+  readonly #limit: LimitFunction;
   #healthChecks = 0;
   /** A socket takes one send at a time. */
   #sending: Promise<void> = Promise.resolve();
@@ -33,7 +33,9 @@ export class EnvServer {
     private readonly socket: Socket,
     private readonly episodes: Pick<Episodes, 'run'>,
     private readonly options: { readonly framing: Framing; readonly concurrency: number; readonly signal: AbortSignal },
-  ) {}
+  ) {
+    this.#limit = pLimit(options.concurrency);
+  }
 
   /** Answers requests until the signal aborts. A run that is cut short is still answered, since clients never time out. */
   async serve(): Promise<void> {
@@ -95,10 +97,8 @@ export class EnvServer {
     this.#healthChecks = SUSPICIOUS_HEALTH_CHECKS;
     const scope = new Scope(this.options.signal);
     this.#runs.set(id, scope);
-    if (this.#playing < this.options.concurrency) this.#playing++;
-    else await new Promise<void>((resolve) => this.#waiting.add(resolve));
     try {
-      const episode = await this.episodes.run(id, request, scope.signal);
+      const episode = await this.#limit(() => this.episodes.run(id, request, scope.signal));
       if (caller.framing === '0.3.1') return { episode };
       const { deltas, reply } = streamed(episode);
       for (const delta of deltas) await this.#send(caller, 'delta', delta);
@@ -106,9 +106,6 @@ export class EnvServer {
     } finally {
       this.#runs.delete(id);
       scope.end();
-      const [next] = this.#waiting;
-      if (next && this.#waiting.delete(next)) next();
-      else this.#playing--;
     }
   }
 

@@ -155,7 +155,7 @@ describe('a file that cannot be read', () => {
     ['a.jsonl', Buffer.from(A, 'utf16le'), /byte order mark/],
     ['a.csv', Buffer.from('question\nb', 'utf16le').swap16(), /byte order mark/],
     ['a.jsonl.gz', gzipSync(gzipSync(A)), /gzip within gzip/],
-    ['a.json', `[${B},\n{'a': 1}]`, /a.json:2: this is not valid JSON/],
+    ['a.json', `[${B},\n{'a': 1}]`, /a.json:2: this is not valid JSON, near "'a': 1".*json.dumps/],
     ['a.json', Buffer.from(`[${B},\n${A}]`, 'latin1'), /a.json:2: .*UTF-8/],
     ['a.csv', 'question,question\na,b\n', /twice/],
     ['a.csv', 'What is 2 + 2?,4\nWhat is 3 + 3?,6\n', /add a header/],
