@@ -28,6 +28,9 @@ const BARE_LINE =
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 
+/** A pattern for a label of several words, between which Markdown may close or open: `**Judgement:** yes`. */
+const withAnyEmphasis = (label: string): string => escaped(label).replace(/[: ]/g, '[*_`]{0,3}$&[*_`]{0,3}');
+
 /** Text as it looks: compatibility forms folded, and invisible characters and Markdown's escapes gone. */
 function visible(text: string): string {
   const plain = /[^\0-\x7f]/.test(text) ? text.normalize('NFKC').replace(INVISIBLE, '') : text;
@@ -71,7 +74,7 @@ export class Labels {
       .toSorted((a, b) => b.length - a.length)
       .map((label) => {
         const [before, after] = [WORD.test(label[0] ?? ''), WORD.test(label.at(-1) ?? '')];
-        return `${before ? '(?<![\\p{L}\\p{N}])' : ''}${escaped(label)}${after ? '(?![\\p{L}\\p{N}])' : ''}`;
+        return `${before ? '(?<![\\p{L}\\p{N}])' : ''}${withAnyEmphasis(label)}${after ? '(?![\\p{L}\\p{N}])' : ''}`;
       });
     const [start, end] = [escaped(open), escaped(close)];
     // Commas mark a matrix, unless they part words alone, as in `[[YES, PARTLY]]`.
@@ -96,7 +99,7 @@ export class Labels {
     const last = shaped.at(-1)?.label;
     if (last === -1) return undefined;
     const labels = shaped.filter(({ label }) => label >= 0);
-    const verdict = rule === 'last_label' ? last : lastGiven(text, labels, !this.#delimited);
+    const verdict = rule === 'last_label' ? last : lastGiven(text, labels);
     if (verdict !== undefined) return verdict === 'doubt' ? undefined : verdict;
     const lastLine = text.trimEnd().lastIndexOf('\n') + 1;
     const hasLabel = (labels.at(-1)?.end ?? 0) > lastLine;

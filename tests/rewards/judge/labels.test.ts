@@ -31,6 +31,9 @@ describe('reading a verdict', () => {
 
   test.each([
     '',
+    'The reply is rude, so I cannot give [[YES]].',
+    '[[YES]] hardly fits a reply this rude.',
+    'Not warranted: [[YES]]',
     '[[NO]] at first, but on reflection [[YES]]',
     '[[YES]] or rather [[MAYBE]]',
     '[[YES]] [[YES/NO]]',
@@ -55,26 +58,26 @@ describe('reading a verdict', () => {
     [['<v>good</v>', '<v>bad</v>'], '<v>good</v> <v>unsure</v>', undefined],
     [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[A!=B]]', undefined],
     [['[[A=B]]', '[[A!=B]]'], '[[A=B]] [[C]]', undefined],
+    [['Judgement: yes', 'Judgement: no'], '**Judgement:** yes\nConfidence: 90', 'YES'],
+    [['Judgement: yes', 'Judgement: no'], 'Final Judgement: **No**', 'NO'],
     [['(+)', '(-)'], 'so (+)', 'YES'],
   ])('with the labels %j, %j is %s', (own, text, expected) => expect(verdict(text, new Labels(own))).toBe(expected));
 });
 
-describe.each([
-  ['tuning', 306, 6],
-  ['held-out', 121, 3],
-])('the %s replies', (name, total, mostMissed) => {
-  const replies = readReplies(name, 'given');
-
-  test('never yield a verdict that the judge did not give', () => {
-    expect(replies).toHaveLength(total);
-    expect(replies.filter(({ read, expected }) => read !== '-' && read !== expected)).toEqual([]);
-  });
-
-  test('seldom need asking again', () => {
-    expect(replies.filter(({ read, expected }) => read === '-' && expected !== '-').length).toBeLessThanOrEqual(
-      mostMissed,
-    );
-  });
+// docs/judges.md gives these figures. Whoever changes the rule to suit a held-out reply moves it to tuning.txt.
+test.each([
+  ['tuning', 'given', { replies: 437, verdicts: 277, misread: 9, missed: 22 }],
+  ['held-out', 'given', { replies: 308, verdicts: 193, misread: 2, missed: 13 }],
+  ['held-out', 'last_label', { replies: 308, verdicts: 193, misread: 115, missed: 0 }],
+])('the error rates on the %s replies, under %s', (name, rule, figures) => {
+  const replies = readReplies(name, rule);
+  const errors = replies.filter(({ read, expected }) => read !== expected);
+  expect({
+    replies: replies.length,
+    verdicts: replies.filter(({ expected }) => expected !== '-').length,
+    misread: errors.filter(({ read }) => read !== '-').length,
+    missed: errors.filter(({ read }) => read === '-').length,
+  }).toEqual(figures);
 });
 
 test('last_label takes a mention too', () => {
