@@ -6,7 +6,7 @@ import type { Fields, ModelResponse } from '../contract/wire.ts';
 import type { LocatedInput } from '../runs/datasets/locate.ts';
 import { readRecords } from '../runs/datasets/read.ts';
 import { realPath, runFiles } from '../runs/store/files.ts';
-import { type Task, type TaskSource, type Tasks, taskHash } from '../runs/tasks.ts';
+import { type Task, type TaskSource, type Tasks, taskHash, taskReadings } from '../runs/tasks.ts';
 import { log } from '../support/log.ts';
 import { suggest } from '../support/nearest.ts';
 import { answerColumn, answersIn, columnNamed, isUnfinished } from './answers.ts';
@@ -57,6 +57,7 @@ export const holdsAnswers = async (path: string): Promise<boolean> =>
 export class StoredAnswers implements Tasks {
   readonly input: LocatedInput;
   readonly alsoRead: string[] = [];
+  readonly #readings: ReturnType<typeof taskReadings>;
   #run: Run | undefined;
   #taskOf: (row: Fields) => Fields = (row) => row;
   #tasks: TaskIndex | undefined;
@@ -67,6 +68,7 @@ export class StoredAnswers implements Tasks {
     private readonly options: StoredOptions,
   ) {
     this.input = source.input;
+    this.#readings = taskReadings(source.input.path);
   }
 
   /** Throws `UsageError`. */
@@ -86,7 +88,11 @@ export class StoredAnswers implements Tasks {
     return stored;
   }
 
-  async *[Symbol.asyncIterator](): AsyncIterator<Task> {
+  [Symbol.asyncIterator](): AsyncIterator<Task> {
+    return this.#readings.checked(this.#read());
+  }
+
+  async *#read(): AsyncIterable<Task> {
     const numbers = new Map<string, number>();
     const used = new Map<number, Set<number>>();
     const { limit } = this.graph.settings;

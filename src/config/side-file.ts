@@ -1,6 +1,7 @@
 import type { Static, TSchema } from 'typebox';
 import { UsageError } from '../contract/failure.ts';
-import { log } from '../support/log.ts';
+import type { Log } from '../contract/links.ts';
+import { log as programLog } from '../support/log.ts';
 import { findFile, shownPath } from '../support/paths.ts';
 import { conform } from './conform.ts';
 import { Findings } from './findings.ts';
@@ -16,6 +17,7 @@ export function readSideFile<S extends TSchema>(
   folders: readonly string[],
   schema: S,
   role: string,
+  log: Log = programLog,
 ): Static<S> {
   const file = findFile(path, folders);
   if (!file) throw new UsageError(`${path}, named as ${role}, does not exist; check the path`);

@@ -3,6 +3,7 @@ import { statSync } from 'node:fs';
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { allAgents } from '../config/graph.ts';
 import { BadRow, UsageError } from '../contract/failure.ts';
+import { answerOf } from '../contract/items.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import { nextInLine, type RowPreparer } from '../runtime/rows/rows.ts';
@@ -10,6 +11,7 @@ import { suggest } from '../support/nearest.ts';
 import { findInput } from './datasets/find.ts';
 import type { LocatedInput } from './datasets/locate.ts';
 import { readRecords } from './datasets/read.ts';
+import { Readings } from './datasets/readings.ts';
 import { withRoots } from './datasets/roots.ts';
 import { rowShaper } from './datasets/shape.ts';
 
@@ -46,8 +48,21 @@ export interface Tasks extends AsyncIterable<Task> {
   readonly alsoRead?: readonly string[];
 }
 
-/** An input with no more bytes or rows than these is kept in memory. Rows count too, since a file may be compressed. */
-const [SMALL_BYTES, SMALL_ROWS] = [8 << 20, 4096];
+/** Holds the later readings of an input's tasks to the first. */
+export const taskReadings = (path: string): Readings<Task> =>
+  new Readings(path, ({ index, firstRollout, agent, hash, stored }) =>
+    [index, firstRollout, agent, hash, stored && answerOf(stored.response)].join(),
+  );
+
+/** An input within all these is kept in memory. Its rows and their text count too, since a file may be compressed. */
+const [SMALL_BYTES, SMALL_ROWS, SMALL_TEXT] = [8 << 20, 4096, 24 << 20];
+
+function textIn(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return typeof value === 'string' ? value.length : 8;
+  let length = 8;
+  for (const item of Object.values(value)) length += textIn(item);
+  return length;
+}
 
 /** The same tasks, read and checked only once if they are few. */
 export function keptIfSmall(source: Tasks): Tasks {
@@ -55,12 +70,14 @@ export function keptIfSmall(source: Tasks): Tasks {
   let kept: readonly Task[] | undefined;
   async function* read(): AsyncIterator<Task> {
     if (kept) return yield* kept;
-    const tasks: Task[] = [];
+    let tasks: Task[] | undefined = [];
+    let text = 0;
     for await (const task of source) {
-      if (tasks.length <= SMALL_ROWS) tasks.push(task);
+      if (tasks) text += textIn(task.row);
+      if (tasks && (tasks.push(task) > SMALL_ROWS || text > SMALL_TEXT)) tasks = undefined;
       yield task;
     }
-    if (tasks.length <= SMALL_ROWS) kept = tasks;
+    kept = tasks;
   }
   return { input: source.input, [Symbol.asyncIterator]: read };
 }
@@ -69,6 +86,7 @@ export function keptIfSmall(source: Tasks): Tasks {
 export class TaskSource {
   readonly #shape: (record: Fields) => Fields;
   readonly #agents: readonly ServerNode[];
+  readonly #readings: Readings<Task>;
 
   private constructor(
     private readonly graph: Graph,
@@ -79,8 +97,10 @@ export class TaskSource {
     this.#shape = rowShaper(
       { ...settings, prompt_config: settings.prompt_config ?? input.dataset?.prompt_config },
       withRoots(graph.folders, graph),
+      graph.log,
     );
     this.#agents = allAgents(graph);
+    this.#readings = taskReadings(input.path);
   }
 
   static async open(graph: Graph, rows: RowPreparer, input: string): Promise<TaskSource> {
@@ -97,14 +117,19 @@ export class TaskSource {
     return new TaskSource(graph, rows, await findInput(graph, input, owners));
   }
 
+  /** Throws a fatal `Failure` in place of a row that is not the one that an earlier reading gave. */
+  [Symbol.asyncIterator](): AsyncIterator<Task> {
+    return this.#readings.checked(this.#read());
+  }
+
   /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */
-  async *[Symbol.asyncIterator](): AsyncIterator<Task> {
+  async *#read(): AsyncIterable<Task> {
     const { limit, num_repeats } = this.graph.settings;
     const repeats = num_repeats ?? this.input.dataset?.num_repeats ?? 1;
     const numbered = new Map<string, number>();
     const rolloutsOf = new Map<number, number>();
     let [taken, nextIndex] = [0, 0];
-    for await (const entry of readRecords(this.input.path)) {
+    for await (const entry of readRecords(this.input.path, this.graph.log)) {
       const record = 'record' in entry ? entry.record : {};
       const hash = taskHash('record' in entry ? record : { unreadable: taken });
       const outcome = 'record' in entry ? this.prepare(record) : { problem: entry.problem, row: record };

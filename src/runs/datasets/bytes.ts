@@ -1,6 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { UsageError } from '../../contract/failure.ts';
 import { decoderFor } from '../../support/text.ts';
 
 /** A stream whose beginning has been looked at. */
@@ -33,13 +34,29 @@ async function peek(source: AsyncIterable<Buffer>): Promise<Peeked> {
 export const beginsWith = (bytes: Buffer, signature: string): boolean =>
   bytes.toString('latin1', 0, signature.length) === signature;
 
+const MOST_PADDING = 2 * 2 ** 20;
+const [SPACES, SEPARATORS] = [new Set(Buffer.from(' \t\r\n')), new Set(Buffer.from(',;|'))];
+
+/** Blank lines and empty cells count towards no row's length, and a small gzip file can hold gigabytes of them. */
+async function* withoutEndlessPadding(chunks: AsyncIterable<Buffer>, path: string): AsyncGenerator<Buffer> {
+  let padding = 0;
+  for await (const chunk of chunks) {
+    const [blank, empty] = [chunk.every((byte) => SPACES.has(byte)), chunk.every((byte) => SEPARATORS.has(byte))];
+    padding = blank || empty ? padding + chunk.length : 0;
+    if (padding > MOST_PADDING) {
+      throw new UsageError(`${path} unpacks to over 2 MiB of blank space or separators on end; remove them`);
+    }
+    yield chunk;
+  }
+}
+
 /** A file's bytes, unpacked if it is gzip. The signal frees the file, however much was read. */
 export async function openBytes(path: string, signal: AbortSignal): Promise<Peeked & { readonly packed: boolean }> {
   const bytes = await peek(createReadStream(path, { highWaterMark: HEAD_BYTES, signal }));
   if (!beginsWith(bytes.head, '\x1f\x8b')) return { ...bytes, packed: false };
   // An error reaches the reader through the last stream, so the callback has nothing to do.
   const unpacked = pipeline(Readable.from(bytes.chunks), createGunzip({ chunkSize: 64 * 1024 }), () => {});
-  return { ...(await peek(unpacked)), packed: true };
+  return { ...(await peek(withoutEndlessPadding(unpacked, path))), packed: true };
 }
 
 /** Text without its first bytes, which must lie within the head. */

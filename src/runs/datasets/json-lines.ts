@@ -1,4 +1,4 @@
-import { messageOf } from '../../contract/failure.ts';
+import { messageOf, UsageError } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
 import { parsePythonLiteral } from '../../runtime/rows/literal.ts';
 import { LIMITS } from '../../support/limits.ts';
@@ -7,6 +7,8 @@ import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } fro
 import { JsonRows } from './json-values.ts';
 
 const [LF, CR] = [0x0a, 0x0d];
+/** How far a line that is too long is followed, to reach the next. A small gzip file can hold one that has no end. */
+const LONGEST_SKIPPED = 2 * LIMITS.rowBytes;
 
 /** A row's bytes from several chunks. Past the limit they are only counted, so that memory stays bounded. */
 class Pending {
@@ -90,6 +92,7 @@ export async function* readJsonLines(chunks: AsyncIterable<Buffer>, name: string
       else lf = chunk.indexOf(LF, start);
     }
     pending.add(chunk.subarray(start));
+    if (pending.size > LONGEST_SKIPPED) throw new UsageError(`${name}:${line}: ${TOO_LONG}`);
     yield entries.flat();
   }
   yield rowsOf(name, line, pending.finish(Buffer.alloc(0)));

@@ -1,6 +1,8 @@
 import { rm } from 'node:fs/promises';
 import { basename } from 'node:path';
 import { messageOf, UsageError } from '../../contract/failure.ts';
+import type { Log } from '../../contract/links.ts';
+import { log as programLog } from '../../support/log.ts';
 import { NOT_TEXT } from '../../support/text.ts';
 import { asUtf8, beginsWith, openBytes, type Peeked, skipBytes } from './bytes.ts';
 import type { RecordEntry } from './entry.ts';
@@ -41,7 +43,7 @@ function whyUnreadable(error: unknown, path: string): unknown {
   return new UsageError(`${path} ${gzip || reasons[code] || `cannot be read (${messageOf(error)})`}`);
 }
 
-async function batchesOfText(whole: Peeked, name: string): Promise<AsyncIterable<RecordEntry[]>> {
+async function batchesOfText(whole: Peeked, name: string, log: Log): Promise<AsyncIterable<RecordEntry[]>> {
   // Text that was copied from a chat keeps its code fence.
   const text = skipBytes(whole, /^```\w*/.exec(whole.head.toString('latin1', 0, 32))?.[0].length ?? 0);
   const head = text.head.toString().trimStart();
@@ -62,10 +64,10 @@ async function batchesOfText(whole: Peeked, name: string): Promise<AsyncIterable
     return unwrapped((hasRowPerLine(head) ? readJsonLines : readJsonValues)(text.chunks, name));
   }
   const { readTable } = await import('./table.ts');
-  return readTable(text, name);
+  return readTable(text, name, log);
 }
 
-async function* readBatches(path: string, signal: AbortSignal): AsyncGenerator<RecordEntry[]> {
+async function* readBatches(path: string, signal: AbortSignal, log: Log): AsyncGenerator<RecordEntry[]> {
   const name = basename(path);
   const bytes = await openBytes(path, signal);
   if (beginsWith(bytes.head, 'PAR1')) {
@@ -81,18 +83,18 @@ async function* readBatches(path: string, signal: AbortSignal): AsyncGenerator<R
   const hex = bytes.head.toString('hex', 0, 272);
   const mistake = NOT_DATA.find(([signature]) => signature.test(hex));
   if (mistake) throw new UsageError(`${name} is ${mistake[1]}`);
-  yield* await batchesOfText(await asUtf8(bytes), name);
+  yield* await batchesOfText(await asUtf8(bytes), name, log);
 }
 
 /**
  * Streams the rows of a JSON Lines, JSON, CSV, TSV or Parquet file, gzipped or not. A row that cannot be read is an
  * entry with a `problem`; a file that cannot be read, or that has no rows, throws `UsageError`.
  */
-export async function* readRecords(path: string): AsyncIterable<RecordEntry> {
+export async function* readRecords(path: string, log: Log = programLog): AsyncIterable<RecordEntry> {
   const reading = new AbortController();
   let count = 0;
   try {
-    for await (const batch of readBatches(path, reading.signal)) {
+    for await (const batch of readBatches(path, reading.signal, log)) {
       count += batch.length;
       for (const entry of batch) yield entry;
     }

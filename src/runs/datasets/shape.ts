@@ -3,6 +3,7 @@ import type { Settings } from '../../config/settings.ts';
 import { readSideFile } from '../../config/side-file.ts';
 import { BadRow, UsageError } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
+import type { Log } from '../../contract/links.ts';
 import { Nullable } from '../../contract/refs.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { asText, parseStructure } from '../../runtime/rows/cell.ts';
@@ -57,18 +58,22 @@ function templateOf(text: string, origin: string): Template {
   return compileTemplate(dotted);
 }
 
-function loadPromptConfig(given: string, folders: readonly string[]): Prompt {
+function loadPromptConfig(given: string, folders: readonly string[], log?: Log): Prompt {
   const origin = `prompt_config ${given}`;
-  const { user, system } = readSideFile(given, folders, PromptFile, 'a prompt_config');
+  const { user, system } = readSideFile(given, folders, PromptFile, 'a prompt_config', log);
   const texts = typeof system === 'string' ? { system, user } : { user };
   const messages = Object.entries(texts).map(([role, text]) => ({ role, template: templateOf(text, origin) }));
   return { origin, messages };
 }
 
-function promptOf({ prompt_template, prompt_config }: ShapeOptions, folders: readonly string[]): Prompt | undefined {
+function promptOf(
+  { prompt_template, prompt_config }: ShapeOptions,
+  folders: readonly string[],
+  log?: Log,
+): Prompt | undefined {
   if (prompt_template && prompt_config)
     throw new UsageError('prompt_template and prompt_config are both set; keep one');
-  if (prompt_config) return loadPromptConfig(prompt_config, folders);
+  if (prompt_config) return loadPromptConfig(prompt_config, folders, log);
   if (!prompt_template) return undefined;
   const origin = 'prompt_template';
   const template = templateOf(prompt_template, origin);
@@ -103,8 +108,8 @@ function withPrompt(record: Fields, { origin, messages }: Prompt): Fields {
  * Makes the function that applies `field_map`, then `prompt_template` or `prompt_config`, to a record. Bad options
  * throw `UsageError` here; the function throws `BadRow`. The `responses_create_params` overlay is left to the caller.
  */
-export function rowShaper(options: ShapeOptions, folders: readonly string[]): (record: Fields) => Fields {
-  const prompt = promptOf(options, folders);
+export function rowShaper(options: ShapeOptions, folders: readonly string[], log?: Log): (record: Fields) => Fields {
+  const prompt = promptOf(options, folders, log);
   const mapping = Object.entries(options.field_map ?? {});
   return (record) => {
     let row = record;

@@ -1,9 +1,9 @@
 import { pipeline, Readable } from 'node:stream';
-import { CsvError, type Options, parse } from 'csv-parse';
+import { CsvError, type Info, type Options, parse } from 'csv-parse';
 import { UsageError } from '../../contract/failure.ts';
+import type { Log } from '../../contract/links.ts';
 import { cellValue } from '../../runtime/rows/cell.ts';
 import { LIMITS } from '../../support/limits.ts';
-import { log } from '../../support/log.ts';
 import { textOf } from '../../support/text.ts';
 import { type Peeked, skipBytes } from './bytes.ts';
 import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
@@ -56,7 +56,7 @@ function rowOf(columns: readonly string[], cells: readonly string[], place: stri
 }
 
 /** Spreadsheets separate with `;` where 2,5 means 2.5, and a grader would take it for a list, or 1,234 for 1234. */
-function warnOfDecimalCommas(name: string, columns: readonly string[], cells: readonly string[]): void {
+function warnOfDecimalCommas(name: string, columns: readonly string[], cells: readonly string[], log: Log): void {
   for (const [index, cell] of cells.entries()) {
     if (!DECIMAL_COMMA.test(cell)) continue;
     log.warnOnce(
@@ -72,10 +72,11 @@ function explain(error: CsvError): string {
 }
 
 /** Reads CSV or TSV. */
-export async function* readTable(text: Peeked, name: string): AsyncGenerator<RecordEntry[]> {
+export async function* readTable(text: Peeked, name: string, log: Log): AsyncGenerator<RecordEntry[]> {
   const [sepLine = '', stated] = SEP_LINE.exec(text.head.toString('latin1', 0, 1024)) ?? [];
   const { head, chunks } = skipBytes(text, sepLine.length);
   const { delimiter, quoted, titleRows } = findLayout(head.toString(), name, stated);
+  // Not counting empty lines, which the parser skips.
   let nextLine = sepLine ? 2 : 1;
   const options = {
     delimiter,
@@ -83,12 +84,13 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
     record_delimiter: LINE_ENDS,
     relax_column_count: true,
     relax_quotes: true,
+    skip_empty_lines: true,
     max_record_size: LIMITS.rowBytes,
     // One character a byte, so that a cell that is not text spoils only its own row.
     encoding: 'latin1',
     // The parser's own count takes a CRLF within a cell for two lines.
-    on_record({ record, raw }: { record: string[]; raw: string }): ParsedRow {
-      const line = nextLine;
+    on_record({ record, raw }: { record: string[]; raw: string }, { empty_lines }: Info): ParsedRow {
+      const line = nextLine + empty_lines;
       const spanning = record.filter((cell) => /[\r\n]/.test(cell));
       nextLine += spanning.reduce((count, cell) => count + (cell.match(LINE_END)?.length ?? 0), 1);
       // Stray quotes are let through within a line. Across lines, one would join two rows unnoticed.
@@ -117,11 +119,13 @@ export async function* readTable(text: Peeked, name: string): AsyncGenerator<Rec
       else if (columns.every((column, index) => column === cells[index]?.trim())) {
         log.warnOnce(`${place} repeats the header, so it is passed over`);
       } else {
-        if (delimiter.includes(';')) warnOfDecimalCommas(name, columns, cells);
+        if (delimiter.includes(';')) warnOfDecimalCommas(name, columns, cells, log);
         yield [rowOf(columns, cells, place)];
       }
     }
   } catch (error) {
-    throw error instanceof CsvError ? new UsageError(`${name}:${nextLine}: ${explain(error)}`) : error;
+    throw error instanceof CsvError
+      ? new UsageError(`${name}:${nextLine + parser.info.empty_lines}: ${explain(error)}`)
+      : error;
   }
 }

@@ -4,7 +4,9 @@ import { fileURLToPath } from 'node:url';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { UsageError } from '../../../src/contract/failure.ts';
+import { readRecords } from '../../../src/runs/datasets/read.ts';
 import { LIMITS } from '../../../src/support/limits.ts';
+import { createLog } from '../../../src/support/log.ts';
 import { entriesOf, folder, read, save } from './files.ts';
 
 const fixture = (name) => fileURLToPath(new URL(`fixtures/${name}`, import.meta.url));
@@ -108,6 +110,18 @@ describe('tables', () => {
     ]);
   });
 
+  it('counts empty lines', async () => {
+    expect(await read('a.csv', 'question,answer\r\n\r\n\r\na\r\n\r\nb\r\n')).toEqual([problem(/:4:/), problem(/:6:/)]);
+    await expect(read('a.csv', 'question,answer\n\na,1\n\n"b,2\n\nc,3\n')).rejects.toThrow(/a.csv:5: /);
+  });
+
+  it('warns in the log that it is given', async () => {
+    const warnings = [];
+    const log = createLog((_level, message) => warnings.push(message));
+    for await (const _ of readRecords(save('a.csv', 'Tasks, March\n\nquestion,answer,id\na,1,1\n'), log));
+    expect(warnings).toEqual([expect.stringMatching(/a.csv:1 is above the header/)]);
+  });
+
   it('does not take a lone column for a title', async () => {
     expect(await read('a.csv', 'question\nHello, world\nYes, please\n')).toEqual([problem(/:2:/), problem(/:3:/)]);
   });
@@ -164,6 +178,16 @@ describe('a file that cannot be read', () => {
     const error = await entriesOf(save(name, content)).catch((thrown) => thrown);
     expect(error).toBeInstanceOf(UsageError);
     expect(error.message).toMatch(message);
+  });
+
+  it.each([
+    ['a.jsonl.gz', `${A}\n{"question":"`, 'a', /a.jsonl.gz:2: .*limit of 64 MiB/],
+    ['a.json.gz', '[{"question":"', 'a', /a.json.gz:1: .*limit of 64 MiB/],
+    ['a.json.gz', `[${A},`, ' ', /2 MiB of blank space/],
+    ['a.csv.gz', 'question,answer\na,1\n', ',', /2 MiB of blank space or separators/],
+  ])('%s that goes on for 10 GB is refused near its start, case %#', async (name, start, filling, message) => {
+    const member = gzipSync(Buffer.alloc(2 ** 24, filling));
+    await expect(read(name, Buffer.concat([gzipSync(start), ...Array(600).fill(member)]))).rejects.toThrow(message);
   });
 
   it('is missing, or a folder', async () => {
