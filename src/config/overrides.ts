@@ -30,7 +30,7 @@ const SHAPE = /^(~|\+{0,2})([^=]*)(?:=(.*))?$/s;
 const TEMPLATE = /^\s*\{[\w.]+\}/;
 const LONGEST_LABEL = 200;
 const SECRET_ENDINGS = ['key', 'apikey', 'token', 'secret', 'password'];
-const SECRET_LOOK = /:\/\/[^/]*@|api_?key|\b(?:sk-|hf_|nvapi-)\w{4}/i;
+const SECRET_LOOK = /:\/\/.*@|api_?key|\b(?:sk-|hf_|nvapi-)\w{4}/i;
 
 /** An override as a message may show it. A value that could hold a secret is left out. */
 function labelOf(text: string): string {
@@ -39,7 +39,8 @@ function labelOf(text: string): string {
   // The key may be misspelt, which is often why the override is being shown.
   const words = text.split(/[^\w-]+/);
   const ending = text.slice(0, cut).split(/[._-]/).at(-1) ?? '';
-  const secret = words.some(isSecretKey) || nearest(ending, SECRET_ENDINGS) || SECRET_LOOK.test(text);
+  const misspelt = ending !== 'tokens' && nearest(ending, SECRET_ENDINGS);
+  const secret = words.some(isSecretKey) || misspelt || SECRET_LOOK.test(text);
   const safe = secret ? text.replace(/(?<=[=:\s]).*/s, HIDDEN) : text;
   return `override ${safe.length > LONGEST_LABEL ? `${safe.slice(0, Math.min(LONGEST_LABEL, cut + 1 || 40))}…` : safe}`;
 }

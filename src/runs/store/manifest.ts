@@ -84,8 +84,12 @@ export function configChanges(before: Fields, now: Fields, [was, then, end] = ['
     const text = value === undefined ? 'unset' : stringifyJson(value);
     return text.length > 80 ? `${text.slice(0, 80)}…` : text;
   };
+  // An older manifest may hold a secret that its version did not know for one.
+  const isSecret = (key: string): boolean => key.split('.').slice(1).some(isSecretKey);
   return [...new Set([...Object.keys(before), ...Object.keys(now)])]
-    .filter((key) => !isDeepStrictEqual(before[key], now[key]))
+    .filter(
+      (key) => !isSecret(key) && !isDeepStrictEqual(withoutSecrets(before[key], key), withoutSecrets(now[key], key)),
+    )
     .map((key) => `${key} ${was} ${show(before[key])}${then} ${show(now[key])}${end}`);
 }
 

@@ -7,7 +7,7 @@ import { parseJson, stringifyJson } from '../../../contract/json.ts';
 import type { Fields } from '../../../contract/wire.ts';
 import { log } from '../../../support/log.ts';
 import { PACKAGE_VERSION } from '../../../support/paths.ts';
-import { rememberSecrets } from '../../../support/secrets.ts';
+import { rememberSecrets, withoutSecrets } from '../../../support/secrets.ts';
 import type { Outcome } from '../../attempt.ts';
 import { serverFingerprints } from '../../store/fingerprints.ts';
 import { rewardConfig } from '../../store/manifest.ts';
@@ -59,8 +59,10 @@ const FIRST_CONTACT_MS = 5000;
 /** A connection that waits out a restart of Valkey, holding its commands. At the start, Valkey must be there. */
 export async function connect(url: string): Promise<Redis> {
   rememberSecrets(url);
-  if (!/^(?:redis|valkey)s?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new UsageError(`--queue ${url} is no Valkey or Redis URL; write it like redis://127.0.0.1:6379`);
+  if (!/^(?:redis|valkey)s?:\/\/(?![^/?#]*[/?#].*@)/.test(url) || !URL.canParse(url)) {
+    throw new UsageError(
+      `--queue ${withoutSecrets(url)} is no Valkey or Redis URL; write it like redis://:PASSWORD@127.0.0.1:6379, with %2F, %3F and %23 for a password's /, ? and #`,
+    );
   }
   const place = new URL(url).host;
   const client = new Redis(url.replace(/^valkey/, 'redis'), { maxRetriesPerRequest: null, retryStrategy: () => 250 });
