@@ -80,7 +80,7 @@ interface TakesRows<C extends TSchema, T extends TSchema> {
   readonly generate?: Readonly<
     Record<string, (config: Static<C>, context: StaticContext<Static<C>>) => Iterable<Fields> | AsyncIterable<Fields>>
   >;
-  /** Takes the rollouts of each task. Only their short top-level scalars and `response.usage` are sure to be there. */
+  /** Takes the rollouts of each task. It may be called again once it has read a list, an object or a long text. */
   metrics?(tasks: readonly (readonly Fields[])[], config: Static<C>): ExtraMetrics;
 }
 

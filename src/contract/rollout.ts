@@ -71,12 +71,12 @@ export function checkVerdict(server: string, result: unknown): Verdict {
   );
 }
 
-const FAILURE_FIELD = /^(?:mask_sample|failure_kind|failure_reason|_ng_failure_.*)$/;
+const ENDING_FIELD = /^(?:mask_sample|failure_kind|failure_reason|_ng_failure_.*|stop_condition)$/;
 
-/** A row without the marks of an earlier failure, so that a failed row can be fed in again. */
+/** A row without the marks of how an earlier rollout ended, so that its row can be fed in again. */
 export function unmarked(row: Fields): Fields {
   if (!('mask_sample' in row || 'failure_kind' in row || '_ng_failure_class' in row)) return row;
-  const clean = Object.fromEntries(Object.entries(row).filter(([key]) => !FAILURE_FIELD.test(key)));
+  const clean = Object.fromEntries(Object.entries(row).filter(([key]) => !ENDING_FIELD.test(key)));
   if (isObject(row.instance_config) && row.instance_config.mask_sample === true) {
     clean.instance_config = { ...row.instance_config, mask_sample: false };
   }

@@ -147,4 +147,6 @@ export interface AggregateMetrics {
   readonly key_metrics: Fields;
   readonly group_level_metrics: readonly Fields[];
   readonly repeat_level_metrics: readonly Fields[];
+  /** Fields that the `metrics` hook read and the shortened rollouts lacked. The hook's figures are then left out. */
+  readonly needed_fields?: readonly string[];
 }

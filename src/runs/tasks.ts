@@ -12,6 +12,7 @@ import { findInput } from './datasets/find.ts';
 import type { LocatedInput } from './datasets/locate.ts';
 import { readRecords } from './datasets/read.ts';
 import { Readings } from './datasets/readings.ts';
+import { resultsReader } from './datasets/results.ts';
 import { withRoots } from './datasets/roots.ts';
 import { rowShaper } from './datasets/shape.ts';
 
@@ -129,10 +130,12 @@ export class TaskSource {
     const numbered = new Map<string, number>();
     const rolloutsOf = new Map<number, number>();
     let [taken, nextIndex] = [0, 0];
+    const resultsIn = resultsReader(this.input.path);
     for await (const entry of readRecords(this.input.path, this.graph.log)) {
       const record = 'record' in entry ? entry.record : {};
       const hash = taskHash('record' in entry ? record : { unreadable: taken });
-      const outcome = 'record' in entry ? this.prepare(record) : { problem: entry.problem, row: record };
+      const outcome =
+        'record' in entry ? this.prepare(record, false, resultsIn(record)) : { problem: entry.problem, row: record };
       const given = record._ng_task_index ?? undefined;
       const key = `${outcome.agent}/${hash}`;
       let index = given === undefined || given === '' ? numbered.get(key) : Number(given);
@@ -148,22 +151,32 @@ export class TaskSource {
     }
   }
 
-  /** Finds a record's agent, and checks it. One that is already `shaped` skips `field_map` and the prompt's template. */
+  /**
+   * Finds a record's agent, and checks it. One that is already `shaped` skips `field_map` and the prompt's template.
+   * Those may still read the `results` of an earlier run, which are then dropped.
+   */
   prepare(
     record: Fields,
     shaped = false,
+    results: readonly string[] = [],
   ): { agent: string; row: Row } | { agent?: string; problem: string; row: Fields } {
+    const withoutResults = (row: Fields): Fields =>
+      results.length === 0
+        ? row
+        : Object.fromEntries(
+            Object.entries(row).filter(([key, value]) => !results.includes(key) || value !== record[key]),
+          );
     let agent: string | undefined;
     try {
       agent = this.#agentFor(record);
-      const row = this.rows.prepare(agent, shaped ? record : this.#shape(record));
+      const row = this.rows.prepare(agent, withoutResults(shaped ? record : this.#shape(record)));
       const overlay = this.graph.settings.responses_create_params;
       if (!overlay) return { agent, row };
       const responses_create_params = { ...row.responses_create_params, ...overlay };
       return { agent, row: this.rows.prepare(agent, { ...row, responses_create_params }) };
     } catch (error) {
       if (!(error instanceof BadRow)) throw error;
-      return { agent, problem: error.message, row: record };
+      return { agent, problem: error.message, row: withoutResults(record) };
     }
   }
 

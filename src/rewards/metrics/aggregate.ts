@@ -1,6 +1,7 @@
 import type { ExtraMetrics } from '../../contract/define.ts';
 import { isMasked } from '../../contract/rollout.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
+import { watched } from './omitted.ts';
 import { deviation, estimate, groupBy, mean, quantile } from './statistics.ts';
 
 type Figures = Record<string, number>;
@@ -65,6 +66,18 @@ function sortedGroups<T>(values: readonly T[], keyOf: (value: T) => number): [nu
   return [...groupBy(values, keyOf)].sort(([a], [b]) => a - b);
 }
 
+/** A hook's figures, or else the fields that it read in vain. Whatever it made of their absence is void. */
+function callHook(hook: MetricsHook, tasks: readonly Fields[][]): { extra?: ExtraMetrics; needed_fields?: string[] } {
+  const needed = new Set<string>();
+  try {
+    const extra = hook(tasks.map((rollouts) => rollouts.map((rollout) => watched(rollout, needed))));
+    if (needed.size === 0) return { extra };
+  } catch (error) {
+    if (needed.size === 0) throw error;
+  }
+  return { needed_fields: [...needed] };
+}
+
 /** Metrics in NeMo Gym's shape. A masked rollout enters no figure, and is counted under `coverage/`. */
 export function aggregateMetrics(rollouts: readonly Fields[], hook?: MetricsHook): AggregateMetrics {
   const scored = rollouts
@@ -110,7 +123,14 @@ export function aggregateMetrics(rollouts: readonly Fields[], hook?: MetricsHook
     'coverage/fully_masked_tasks': expected.size - tasks.length,
   };
   const general = describe(figuresIn(scored), basicStats);
-  const extra = tasks.length > 0 ? hook?.(tasks.map(([, group]) => group.map(({ rollout }) => rollout))) : undefined;
+  const rolloutsIn = (group: typeof scored): Fields[] => group.map(({ rollout }) => rollout);
+  const { extra, needed_fields } =
+    hook && tasks.length > 0
+      ? callHook(
+          hook,
+          tasks.map(([, group]) => rolloutsIn(group)),
+        )
+      : {};
   const own = Object.fromEntries((extra?.key ?? []).map((key) => [key, extra?.metrics[key] ?? general[key]]));
   const num_repeats = new Set(rollouts.map(repeatOf)).size;
   return {
@@ -118,5 +138,6 @@ export function aggregateMetrics(rollouts: readonly Fields[], hook?: MetricsHook
     key_metrics: { ...own, ...meansIn(general), ...coverage },
     group_level_metrics,
     repeat_level_metrics,
+    ...(needed_fields && { needed_fields }),
   };
 }

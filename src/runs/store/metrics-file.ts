@@ -2,11 +2,11 @@ import { messageOf } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
 import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
+import { CONVERSATIONS } from '../../rewards/metrics/omitted.ts';
 import { groupBy } from '../../rewards/metrics/statistics.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
 import { nextInLine } from '../../runtime/rows/rows.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
-import { log } from '../../support/log.ts';
 import { replaceFile } from '../../support/whole-file.ts';
 import { digestOf } from './digest.ts';
 import { readLines } from './journal.ts';
@@ -17,14 +17,10 @@ const TASKS_A_WRITE = 100;
 
 const agentOf = (rollout: Fields): string | undefined => (rollout.agent_ref as { name?: string } | undefined)?.name;
 
-/** Upstream's servers may compute metrics from any field, so they get all but the conversations. */
-async function fullRows(path: string, agent: string): Promise<Fields[]> {
+/** An agent's scored rollouts from the file, with more fields than their digests have. */
+async function rowsWith(path: string, agent: string, wanted: (key: string) => boolean): Promise<Fields[]> {
   const rows: Fields[] = [];
-  for await (const { row } of readLines(path)) {
-    if (!row || agentOf(row) !== agent) continue;
-    const { responses_create_params, traces, ...fields } = row;
-    rows.push({ ...fields, response: digestOf(row).response });
-  }
+  for await (const { row } of readLines(path)) if (row && agentOf(row) === agent) rows.push(digestOf(row, wanted));
   return rows;
 }
 
@@ -38,15 +34,25 @@ async function metricsOf(
   const nodes = reachableFrom(runtime.graph, [agent]).filter(({ type }) => type !== 'responses_api_models');
   if (hurried && nodes.some(({ placement }) => placement.kind !== 'local')) return aggregateMetrics(digests);
   try {
+    // Upstream's servers may compute metrics from any field, so they get all but the conversations. Ours ask.
     const foreign = nodes.some(({ definition }) => !definition);
-    const rows = foreign
-      ? [...(await fullRows(store.files.rollouts, agent)), ...digests.filter((row) => row.mask_sample)]
-      : digests;
-    return await runtime
-      .agent(agent)
-      .aggregate(rows, { id: 'metrics', signal: AbortSignal.timeout(AGGREGATE_TIMEOUT_MS) });
+    const needed = new Set<string>();
+    const wanted = (key: string): boolean => needed.has(key) || (foreign && !CONVERSATIONS.includes(key));
+    const failures = digests.filter((row) => row.mask_sample);
+    for (;;) {
+      const rows =
+        foreign || needed.size > 0 ? [...(await rowsWith(store.files.rollouts, agent, wanted)), ...failures] : digests;
+      const metrics = await runtime
+        .agent(agent)
+        .aggregate(rows, { id: 'metrics', signal: AbortSignal.timeout(AGGREGATE_TIMEOUT_MS) });
+      const lacking = metrics.needed_fields?.filter((key) => !needed.has(key)) ?? [];
+      if (lacking.length === 0) return metrics;
+      for (const key of lacking) needed.add(key);
+    }
   } catch (error) {
-    log.warn(`${agent} could not compute its own metrics, so only the general ones are saved: ${messageOf(error)}`);
+    runtime.graph.log.warn(
+      `${agent} could not compute its own metrics, so only the general ones are saved: ${messageOf(error)}`,
+    );
     return aggregateMetrics(digests);
   }
 }

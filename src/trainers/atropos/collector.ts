@@ -35,7 +35,11 @@ export async function agentFigures(session: Session, agent: string, digests: rea
   if (digests.length === 0) return {};
   try {
     const call = { id: 'metrics', signal: AbortSignal.timeout(30_000) };
-    const { key_metrics } = await session.runtime.agent(agent).aggregate(digests, call);
+    const { key_metrics, needed_fields } = await session.runtime.agent(agent).aggregate(digests, call);
+    if (needed_fields)
+      log.warnOnce(
+        `${agent}'s metrics hook reads ${needed_fields.join(', ')}, and only short fields are kept here, so its figures are left out; have verify give them as numbers`,
+      );
     return Object.fromEntries(Object.entries(key_metrics).filter(([, value]) => typeof value === 'number')) as Figures;
   } catch (error) {
     log.warnOnce(`${agent} gave no metrics of its own: ${(error as Error).message}`);
