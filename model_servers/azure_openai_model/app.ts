@@ -23,7 +23,10 @@ export default defineEndpointServer({
   checkConfig({ config }) {
     const versioned = [config.openai_base_url].flat().every((url) => /api-version=|\/openai\/v1/.test(url));
     const message = 'Azure needs an api-version here, unless the base URL ends in /openai/v1';
-    const missing = versioned || config.default_query['api-version'] ? [] : [{ key: 'default_query', message }];
+    const missing =
+      versioned || config.api === 'responses' || config.default_query['api-version']
+        ? []
+        : [{ key: 'default_query', message }];
     return [...checkUrls('openai_base_url', config.openai_base_url), ...missing];
   },
   options: (config) => ({
@@ -37,6 +40,5 @@ export default defineEndpointServer({
     extraBody: config.extra_body,
     max_concurrent_requests: config.max_concurrent_requests ?? config.num_concurrent_requests,
     prefer: 'chat',
-    thinking: [],
   }),
 });

@@ -23,7 +23,6 @@ export default defineEndpointServer({
     dropReasoning: config.drop_input_reasoning_items,
     max_retries: config.max_http_attempts ? config.max_http_attempts - 1 : config.max_retries,
     prefer: 'responses',
-    // Hosted Chat endpoints refuse a reasoning field on input, or ignore it.
-    thinking: [],
+    thinking: config.drop_input_reasoning_items ? [] : undefined,
   }),
 });

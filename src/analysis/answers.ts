@@ -3,7 +3,7 @@ import { BadRow } from '../contract/failure.ts';
 import { assistantMessage, responseOf } from '../contract/items.ts';
 import { isObject } from '../contract/json.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../contract/wire.ts';
-import { chatFlaw, fromChatCompletion } from '../models/dialects/over-chat.ts';
+import { chatFault, fromChatCompletion } from '../models/dialects/chat/reply.ts';
 import { parseStructure } from '../runtime/rows/cell.ts';
 import { asName, fieldAt, plainName, responseIn } from './fields.ts';
 import { isFailure } from './run.ts';
@@ -40,7 +40,11 @@ function asResponse(value: unknown, row: Fields, column: string): ModelResponse 
   if (typeof value !== 'object') return responseOf(model, [assistantMessage(String(value))]);
   const whole = responseIn({ response: value });
   if (whole) return responseOf(model, whole.output, whole);
-  if (isObject(value) && !chatFlaw(value)) return fromChatCompletion(value as ChatCompletion, { input: [] }, false);
+  if (isObject(value) && value.choices) {
+    const fault = chatFault(value);
+    if (fault) throw new BadRow(`${column} is no answer: its endpoint ${fault.message}`);
+    return fromChatCompletion(value as ChatCompletion, { input: [] }, false);
+  }
   if (isObject(value) && typeof value.content === 'string') return asResponse(value.content, row, column);
   throw new BadRow(`${column} is neither text, a Response nor a chat completion; give one, or a list of them`);
 }

@@ -73,10 +73,13 @@ export function scripted({
   }));
   return (request) => {
     let draw = random();
-    for (const [fault, share] of faults) {
-      draw -= share;
-      if (draw < 0) return { fault, delay_ms: latencyMs };
-    }
+    const [fault] =
+      faults.find(([, share]) => {
+        draw -= share;
+        return draw < 0;
+      }) ?? [];
+    // A stream outlives `idle_cut`, and needs the scripted reply.
+    if (fault && !(fault === 'idle_cut' && request.body.stream)) return { fault, delay_ms: latencyMs };
     const found = live.find(
       ({ rule, pattern, left }) =>
         left > 0 && (rule.turn ?? request.turn) === request.turn && pattern.test(request.text),

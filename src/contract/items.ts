@@ -77,12 +77,14 @@ export function usageOf(input: number, output: number, cached = 0, reasoning = 0
 
 export function addUsage(a: Usage | null | undefined, b: Usage | null | undefined): Usage | null {
   if (!a || !b) return a ?? b ?? null;
-  return usageOf(
+  const sum = usageOf(
     a.input_tokens + b.input_tokens,
     a.output_tokens + b.output_tokens,
     (a.input_tokens_details?.cached_tokens ?? 0) + (b.input_tokens_details?.cached_tokens ?? 0),
     (a.output_tokens_details?.reasoning_tokens ?? 0) + (b.output_tokens_details?.reasoning_tokens ?? 0),
   );
+  const total = a.total_tokens + b.total_tokens;
+  return total > sum.total_tokens ? { ...sum, total_tokens: total } : sum;
 }
 
 /** The fields of a reply that the token limit cut off. */

@@ -4,13 +4,17 @@ import type { Call, Host, Log } from '../contract/links.ts';
 import { reasonOf, sleep, untilAborted } from '../support/abort.ts';
 import { neverConnected } from '../support/http/exchange.ts';
 import type { HttpReply } from '../support/http/http.ts';
-import { backoffMs } from '../support/http/retry-after.ts';
+import { ReplyMemory } from '../support/http/reply-memory.ts';
 import type { BaseUrl } from '../support/http/url.ts';
 import { echoRedactor, redact, rememberSecret, rememberSecrets } from '../support/secrets.ts';
+import { type Assembler, StreamReader } from './dialects/events.ts';
+import { warnerOf } from './dialects/fields.ts';
 import { type Fault, faultIn } from './faults.ts';
 import { Limiter } from './limiter.ts';
 import type { EndpointSettings } from './options.ts';
 import { pickReplica, Replica } from './replicas.ts';
+import { isFreeRetry, limitPassed, nextStep, type Patience, type Situation, type Step } from './retry.ts';
+import { looksLikeIdleCut, Streaming } from './streaming.ts';
 
 export interface ClientOptions extends EndpointSettings {
   /** The model server's name, for messages. */
@@ -27,19 +31,37 @@ export interface ClientOptions extends EndpointSettings {
 /** What came of a probe: a reply of any status, a broken or refused connection, or nothing in time. */
 type Presence = 'answers' | 'breaks' | 'silent';
 type Body = Record<string, unknown>;
-/** Says what makes a reply unusable. */
-export type Inspect = (body: Body) => Fault | undefined;
+
+/** One route of an endpoint, and how its replies are read. */
+export interface Route {
+  readonly route: string;
+  /** Says what makes a 200 unusable. */
+  inspect?(body: Body, reply: HttpReply): Fault | undefined;
+  /** Only a route that has one is ever streamed. */
+  assembler?(): Assembler;
+  readonly streamOptions?: object;
+}
+
+/** One call's progress through its attempts. */
+interface Progress {
+  readonly failed: Replica[];
+  retries: number;
+  /** Its own attempts that were throttled. */
+  throttles: number;
+  /** How long the attempt lasted that seemed to be cut for being idle. */
+  cutAfterMs?: number;
+}
 
 /** How long an endpoint that has never answered may be silent before it is asked whether it is there. */
 const FIRST_SILENCE_MS = 3000;
-const MOST_FREE_RETRIES = 100;
-/** A wait that an endpoint asks for may be as long as `timeout_s`, or as this. */
-const BEARABLE_WAIT_S = 60;
+const REPLY_MEMORY_MIB = 256;
 
 /** Sends requests to an OpenAI-compatible endpoint. This is the one layer that retries. */
 export class EndpointClient {
   readonly #replicas: readonly Replica[];
   readonly #limiter: Limiter;
+  readonly #streaming: Streaming;
+  readonly #memory: ReplyMemory;
   readonly #headers: Record<string, string> = { 'content-type': 'application/json', accept: 'application/json' };
   readonly #withoutEchoes: (json: string) => string;
   readonly #closing = new AbortController();
@@ -53,6 +75,8 @@ export class EndpointClient {
     const { urls, apiKey, keyHeader, headers } = options;
     this.#replicas = urls.map((url) => new Replica(url));
     this.#limiter = new Limiter(options.max_concurrent_requests, options.requests_per_minute, options.host);
+    this.#streaming = new Streaming(options.stream, warnerOf(options.log, options.name));
+    this.#memory = new ReplyMemory(options.max_reply_memory_mb ?? REPLY_MEMORY_MIB);
     const key = apiKey?.trim();
     if (key) this.#headers[keyHeader ?? 'authorization'] = keyHeader ? key : `Bearer ${key}`;
     if (urls[0]?.basicAuth) this.#headers.authorization = urls[0].basicAuth;
@@ -64,37 +88,42 @@ export class EndpointClient {
   }
 
   /** Gives the parsed reply, or throws a `Failure` that names the server, the URL and the cause. */
-  async post(route: string, request: object, call: Call, inspect?: Inspect): Promise<Body> {
-    const { name, log, host, max_retries, timeout_s } = this.options;
+  async post(to: Route, request: object, call: Call): Promise<Body> {
+    const { name, host, timeout_s } = this.options;
     const { signal } = call;
-    const failed: Replica[] = [];
-    const repliesBefore = this.#replies;
-    let throttlesIfAlone = this.#throttles;
-    for (let retries = 0; ; ) {
+    const progress: Progress = { failed: [], retries: 0, throttles: 0 };
+    const [repliesBefore, throttlesBefore] = [this.#replies, this.#throttles];
+    for (;;) {
       const slot = this.#limiter.acquire(signal);
       const epoch = typeof slot === 'number' ? slot : await slot;
-      const replica = pickReplica(this.#replicas, call.id, failed);
+      const replica = pickReplica(this.#replicas, call.id, progress.failed);
       const [began, successesBefore] = [performance.now(), this.#successes];
+      const assembler = this.#streaming.isOn(progress.cutAfterMs !== undefined) ? to.assembler?.() : undefined;
+      const stream_options = assembler && this.#streaming.asksForUsage ? to.streamOptions : undefined;
       let fault: Fault | undefined;
       try {
         const sending = replica.transport.send({
           method: 'POST',
-          path: replica.url.path(route),
-          headers: this.#headers,
-          json: request,
+          path: replica.url.path(to.route),
+          headers: assembler ? { ...this.#headers, accept: 'text/event-stream, application/json' } : this.#headers,
+          json: assembler ? { ...request, stream: true, stream_options } : request,
           signal,
           timeoutMs: timeout_s * 1000,
+          events: assembler && new StreamReader(assembler),
+          memory: this.#memory,
         });
         const reply = await (this.#replies === 0 ? this.#unlessAbsent(sending) : sending);
         this.#replies++;
         const body = parseOr(this.#withoutEchoes(reply.text));
-        fault = faultIn(reply, body) ?? inspect?.(body as Body);
+        fault = faultIn(reply, body) ?? to.inspect?.(body as Body, reply);
         if (!fault) {
           this.#successes++;
+          if (progress.cutAfterMs) this.#streaming.noteSuccess(performance.now() - began, progress.cutAfterMs);
           return body as Body;
         }
-        if (fault.throttled && fault.waitMs && !this.#limitPassed(call, fault.waitMs + 1))
+        if (fault.throttled && fault.waitMs && !limitPassed(fault.waitMs + 1, this.#patience(call))) {
           this.#limiter.pause(fault.waitMs);
+        }
       } catch (error) {
         fault = networkFault(error);
         if (signal.aborted) throw reasonOf(signal);
@@ -105,40 +134,55 @@ export class EndpointClient {
         host?.observer?.attempt(name, outcome, (performance.now() - began) / 1000);
       }
 
-      failed.push(replica);
-      if (fault.throttled) [this.#throttles, throttlesIfAlone] = [this.#throttles + 1, throttlesIfAlone + 1];
-      const where = `${name} (${replica.url.show(route)})`;
-      const untried = fault.retry && !fault.status && new Set(failed).size < this.#replicas.length;
-      if (untried && fault.kind === 'transport_unreachable') continue;
-      const spent = !fault.retry || retries >= max_retries;
-      const silent =
-        !fault.status && this.#replies === repliesBefore && (spent || (this.#replies === 0 && retries > 1));
-      if (silent && (fault.fatal || (await untilAborted(this.#presence(), signal)) !== 'answers')) {
+      if (assembler && this.#streaming.mends(fault, stream_options !== undefined)) continue;
+      const lasted = performance.now() - began;
+      if (!assembler && looksLikeIdleCut(fault, lasted)) progress.cutAfterMs = lasted;
+      if (fault.throttled) [this.#throttles, progress.throttles] = [this.#throttles + 1, progress.throttles + 1];
+      const attempts = progress.failed.push(replica);
+      const situation: Situation = {
+        ...this.#patience(call),
+        fault,
+        attempts,
+        retries: progress.retries,
+        maxRetries: this.options.max_retries,
+        hasUntriedReplica: new Set(progress.failed).size < this.#replicas.length,
+        hasReplied: this.#replies > repliesBefore ? 'during this call' : repliesBefore ? 'before this call' : 'never',
+      };
+      const step = nextStep(situation, Math.random());
+      if (step.action === 'move') continue;
+      await this.#take(step, fault, `${name} (${replica.url.show(to.route)})`, call);
+      const served = this.#successes - successesBefore;
+      const throttled = this.#throttles - throttlesBefore - progress.throttles;
+      if (!isFreeRetry(fault, attempts, { served, throttled })) progress.retries++;
+    }
+  }
+
+  /** Returns when it is time for the next attempt, or throws. */
+  async #take(step: Step, fault: Fault, where: string, call: Call): Promise<void> {
+    const { name, log } = this.options;
+    switch (step.action) {
+      case 'fail':
+        throw failureOf(where, fault, step.why);
+      case 'stop': {
         const state = this.#replies === 0 ? 'has never answered' : 'has stopped answering';
         const message = `${where} ${state}: ${fault.message}. Check the URL, and that the server is up`;
         throw new Failure('transport_unreachable', redact(message), { fatal: true });
       }
-      if (spent) throw failureOf(where, fault, failed.length > 1 ? `, after ${failed.length} attempts` : '');
-
-      const waitMs = fault.waitMs === undefined ? backoffMs(retries) : fault.waitMs + Math.random() * 100;
-      const wait = `${(waitMs / 1000).toFixed(1)} s`;
-      const limit = this.#limitPassed(call, waitMs);
-      if (limit) throw failureOf(where, fault, `; a wait of ${wait} would pass ${limit}`);
-      log?.debug(`${failureOf(where, fault, '').message}; retrying in ${wait}`, { rollout_id: call.id, server: name });
-      if (waitMs > 10_000) log?.warnOnce(`${name} asks for waits of over 10 s (status ${fault.status}); waiting`);
-      await sleep(waitMs, signal);
-      // When some calls are throttled while others are served, that is the limiter's business, and no sign that
-      // this call is doomed. A call that alone is throttled has a fault of its own.
-      const busy = this.#successes > successesBefore && this.#throttles > throttlesIfAlone;
-      const crowdedOut = fault.throttled && busy && failed.length < MOST_FREE_RETRIES;
-      if (!crowdedOut) retries++;
+      case 'probe': {
+        const presence = await untilAborted(this.#presence(), call.signal);
+        return this.#take(presence === 'answers' ? step.ifItAnswers : { action: 'stop' }, fault, where, call);
+      }
+      case 'wait': {
+        const { message } = failureOf(where, fault, `; retrying in ${(step.ms / 1000).toFixed(1)} s`);
+        log?.debug(message, { rollout_id: call.id, server: name });
+        if (step.ms > 10_000) log?.warnOnce(`${name} asks for waits of over 10 s (status ${fault.status}); waiting`);
+        return sleep(step.ms, call.signal);
+      }
     }
   }
 
-  /** The limit that a wait would pass, if any. */
-  #limitPassed({ deadline }: Call, waitMs: number): string | undefined {
-    if (deadline !== undefined && Date.now() + waitMs > deadline) return "the rollout's deadline";
-    return waitMs > Math.max(this.options.timeout_s, BEARABLE_WAIT_S) * 1000 ? 'timeout_s' : undefined;
+  #patience({ deadline }: Call): Patience {
+    return { timeoutS: this.options.timeout_s, msLeft: deadline === undefined ? undefined : deadline - Date.now() };
   }
 
   /** A first reply may take long, but then the endpoint still answers other requests. */
@@ -183,7 +227,8 @@ export class EndpointClient {
 
 function networkFault(error: unknown): Fault {
   if (error instanceof Failure) {
-    return { kind: error.kind, message: `gave ${error.message}`, fatal: error.fatal, retry: !error.fatal };
+    const { kind, message, status, fatal } = error;
+    return { kind, message: `gave ${message}`, status, fatal, retry: !fatal };
   }
   const { code = '' } = error as NodeJS.ErrnoException;
   if (/^E(?:MFILE|NFILE|ADDRNOTAVAIL|NOBUFS)$/.test(code)) {
@@ -192,7 +237,7 @@ function networkFault(error: unknown): Fault {
     return { kind: 'transport_local_resource', status: 503, message, retry: true, throttled: true };
   }
   const kind = neverConnected(error) ? 'transport_unreachable' : 'transport_peer_drop';
-  return { kind, message: `failed with ${messageOf(error)}`, retry: true };
+  return { kind, message: `failed with ${messageOf(error)}`, retry: true, cut: kind === 'transport_peer_drop' };
 }
 
 function failureOf(where: string, { kind, message, status, fatal }: Fault, ending: string): Failure {

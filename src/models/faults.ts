@@ -2,6 +2,7 @@ import type { FailureKind } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
 import type { HttpReply } from '../support/http/http.ts';
 import { retryAfterMs } from '../support/http/retry-after.ts';
+import { isTooDeep, LIMITS } from '../support/limits.ts';
 
 /** What went wrong in one attempt, and what to do about it. */
 export interface Fault {
@@ -14,17 +15,23 @@ export interface Fault {
   /** The endpoint wants less traffic. */
   readonly throttled?: boolean;
   readonly waitMs?: number;
+  /** The connection broke, or a gateway gave up waiting. */
+  readonly cut?: boolean;
 }
 
 /** The endpoint lacks this route, and may have the other API's. */
 export const NO_ROUTE = 'provider_no_route';
 
 const OVERFLOW =
-  /context_length_exceeded|exceed_context_size|exceeds the (?:available )?context (?:window|size)|maximum context length|longer than the (?:model's context length|maximum model length)|prompt is too long|input token count.{0,40}exceeds the maximum|model's context length is only/i;
+  /context_length_exceeded|exceed_context_size|exceeds the (?:available )?context (?:window|size)|maximum context length|longer than the (?:model's context length|maximum model length)|prompt is too long|input token count.{0,40}exceeds the maximum|model's context length is only|exceeds the max_model_len|input length.{0,30}exceeds the (?:maximum allowed|context) length|exceed context limit|`inputs` tokens \+ `max_new_tokens`|input tokens exceed the configured limit|ContextWindowExceeded/i;
 const QUOTA =
-  /insufficient_quota|billing_hard_limit|credit balance is too low|insufficient (?:credits|balance)|quota.{0,300}per[ _-]?day|\blimit: 0\b(?!\.\d)/is;
+  /insufficient_quota|billing_hard_limit|credit balance is too low|budget_exceeded|budget has been exceeded|insufficient (?:credits|balance)|quota.{0,300}per[ _-]?day|\blimit: 0\b(?!\.\d)/is;
 /** A 400 may quote the prompt, so there only a provider's own phrase counts. */
-const QUOTA_IN_400 = /insufficient_quota|billing_hard_limit|credit balance is too low/i;
+const QUOTA_IN_400 =
+  /insufficient_quota|billing_hard_limit|credit balance is too low|budget_exceeded|budget has been exceeded!|reached your specified (?:workspace )?API usage limits/i;
+/** llama.cpp answers 500 to the arguments of an earlier call that are no JSON, however often it is asked. */
+const BAD_ARGUMENTS = /parse tool.call arguments/i;
+const GATEWAY_GAVE_UP = new Set([408, 502, 504, 524]);
 const UNKNOWN_MODEL =
   /model_not_found|DeploymentNotFound|(?:unknown|invalid|no such) model\b(?! (?:output|input|response|reply|param))|not a valid model|\bmodels?[ :/]+(?:(?:name|id|named) )?(?:\S+ )?(?:is |was )?(?:does not exist|not found)/i;
 /** Any other 403 may concern one request alone, as when a firewall dislikes its text. */
@@ -40,11 +47,15 @@ const STATUS_BY_CODE: readonly (readonly [RegExp, number])[] = [
   [/invalid_request|invalid_prompt|BadRequest/i, 400],
 ];
 
+/** Some endpoints send an empty `error` with every reply. */
+export const isError = (error: unknown): boolean =>
+  Boolean(error) && (!isObject(error) || Object.keys(error).length > 0);
+
 /** The error within a body, wherever this provider puts it. */
 function errorIn(body: unknown): unknown {
   const top = Array.isArray(body) ? body[0] : body;
   if (!isObject(top)) return undefined;
-  if (top.error && (!isObject(top.error) || Object.keys(top.error).length > 0)) return top.error;
+  if (isError(top.error)) return top.error;
   if (top.object === 'error') return top;
   const choice = Array.isArray(top.choices) ? top.choices[0] : undefined;
   return (isObject(choice) && choice.error) || undefined;
@@ -85,6 +96,7 @@ function judge(status: number, text: string, message: string): Fault {
   }
   if (status === 404 || status === 405 || status === 501) return { kind: NO_ROUTE, status, message };
   if (status < 400) return stop('provider_refused', 'Redirects are not followed: give the final URL');
+  if (status === 500 && BAD_ARGUMENTS.test(text)) return { kind: 'provider_refused', status, message };
   if (status === 408 || status === 409 || status === 429 || status >= 500) {
     return { kind: 'provider_unavailable', status, message, retry: true, throttled: status === 429 || status === 503 };
   }
@@ -96,6 +108,13 @@ function judge(status: number, text: string, message: string): Fault {
  * `body` is the parsed text, or undefined if that is not JSON.
  */
 export function faultIn(reply: HttpReply, body: unknown): Fault | undefined {
+  if (isTooDeep(body)) {
+    return {
+      kind: 'reply_too_large',
+      status: 502,
+      message: `answered with JSON that nests more than ${LIMITS.depth} levels deep`,
+    };
+  }
   const error = errorIn(body);
   const accepted = reply.status >= 200 && reply.status < 300;
   if (accepted && error === undefined) {
@@ -108,7 +127,8 @@ export function faultIn(reply: HttpReply, body: unknown): Fault | undefined {
   const fault = judge(status, text, `answered ${shown}: ${wordsOf(error, body, reply.text)}`);
   const advice = reply.headers['x-should-retry'];
   const retry = advice === undefined || fault.fatal ? fault.retry : advice === 'true';
-  return retry ? { ...fault, retry, waitMs: retryAfterMs(reply.headers, text) } : { ...fault, retry };
+  const cut = GATEWAY_GAVE_UP.has(reply.status);
+  return retry ? { ...fault, retry, cut, waitMs: retryAfterMs(reply.headers, text) } : { ...fault, retry };
 }
 
 /** A 200 that holds no usable generation. */

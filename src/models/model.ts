@@ -9,62 +9,79 @@ import type {
   ModelResponse,
   ResponseParams,
 } from '../contract/wire.ts';
+import { Scope } from '../support/abort.ts';
 import { BaseUrl } from '../support/http/url.ts';
-import { type Api, flawIn, hintsAtOtherApi } from './api.ts';
-import { type ClientOptions, EndpointClient } from './client.ts';
-import type { MessageStyle } from './dialects/chat-messages.ts';
-import { present } from './dialects/fields.ts';
-import { completeChat, fromChatCompletion, toChatParams } from './dialects/over-chat.ts';
-import { toChatCompletion, toResponseParams } from './dialects/over-responses.ts';
-import { completeResponse, type InputStyle, toResponsesRequest } from './dialects/responses.ts';
+import { type Api, DIALECTS, hintsAtOtherApi } from './api.ts';
+import { type ClientOptions, EndpointClient, type Route } from './client.ts';
+import type { MessageStyle } from './dialects/chat/messages.ts';
+import { completeChat, fromChatCompletion, toChatCompletion } from './dialects/chat/reply.ts';
+import { beyondChat, toChatParams, toResponseParams } from './dialects/chat/request.ts';
+import { present, type Warn, warnerOf } from './dialects/fields.ts';
+import { completeResponse } from './dialects/responses/reply.ts';
+import { type InputStyle, toResponsesRequest } from './dialects/responses/request.ts';
 import { NO_ROUTE } from './faults.ts';
-import { type Overlays, withOverlays } from './overlays.ts';
+import { chatOnlyExtra, type Overlays, withOverlays } from './overlays.ts';
 import { continuing } from './prefill.ts';
-import { ASK_FOR_TOKENS, checkTokenInfo, tokenInfoIn } from './token-ids.ts';
+import { providerAt } from './providers.ts';
+import { type Edit, Quirks } from './quirks.ts';
+import { ASK_FOR_TOKENS, checkTokenInfo, tokenInfoIn, tokenizeRequest } from './token-ids.ts';
 
 type Body = Record<string, unknown>;
 
-export interface EndpointOptions extends Omit<ClientOptions, 'urls'>, Overlays, MessageStyle, InputStyle {
+export interface EndpointOptions
+  extends Omit<ClientOptions, 'urls'>,
+    Overlays,
+    Partial<Omit<MessageStyle, 'warn' | 'evenIfEmpty'>>,
+    Omit<InputStyle, 'warn'> {
   readonly urls: string | readonly string[];
   readonly query?: Fields;
-  /** The API that `api: auto` tries first. */
+  /** The API that `api: auto` tries first, unless the provider is known to be better served by Chat. */
   readonly prefer: Api;
   /** The endpoint can continue an assistant message. */
   readonly continues?: boolean;
-  /** Ask vLLM or SGLang for `return_token_ids` too. */
+  /** @deprecated `return_token_ids` is always asked for with token ids. */
   readonly askForIdFields?: boolean;
 }
 
-const ROUTES = { responses: 'responses', chat: 'chat/completions' };
-const UNSUPPORTED = /unsupported|not supported|does not support|unrecognized|unknown (?:field|param)/i;
 /** No tokenizer packs so many characters into a token, so past this the endpoint has dropped some of the prompt. */
 const MOST_CHARACTERS_PER_TOKEN = 12;
+/** How often one request is changed to meet a refusal. */
+const MOST_REMEDIES = 8;
 
 /** A model behind an OpenAI-compatible endpoint. It serves both APIs, whichever the endpoint has. */
 export class EndpointModel {
   readonly #client: EndpointClient;
   readonly #urls: readonly BaseUrl[];
+  readonly #routes: Readonly<Record<Api, Route>>;
+  readonly #quirks: Quirks;
+  readonly #warn: Warn;
   readonly #has: Partial<Record<Api, boolean>> = {};
-  #limitField: 'max_tokens' | 'max_completion_tokens';
-  #limitFieldSwitched = false;
-  readonly #dropped = new Set<string>();
+  /** The calls on Responses that began before the provider was known. */
+  readonly #trials = new Set<Scope>();
 
   constructor(private readonly options: EndpointOptions) {
     this.#urls = [options.urls].flat().map((url) => new BaseUrl(url, options.query));
     this.#client = new EndpointClient({ ...options, urls: this.#urls });
-    const hosted = options.keyHeader || /(?:^|\.)(?:openai|azure)\.com$/.test(this.#urls[0]?.hostname ?? '');
-    this.#limitField = hosted ? 'max_completion_tokens' : 'max_tokens';
+    this.#warn = warnerOf(options.log, options.name);
+    const provider = options.provider ?? (options.keyHeader ? 'azure' : providerAt(this.#urls[0]?.hostname ?? ''));
+    this.#quirks = new Quirks(provider, Boolean(options.tokenIds), this.#warn);
+    const routeOf = (api: Api): Route => ({
+      ...DIALECTS[api],
+      inspect: (body, reply) => {
+        if (!this.#has[api]) this.#quirks.recognise(body, reply.headers);
+        return DIALECTS[api].fault(body, options.finish_reasons);
+      },
+    });
+    this.#routes = { responses: routeOf('responses'), chat: routeOf('chat') };
   }
 
   respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
-    return this.#either(this.options.prefer, async (api) => {
-      if (api === 'responses') return this.#postResponses(params, call);
-      const chat = toChatParams(params, this.options);
-      const post = (request: ChatParams): Promise<ChatCompletion> => this.#postChat(request, call);
-      const completion = await (this.options.continues ? continuing(chat, call.prefill, post) : post(chat));
-      // A caller whose own code reads think tags asks for the text as it was written.
-      const parseTags = this.options.thinking !== 'tags' && !params.metadata?.keep_think_tags;
-      return this.#checked(fromChatCompletion(completion, params, parseTags), params);
+    const wantsChat = this.#quirks.provider?.prefersChat || chatOnlyExtra(params);
+    const prefer = wantsChat && !beyondChat(params) ? 'chat' : this.options.prefer;
+    return this.#either(prefer, (api) => {
+      if (api === 'chat') return this.#overChat(params, call);
+      const isTrial = !this.#has.responses && !this.#quirks.provider && this.options.api === 'auto';
+      return isTrial ? this.#tryResponses(params, call) : this.#postResponses(params, call);
     });
   }
 
@@ -72,7 +89,7 @@ export class EndpointModel {
     return this.#either('chat', async (api) =>
       api === 'chat'
         ? this.#postChat(params, call)
-        : toChatCompletion(await this.#postResponses(toResponseParams(params), call)),
+        : toChatCompletion(await this.#postResponses(toResponseParams(params, this.#warn), call), this.#warn),
     );
   }
 
@@ -108,72 +125,104 @@ export class EndpointModel {
     }
   }
 
+  /** If the reply shows a provider whose Responses cannot be trusted, every call so far starts again, on Chat. */
+  async #tryResponses(params: ResponseParams, call: Call): Promise<ModelResponse> {
+    if (beyondChat(params)) return this.#postResponses(params, call);
+    const scope = new Scope(call.signal);
+    this.#trials.add(scope);
+    const trial = this.#postResponses(params, { ...call, signal: scope.signal });
+    await Promise.allSettled([trial]);
+    this.#trials.delete(scope);
+    scope.end();
+    if (!this.#quirks.provider?.hidesOutages) return trial;
+    for (const other of this.#trials) other.abort(new Failure('cancelled', 'the call is made again on Chat'));
+    return this.respond(params, call);
+  }
+
+  async #overChat(params: ResponseParams, call: Call): Promise<ModelResponse> {
+    const { thinking: configured, tokenIds, developerAsSystem, continues } = this.options;
+    const { thinking, evenIfEmpty } = this.#quirks.thinkingStyle(configured, params);
+    const chat = toChatParams(params, { thinking, evenIfEmpty, tokenIds, developerAsSystem, warn: this.#warn });
+    const post = (request: ChatParams): Promise<ChatCompletion> => this.#postChat(request, call);
+    let completion: ChatCompletion;
+    try {
+      completion = await (continues ? continuing(chat, call.prefill, post) : post(chat));
+    } catch (error) {
+      if (error instanceof Failure) this.#quirks.noteThinkingRefusal(error);
+      const now = this.#quirks.thinkingStyle(configured, params);
+      const isMended =
+        (error as Failure).kind === 'provider_refused' &&
+        (String(now.thinking) !== String(thinking) || now.evenIfEmpty !== evenIfEmpty);
+      if (!isMended) throw error;
+      return this.#overChat(params, call);
+    }
+    this.#quirks.noteThinking((completion.choices[0] as ChatChoice).message);
+    // A caller whose own code reads think tags asks for the text as it was written.
+    const parseTags = configured !== 'tags' && !params.metadata?.keep_think_tags;
+    return this.#checked(fromChatCompletion(completion, params, parseTags, this.#warn), params);
+  }
+
   async #postResponses(params: ResponseParams, call: Call): Promise<ModelResponse> {
-    const { name, model, tokenIds } = this.options;
-    const body = withOverlays(toResponsesRequest(params, this.options), this.options);
-    const response = completeResponse(await this.#post('responses', body, call), params, model);
+    const { name, model, tokenIds, dropReasoning, developerAsSystem, finish_reasons } = this.options;
+    const { provider } = this.#quirks;
+    if (provider?.hidesOutages) this.#warn('its Responses route may call an aborted reply completed; Chat does not');
+    const extra = chatOnlyExtra(params);
+    if (extra) this.#warn(`${extra} is no field of the Responses API, so it is sent as it is, and may be ignored`);
+    const keepIds = this.options.keepIds ?? provider?.keepIds;
+    const style = { tokenIds, dropReasoning, developerAsSystem, keepIds, warn: this.#warn };
+    const build = (): Body => withOverlays(toResponsesRequest(params, style), this.options);
+    const { reply, sent } = await this.#post('responses', build, call);
+    const response = completeResponse(reply, params, model, finish_reasons);
     if (tokenIds) checkTokenInfo(name, response.output.at(-1) ?? {});
     // Ollama and llama.cpp call a reply "completed" even when the limit cut it off.
-    const atLimit = (response.usage?.output_tokens ?? 0) >= Number(body.max_output_tokens || Number.NaN);
+    const atLimit = (response.usage?.output_tokens ?? 0) >= Number(sent.max_output_tokens || Number.NaN);
     return this.#checked(atLimit && !response.incomplete_details ? { ...response, ...CUT_OFF } : response, params);
   }
 
-  async #postChat(params: ChatParams, call: Call): Promise<ChatCompletion> {
-    const { name, model, tokenIds, askForIdFields, samplingOverrides } = this.options;
+  #chatBody(params: ChatParams): Body {
+    const { tokenIds, samplingOverrides } = this.options;
     const { max_tokens, max_completion_tokens, ...body } = withOverlays(present(params), this.options);
     const overridden = samplingOverrides?.max_tokens ?? samplingOverrides?.max_completion_tokens;
     const limit =
       overridden ?? params.max_completion_tokens ?? params.max_tokens ?? max_completion_tokens ?? max_tokens;
-    if (limit) body[this.#limitField] = limit;
-    if (tokenIds) Object.assign(body, ASK_FOR_TOKENS, askForIdFields && { return_token_ids: true });
-    const completion = completeChat(await this.#post('chat', body, call), model);
+    if (limit) body[this.#quirks.limitField] = limit;
+    return tokenIds ? Object.assign(body, ASK_FOR_TOKENS) : body;
+  }
+
+  async #postChat(params: ChatParams, call: Call): Promise<ChatCompletion> {
+    const { name, model, tokenIds, finish_reasons } = this.options;
+    const { reply, sent } = await this.#post('chat', () => this.#chatBody(params), call);
+    const wasStreamed = reply.object === 'chat.completion.chunk';
+    const completion = completeChat(reply, model, finish_reasons);
     const choice = completion.choices[0] as ChatChoice;
-    const atLimit = (completion.usage?.completion_tokens ?? 0) >= Number(limit || Number.NaN);
-    if (atLimit && choice.finish_reason !== 'content_filter') {
-      Object.assign(choice, { finish_reason: 'length' });
-    }
+    const limit = Number(sent.max_tokens || sent.max_completion_tokens || Number.NaN);
+    if ((completion.usage?.completion_tokens ?? 0) >= limit) Object.assign(choice, { finish_reason: 'length' });
     if (!tokenIds) return completion;
-    const { messages, tools, chat_template_kwargs } = body;
-    const askPromptIds = async (): Promise<unknown> => {
-      const request = present({ model, messages, tools, chat_template_kwargs });
-      const reply = await this.#client.post('tokenize', request, call).catch((error: Failure) => {
-        throw error.kind === NO_ROUTE ? error.with({ kind: 'token_ids_missing' }) : error;
-      });
-      return reply.tokens;
+    const tokenize = async (): Promise<unknown> => {
+      const counted = await this.#client
+        .post({ route: 'tokenize' }, tokenizeRequest(sent), call)
+        .catch((error: Failure) => {
+          throw error.kind === NO_ROUTE ? error.with({ kind: 'token_ids_missing' }) : error;
+        });
+      return counted.tokens;
     };
-    Object.assign(choice.message, await tokenInfoIn(name, completion, askPromptIds));
+    Object.assign(choice.message, await tokenInfoIn(name, completion, tokenize, { wasStreamed, warn: this.#warn }));
     return completion;
   }
 
-  /** Posts, and learns from a 400 which fields this model will not take. */
-  async #post(api: Api, request: Body, call: Call): Promise<Body> {
-    for (let body = request; ; ) {
-      for (const key of this.#dropped) delete body[key];
+  /** Posts, and after a refusal that a change to the request may meet, posts again. */
+  async #post(api: Api, build: () => Body, call: Call): Promise<{ reply: Body; sent: Body }> {
+    for (const edits: Edit[] = []; ; ) {
+      let sent = this.#quirks.trim(build());
+      for (const edit of edits) sent = edit(sent);
       try {
-        return await this.#client.post(ROUTES[api], body, call, flawIn[api]);
+        return { reply: await this.#client.post(this.#routes[api], sent, call), sent };
       } catch (error) {
-        const refused = error instanceof Failure && error.kind === 'provider_refused' && error.status === 400;
-        const mended = refused && UNSUPPORTED.test(error.message) ? this.#mend(body, error.message) : undefined;
-        if (!mended) throw error;
-        body = mended;
+        const edit = error instanceof Failure && edits.length < MOST_REMEDIES && this.#quirks.remedy(sent, error);
+        if (!edit) throw error;
+        edits.push(edit);
       }
     }
-  }
-
-  #mend(body: Body, complaint: string): Body | undefined {
-    const sent = ['max_tokens', 'max_completion_tokens'].find((key) => key in body && complaint.includes(key));
-    if (sent) {
-      if (!this.#limitFieldSwitched) this.#limitField = sent === 'max_tokens' ? 'max_completion_tokens' : 'max_tokens';
-      this.#limitFieldSwitched = true;
-      const { [sent]: limit, ...rest } = body;
-      return sent === this.#limitField ? undefined : { ...rest, [this.#limitField]: limit };
-    }
-    const key = ['temperature', 'top_p'].find((name) => name in body && complaint.includes(name));
-    // A trainer's samples must come from the distribution that it asked for.
-    if (!key || this.options.tokenIds) return undefined;
-    this.options.log?.warnOnce(`${this.options.name} does not take ${key}, so it samples with its own default instead`);
-    this.#dropped.add(key);
-    return body;
   }
 
   /** Warns if the endpoint counted far fewer tokens than it was sent, as Ollama does when it drops old turns. */

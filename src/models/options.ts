@@ -2,6 +2,8 @@ import { type Static, type TObject, Type } from 'typebox';
 import type { ConfigProblem } from '../contract/define.ts';
 import { Nullable } from '../contract/refs.ts';
 import { urlProblem } from '../support/http/url.ts';
+import { ENDINGS } from './endings.ts';
+import { PROVIDER_NAMES } from './providers.ts';
 
 /** The config keys that every model server on an HTTP endpoint takes. Spread them into its schema. */
 export const endpointKeys = {
@@ -18,6 +20,16 @@ export const endpointKeys = {
     default: 7,
     description: 'How long a silent endpoint has to answer GET /models before the run stops',
   }),
+  provider: Nullable(
+    Type.Enum(PROVIDER_NAMES, { description: 'Who serves it, if its address and replies do not tell' }),
+  ),
+  stream: Nullable(Type.Boolean({ description: 'Ask for streams. Unset, that begins once an idle connection is cut' })),
+  finish_reasons: Nullable(
+    Type.Record(Type.String(), Type.Enum(ENDINGS), { description: "What the endpoint's own finish reasons mean" }),
+  ),
+  max_reply_memory_mb: Nullable(
+    Type.Integer({ minimum: 1, description: 'What the replies in flight may hold together; 256 if unset' }),
+  ),
   prices: Nullable(
     Type.Object(
       { input: Type.Number({ minimum: 0 }), output: Type.Number({ minimum: 0 }) },

@@ -1,6 +1,6 @@
 import { Failure } from '../contract/failure.ts';
 import { isObject, parseOr } from '../contract/json.ts';
-import type { Fields } from '../contract/wire.ts';
+import type { Fields, ResponseParams } from '../contract/wire.ts';
 
 export interface Overlays {
   readonly model: string;
@@ -16,6 +16,12 @@ function fromMetadata(key: string, text: unknown): Fields | undefined {
   const value = parseOr(String(text));
   if (isObject(value)) return value;
   throw new Failure('bad_row', `metadata.${key} must be a JSON object written as a string`, { status: 400 });
+}
+
+/** A field in a request's extra body that only Chat Completions is sure to heed, if it has any. */
+export function chatOnlyExtra({ metadata }: ResponseParams): string | undefined {
+  const extra = metadata?.extra_body && parseOr(metadata.extra_body);
+  return isObject(extra) ? ['stop', 'top_k'].find((key) => key in extra) : undefined;
 }
 
 /** The body to send: the config's additions, then those in the request's `metadata`, the request, and the overrides. */

@@ -1,8 +1,25 @@
 import { Failure } from '../contract/failure.ts';
 import type { ChatChoice, ChatCompletion, Fields, TokenInfo } from '../contract/wire.ts';
+import { present, type Warn } from './dialects/fields.ts';
 
-/** The request fields that make vLLM name each sampled token by its id. */
-export const ASK_FOR_TOKENS = { logprobs: true, top_logprobs: 0, return_tokens_as_token_ids: true } as const;
+/** The request fields that make vLLM and SGLang give their ids, and an older vLLM name each sampled token by its id. */
+export const ASK_FOR_TOKENS = {
+  logprobs: true,
+  top_logprobs: 0,
+  return_token_ids: true,
+  return_tokens_as_token_ids: true,
+} as const;
+
+/** The fields of a Chat request that may change its prompt. */
+const PROMPT_FIELDS = [
+  ...['model', 'messages', 'tools', 'tool_choice', 'documents', 'response_format', 'reasoning_effort'],
+  ...['chat_template', 'chat_template_kwargs', 'add_generation_prompt', 'continue_final_message', 'add_special_tokens'],
+  ...['mm_processor_kwargs', 'media_io_kwargs'],
+];
+
+/** The request to `/tokenize` for the prompt of a Chat request. */
+export const tokenizeRequest = (chat: Fields): Fields =>
+  present(Object.fromEntries(PROMPT_FIELDS.map((key) => [key, chat[key]])));
 
 /** What vLLM writes where it has no logprob. */
 const NO_LOGPROB = -9999;
@@ -30,7 +47,8 @@ export function checkTokenInfo(server: string, info: { readonly [K in keyof Toke
 export async function tokenInfoIn(
   server: string,
   completion: ChatCompletion,
-  askPromptIds: () => Promise<unknown>,
+  tokenize: () => Promise<unknown>,
+  { wasStreamed, warn }: { readonly wasStreamed?: boolean; readonly warn?: Warn } = {},
 ): Promise<TokenInfo> {
   const choice = completion.choices[0] as ChatChoice;
   if (choice.message.generation_token_ids) return checkTokenInfo(server, choice.message);
@@ -39,8 +57,19 @@ export async function tokenInfoIn(
   const sampled = choice.token_ids ?? choice.response_token_ids ?? named;
   if (!isIds(sampled)) fail(server, 'gave no sampled ids');
   if (isIds(named) && String(named) !== String(sampled)) fail(server, 'gave logprobs for other ids than it sampled');
+  const { prompt_tokens, completion_tokens } = completion.usage ?? {};
+  // An engine's parsers may hold a chunk back, and its ids with it.
+  if (wasStreamed && completion_tokens && completion_tokens !== sampled.length) {
+    fail(server, `streamed ${sampled.length} ids for a reply of ${completion_tokens} tokens (try stream: false)`);
+  }
+  const own = completion.prompt_token_ids ?? choice.prompt_token_ids;
+  const prompt = own ?? (await tokenize());
+  if (isIds(prompt) && prompt_tokens && prompt.length !== prompt_tokens) {
+    if (!own) fail(server, `its /tokenize gave ${prompt.length} ids for a prompt of ${prompt_tokens} tokens`);
+    warn?.('the prompt ids in its replies are not as many as usage.prompt_tokens; the ids are kept');
+  }
   return checkTokenInfo(server, {
-    prompt_token_ids: completion.prompt_token_ids ?? choice.prompt_token_ids ?? (await askPromptIds()),
+    prompt_token_ids: prompt,
     generation_token_ids: sampled,
     generation_log_probs: entries?.map(({ logprob }) => logprob),
     ...(choice.routed_experts ? { routed_experts: choice.routed_experts } : {}),

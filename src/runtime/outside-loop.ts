@@ -13,9 +13,10 @@ import type {
   ModelResponse,
   ResponseParams,
 } from '../contract/wire.ts';
-import { foldTurn, toItems } from '../models/dialects/chat-messages.ts';
+import { foldTurn, toItems } from '../models/dialects/chat/messages.ts';
+import { toChatCompletion } from '../models/dialects/chat/reply.ts';
+import { toResponseParams } from '../models/dialects/chat/request.ts';
 import { present } from '../models/dialects/fields.ts';
-import { toChatCompletion, toResponseParams } from '../models/dialects/over-responses.ts';
 
 /** The Chat fields that `toResponseParams` carries over. */
 const CONVERTED = new Set([

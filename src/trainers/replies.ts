@@ -3,7 +3,7 @@ import type { Trace } from '../contract/episode.ts';
 import { inputItems, isMessage, isTruncated } from '../contract/items.ts';
 import { historyOf, promptAt, type TurnGroup } from '../contract/turns.ts';
 import type { ChatMessage, Item, ResponseParams, TokenInfo } from '../contract/wire.ts';
-import { foldTurn, toMessages } from '../models/dialects/chat-messages.ts';
+import { foldTurn, toMessages } from '../models/dialects/chat/messages.ts';
 
 /** One call of the model. */
 export interface Reply {

@@ -52,7 +52,7 @@ describe('Responses over Chat', () => {
       temperature: 0,
       reasoning_effort: 'low',
       response_format: { type: 'json_schema', json_schema: { name: 'n', schema: {} } },
-      tools: [{ type: 'function', function: { name: 'f', parameters: {} } }],
+      tools: [{ type: 'function', function: { name: 'f', parameters: {}, strict: true } }],
       tool_choice: { type: 'function', function: { name: 'f' } },
     });
   });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { fromMessagesRequest } from '../../src/models/dialects/anthropic.ts';
-import { toItems, toMessages } from '../../src/models/dialects/chat-messages.ts';
+import { toItems, toMessages } from '../../src/models/dialects/chat/messages.ts';
+import { fromMessagesRequest } from '../../src/models/dialects/messages/request.ts';
 
 const url = 'data:image/png;base64,AAAA';
 const image = { type: 'input_image', image_url: url, detail: 'auto' };

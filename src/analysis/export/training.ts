@@ -3,7 +3,7 @@ import { assistantMessage } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import { splitThinking } from '../../contract/thinking.ts';
 import type { ChatMessage, Fields, Item } from '../../contract/wire.ts';
-import { toMessages } from '../../models/dialects/chat-messages.ts';
+import { toMessages } from '../../models/dialects/chat/messages.ts';
 import { listAt } from '../../rewards/metrics/statistics.ts';
 import {
   answerIn,

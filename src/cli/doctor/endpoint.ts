@@ -1,5 +1,6 @@
 import { type Api, hintsAtOtherApi } from '../../models/api.ts';
 import { type Fault, NO_ROUTE } from '../../models/faults.ts';
+import { PROVIDERS, providerAt } from '../../models/providers.ts';
 import { BaseUrl } from '../../support/http/url.ts';
 import { suggest } from '../../support/nearest.ts';
 import { Features } from './features.ts';
@@ -55,7 +56,10 @@ async function probe(prober: Prober): Promise<Check[]> {
 
   const features = new Features(prober, model);
   const outcomes = { responses: await features.generate('responses'), chat: await features.generate('chat') };
-  const { api: chosen = 'auto', prefer = 'responses' } = target;
+  const { api: chosen = 'auto' } = target;
+  const provider = target.provider ?? providerAt(url.hostname) ?? prober.provider;
+  if (provider) checks.push(passed('provider', provider));
+  const prefer = provider && PROVIDERS[provider].prefersChat ? 'chat' : (target.prefer ?? 'responses');
   const other: Api = prefer === 'chat' ? 'responses' : 'chat';
   // As in a run, `auto` moves on only from an API that is absent, and not from one that fails.
   const { fault: first } = outcomes[prefer];

@@ -2,9 +2,9 @@
 import type OpenAI from 'openai';
 import { messageOf } from '../../contract/failure.ts';
 import type { ChatCompletion, Fields, ModelResponse } from '../../contract/wire.ts';
-import { type Api, flawIn } from '../../models/api.ts';
+import { type Api, DIALECTS } from '../../models/api.ts';
 import { withOverlays } from '../../models/overlays.ts';
-import { ASK_FOR_TOKENS, tokenInfoIn } from '../../models/token-ids.ts';
+import { ASK_FOR_TOKENS, tokenInfoIn, tokenizeRequest } from '../../models/token-ids.ts';
 import { absent, type Check, failed, passed, warned } from './finding.ts';
 import type { Outcome, Prober } from './prober.ts';
 
@@ -77,7 +77,7 @@ export class Features {
   async #post<T>(api: Api, text: string, fields?: Fields, limit?: number): Promise<Outcome<T>> {
     const outcome = await this.prober.ask((client) => this.#create(client, api, this.#body(api, text, fields, limit)));
     if (outcome.fault) return outcome;
-    const fault = flawIn[api](Object(outcome.value));
+    const fault = DIALECTS[api].fault(Object(outcome.value), this.prober.target.finish_reasons);
     return fault ? { fault } : (outcome as Outcome<T>);
   }
 
@@ -165,11 +165,7 @@ export class Features {
       return [given ? passed('token ids', 'on the last item') : lacking('Responses gave none')];
     }
     if (!hasChat) return [lacking('they come by Chat, which is absent')];
-    const fields = {
-      ...ASK_FOR_TOKENS,
-      ...((target.askForIdFields || !target.tokenIds) && { return_token_ids: true }),
-    };
-    const { value } = await this.#post<ChatCompletion>('chat', LONG_TASK, fields);
+    const { value } = await this.#post<ChatCompletion>('chat', LONG_TASK, ASK_FOR_TOKENS);
     const hasLogprobs = (reply?: ChatCompletion): boolean =>
       Boolean((reply?.choices[0]?.logprobs as Fields | undefined)?.content);
     const plain = hasLogprobs(value)
@@ -180,10 +176,9 @@ export class Features {
       : absent('logprobs', 'none came');
     if (!value) return [logprobs, lacking('the request for them was refused')];
     const tokenize = async (): Promise<unknown> => {
-      const { model, messages } = this.#body('chat', LONG_TASK);
+      const body = tokenizeRequest(this.#body('chat', LONG_TASK));
       const route = url.origin + url.path('tokenize');
-      return (await this.prober.ask((client) => client.post<Fields>(route, { body: { model, messages } }))).value
-        ?.tokens;
+      return (await this.prober.ask((client) => client.post<Fields>(route, { body }))).value?.tokens;
     };
     const ids = await tokenInfoIn('it', value, tokenize).then(
       () => passed('token ids', 'for the prompt and the reply'),

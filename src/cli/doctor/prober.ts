@@ -3,6 +3,7 @@ import { messageOf } from '../../contract/failure.ts';
 import { parseOr } from '../../contract/json.ts';
 import { type Fault, faultIn } from '../../models/faults.ts';
 import type { EndpointOptions } from '../../models/model.ts';
+import { type ProviderName, providerOf } from '../../models/providers.ts';
 import type { HttpReply } from '../../support/http/http.ts';
 import { Transport } from '../../support/http/transport.ts';
 import type { BaseUrl } from '../../support/http/url.ts';
@@ -28,6 +29,8 @@ export class Prober {
   readonly #transport: Transport;
   #last: HttpReply | Error | undefined;
   #seconds = LONGEST_WAIT_S;
+  /** As its replies have shown. */
+  provider: ProviderName | undefined;
 
   constructor(
     readonly url: BaseUrl,
@@ -74,13 +77,14 @@ export class Prober {
     try {
       const reply = await this.#transport.send({
         method: init.method === 'POST' ? 'POST' : 'GET',
-        path: pathname + search,
+        path: pathname.endsWith('/responses') ? this.url.path('responses') : pathname + search,
         headers: Object.fromEntries(new Headers(init.headers)),
         body: init.body as string | undefined,
         signal: new AbortController().signal,
         timeoutMs: this.#seconds * 1000,
       });
       this.#last = reply;
+      if (reply.status === 200) this.provider ??= providerOf(Object(parseOr(reply.text)), reply.headers);
       // A run reads JSON under any content type, whereas OpenAI's client would take it for text.
       const streamed = String(reply.headers['content-type']).includes('event-stream');
       const headers = { 'content-type': streamed ? 'text/event-stream' : 'application/json' };

@@ -1,4 +1,7 @@
-import type { Fields, TokenInfo } from '../../contract/wire.ts';
+import { usageOf } from '../../contract/items.ts';
+import { isObject } from '../../contract/json.ts';
+import type { Log } from '../../contract/links.ts';
+import type { ContentPart, Fields, TokenInfo, Usage } from '../../contract/wire.ts';
 
 /** A copy without nulls. Rows saved by NeMo Gym spell out every unset key, which many endpoints refuse. */
 export function present(fields: object): Record<string, unknown> {
@@ -24,3 +27,54 @@ export function otherFields(source: object, known: ReadonlySet<string>): Fields 
 }
 
 export const TOKEN_KEYS = ['prompt_token_ids', 'generation_token_ids', 'generation_log_probs', 'routed_experts'];
+
+/** Is told what a conversion leaves out or changes, in words that are the same each time. */
+export type Warn = (what: string) => void;
+
+export const warnerOf =
+  (log: Log | undefined, server: string): Warn =>
+  (what) =>
+    log?.warnOnce(`${server}: ${what}`);
+
+/**
+ * Warns of each field that is set and not among those that a conversion carries over.
+ * @example warnOfOthers(params.reasoning, new Set(['effort']), 'reasoning.', 'Chat Completions', warn)
+ */
+export function warnOfOthers(
+  source: object | null | undefined,
+  carried: ReadonlySet<string>,
+  place: string,
+  target: string,
+  warn: Warn | undefined,
+): void {
+  if (!warn) return;
+  for (const key in source) {
+    if (!carried.has(key) && isSet((source as Fields)[key]))
+      warn(`${place}${key} has no form in ${target}, and is left out`);
+  }
+}
+
+/** Whether a field says anything. Clients spell out unset ones as null, false or an empty list. */
+export const isSet = (value: unknown): boolean =>
+  Array.isArray(value) ? value.length > 0 : value !== null && value !== undefined && value !== false && value !== '';
+
+export const isText = (part: ContentPart): boolean => typeof (part.text ?? part.refusal) === 'string';
+
+/** Whether an endpoint's value is content that can be read: nothing, text, or a list of parts. */
+export function isContent(value: unknown): boolean {
+  if (!Array.isArray(value)) return value === null || value === undefined || typeof value === 'string';
+  return value.every((part) => {
+    if (!isObject(part)) return false;
+    const text = part.text ?? part.refusal ?? undefined;
+    return text === undefined ? typeof part.type === 'string' : typeof text === 'string';
+  });
+}
+
+/** An endpoint's counts. A total above input plus output is kept: Gemini counts its thinking only there. */
+export function usageFrom(
+  counts: Readonly<Record<'input' | 'output' | 'total' | 'cached' | 'reasoning', unknown>>,
+): Usage {
+  const count = (value: unknown): number => Number(value) || 0;
+  const usage = usageOf(count(counts.input), count(counts.output), count(counts.cached), count(counts.reasoning));
+  return count(counts.total) > usage.total_tokens ? { ...usage, total_tokens: count(counts.total) } : usage;
+}

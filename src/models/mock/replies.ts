@@ -2,6 +2,7 @@ import { type Static, Type } from 'typebox';
 import { assistantMessage, CUT_OFF, newId, reasoningItem, responseOf, usageOf } from '../../contract/items.ts';
 import { AnyObject } from '../../contract/refs.ts';
 import type { ChatCompletion, Fields, Item, ModelResponse } from '../../contract/wire.ts';
+import { toChatCompletion } from '../dialects/chat/reply.ts';
 
 /** Faults by name. Any HTTP status from 400 on is one too. */
 export const FAULTS = [
@@ -14,6 +15,14 @@ export const FAULTS = [
   'overflow',
   'quota',
   'unknown_model',
+  'abort',
+  'filter',
+  'idle_cut',
+  'stream_cut',
+  'stream_unfinished',
+  'stream_error',
+  'stream_garbage',
+  'stream_hang',
 ] as const;
 export type FaultName = (typeof FAULTS)[number] | number;
 
@@ -76,9 +85,9 @@ export function faultReply(fault: FaultName): MockReply {
 
 const roughTokens = (text: string): number => Math.ceil(text.length / 4);
 
-export function generation(
+function generation(
   request: MockRequest,
-  { text, reasoning, tool_calls = [], truncated }: MockReply,
+  { reasoning, tool_calls = [], truncated, fault, text = fault ? 'This is a scripted reply.' : undefined }: MockReply,
 ): ModelResponse {
   const calls = tool_calls.map(({ name, arguments: args }): Item => {
     const id = newId('call');
@@ -110,11 +119,26 @@ export function promptIds({ messages }: Fields): number[] {
 }
 
 /** As vLLM answers a request for token ids. */
-export function withTokenIds(completion: ChatCompletion, request: MockRequest): Fields {
+function withTokenIds(completion: ChatCompletion, request: MockRequest): ChatCompletion {
   const choices = completion.choices.map((choice) => {
     const token_ids = idsOf(said(choice.message));
     const content = token_ids.map((id) => ({ token: `token_id:${id}`, logprob: -(id % 7) / 4 - 0.25 }));
     return { ...choice, token_ids, logprobs: { content } };
   });
-  return { ...completion, choices, prompt_token_ids: promptIds(request.body) };
+  const prompt_token_ids = promptIds(request.body);
+  const [prompt_tokens, completion_tokens] = [prompt_token_ids.length, choices[0]?.token_ids.length ?? 0];
+  const usage = { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
+  return { ...completion, choices, prompt_token_ids, usage };
+}
+
+/** A generation in the API that it was asked on. The faults `abort` and `filter` are in how it ends. */
+export function wholeReply(request: MockRequest, reply: MockReply): ModelResponse | ChatCompletion {
+  const response = generation(request, reply);
+  const reason = reply.fault === 'abort' ? 'abort' : reply.fault === 'filter' ? 'content_filter' : undefined;
+  if (request.api === 'responses') {
+    return reason ? { ...response, status: 'incomplete', incomplete_details: { reason } } : response;
+  }
+  const completion = toChatCompletion(response);
+  if (reason) Object.assign(completion.choices[0] as object, { finish_reason: reason });
+  return request.body.return_tokens_as_token_ids ? withTokenIds(completion, request) : completion;
 }

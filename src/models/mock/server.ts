@@ -2,13 +2,14 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { text as readText } from 'node:stream/consumers';
 import { messageOf } from '../../contract/failure.ts';
 import { countTurns, inputItems, textOf } from '../../contract/items.ts';
-import type { ChatMessage, Fields, Item, ResponseParams } from '../../contract/wire.ts';
+import type { ChatCompletion, ChatMessage, Fields, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { sleep } from '../../support/abort.ts';
 import { listen } from '../../support/http/listen.ts';
-import { toItems } from '../dialects/chat-messages.ts';
-import { toChatCompletion } from '../dialects/over-responses.ts';
-import { streamChat, streamResponse } from '../dialects/streaming.ts';
-import { faultReply, generation, type MockReply, type MockRequest, promptIds, withTokenIds } from './replies.ts';
+import { toItems } from '../dialects/chat/messages.ts';
+import { chatStream } from '../dialects/chat/stream.ts';
+import { dataFrame, KEEP_ALIVE_COMMENT } from '../dialects/events.ts';
+import { RESPONSES_STREAM } from '../dialects/responses/stream.ts';
+import { type FaultName, faultReply, type MockReply, type MockRequest, promptIds, wholeReply } from './replies.ts';
 
 export interface MockOptions {
   readonly port?: number;
@@ -24,6 +25,10 @@ export interface Mock {
   readonly port: number;
   close(): Promise<void>;
 }
+
+const KEEP_ALIVE_MS = 50;
+/** How long `idle_cut` lets a connection be silent. */
+const IDLE_MS = 200;
 
 function send(response: ServerResponse, { status = 200, body }: MockReply): void {
   response
@@ -57,23 +62,54 @@ async function readRequest(
   };
 }
 
-function answer(request: MockRequest, reply: MockReply, response: ServerResponse): void {
-  const { fault } = reply;
-  const { stream, stream_options, return_tokens_as_token_ids } = request.body;
+/** What an unstreamed reply suffers in place of a stream's fault. */
+const UNSTREAMED: Partial<Record<FaultName, FaultName>> = {
+  idle_cut: 'reset',
+  stream_cut: 'cut',
+  stream_unfinished: 'no_output',
+  stream_error: 'error_in_200',
+  stream_garbage: 'garbage',
+  stream_hang: 'hang',
+};
+
+function framesOf(request: MockRequest, reply: MockReply): string[] {
+  const whole = wholeReply(request, reply);
+  if (request.api === 'responses') return RESPONSES_STREAM.frames(whole as ModelResponse);
+  return chatStream(request.body.stream_options).frames(whole as ChatCompletion);
+}
+
+/** A stream's fault strikes after the text, and before the event that says how the reply ended. */
+async function stream(request: MockRequest, reply: MockReply, response: ServerResponse): Promise<void> {
+  const { fault, delay_ms } = reply;
+  const frames = framesOf(request, reply).map((frame) => `${frame}\n\n`);
+  response.writeHead(200, { 'content-type': 'text/event-stream' });
+  if (delay_ms) {
+    const beat = setInterval(() => response.write(`${KEEP_ALIVE_COMMENT}\n\n`), KEEP_ALIVE_MS);
+    await sleep(delay_ms, request.signal).finally(() => clearInterval(beat));
+  }
+  const rest = frames.splice(request.api === 'chat' ? 1 : -1).join('');
+  await new Promise((written) => response.write(frames.join(''), written));
+  if (fault === 'stream_cut') response.destroy();
+  else if (fault === 'stream_unfinished') response.end();
+  else if (fault === 'stream_error') response.end(`${dataFrame(faultReply('error_in_200').body as Fields)}\n\n`);
+  else if (fault === 'stream_garbage') response.end(`data: {"id":\n\n${rest}`);
+  else if (fault !== 'stream_hang') response.end(rest);
+}
+
+async function answer(request: MockRequest, reply: MockReply, response: ServerResponse): Promise<void> {
   for (const [name, value] of Object.entries(reply.headers ?? {})) response.setHeader(name, value);
-  if (fault === 'hang') return;
+  const isRaw = reply.status !== undefined || reply.body !== undefined;
+  const generates = (fault?: FaultName): boolean => (fault ? fault === 'abort' || fault === 'filter' : !isRaw);
+  const standIn = reply.fault && UNSTREAMED[reply.fault];
+  if (request.body.stream && (standIn || generates(reply.fault))) return stream(request, reply, response);
+  const fault = standIn ?? reply.fault;
+  const waitMs = reply.fault === 'idle_cut' ? IDLE_MS : reply.delay_ms;
+  if (waitMs) await sleep(waitMs, request.signal);
   if (fault === 'reset') response.destroy();
   else if (fault === 'cut')
     response.writeHead(200, { 'content-length': 1000 }).write('{"id":', () => response.destroy());
-  else if (fault || reply.status || reply.body !== undefined) send(response, fault ? faultReply(fault) : reply);
-  else if (request.api === 'responses') {
-    if (stream) streamResponse(response, generation(request, reply));
-    else send(response, { body: generation(request, reply) });
-  } else {
-    const completion = toChatCompletion(generation(request, reply));
-    if (stream) streamChat(response, completion, Boolean((stream_options as Fields | undefined)?.include_usage));
-    else send(response, { body: return_tokens_as_token_ids ? withTokenIds(completion, request) : completion });
-  }
+  else if (generates(fault)) send(response, { body: wholeReply(request, reply) });
+  else if (fault !== 'hang') send(response, fault ? faultReply(fault) : reply);
 }
 
 /** An OpenAI-compatible endpoint on loopback that says what it is told to. */
@@ -93,13 +129,14 @@ export async function startMock({ port = 0, api: speaks = 'both', apiKey, reply 
     response.once('close', () => response.writableFinished || gone.abort());
     const request = await readRequest(incoming, api, gone.signal);
     const told = await reply(request);
-    if (typeof told !== 'string' && told.delay_ms) await sleep(told.delay_ms, gone.signal);
-    answer(request, typeof told === 'string' ? { text: told } : told, response);
+    await answer(request, typeof told === 'string' ? { text: told } : told, response);
   };
   const listener = await listen(
     (incoming, response) =>
       serve(incoming, response).catch((error) =>
-        send(response, { status: 400, body: { error: { message: messageOf(error) } } }),
+        response.headersSent
+          ? response.destroy()
+          : send(response, { status: 400, body: { error: { message: messageOf(error) } } }),
       ),
     '127.0.0.1',
     [port],

@@ -6,7 +6,7 @@ import { freeAddress } from '../../support/http/listen.ts';
 import { Peer } from '../remote/peer.ts';
 import { Child } from './child.ts';
 
-export { toMessages } from '../../models/dialects/chat-messages.ts';
+export { toMessages } from '../../models/dialects/chat/messages.ts';
 export { namedInterpreter, pythonEnvironment } from '../../support/python-environment.ts';
 export { ChatRelay } from '../http/chat-relay.ts';
 export { completionOf, OutsideLoop, paramsOf } from '../outside-loop.ts';

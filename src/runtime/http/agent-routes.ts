@@ -6,7 +6,8 @@ import { Misshapen } from '../../contract/misshapen.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import { AGGREGATE_SCHEMA, RESPONSE_PARAMS_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
 import type { Fields, ModelResponse, ResponseParams, Row } from '../../contract/wire.ts';
-import { streamResponse } from '../../models/dialects/streaming.ts';
+import { sendStream } from '../../models/dialects/events.ts';
+import { RESPONSES_STREAM } from '../../models/dialects/responses/stream.ts';
 import { Advantages, ALGORITHMS } from '../../rewards/advantages.ts';
 import { suggest } from '../../support/nearest.ts';
 import { demand } from '../../support/schema.ts';
@@ -75,7 +76,7 @@ export function agentRoutes(router: Router, name: string, agent: AgentLink, rows
   post('/v1/responses', async ({ body, call, response }) => {
     demand(RESPONSE_PARAMS_SCHEMA, body);
     const { stream, ...params } = body;
-    const whole = await agent.respond(params as unknown as ResponseParams, call);
-    return stream ? streamResponse(response, whole) : whole;
+    const whole = agent.respond(params as unknown as ResponseParams, call);
+    return stream ? sendStream(response, RESPONSES_STREAM, whole) : whole;
   });
 }

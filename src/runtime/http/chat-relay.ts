@@ -4,7 +4,8 @@ import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
 import { CHAT_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatCompletion, ChatParams } from '../../contract/wire.ts';
-import { streamChat } from '../../models/dialects/streaming.ts';
+import { chatStream } from '../../models/dialects/chat/stream.ts';
+import { sendStream } from '../../models/dialects/events.ts';
 import { type Listener, listen } from '../../support/http/listen.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { demand } from '../../support/schema.ts';
@@ -33,8 +34,8 @@ export class ChatRelay {
       if (!route) throw new Failure('cancelled', 'the rollout is over', { status: 410 });
       demand(CHAT_PARAMS_SCHEMA, body);
       const { stream, stream_options, ...params } = body as unknown as ChatParams;
-      const whole = await route.answer(params, headers['x-session-id'] as string | undefined, call);
-      return stream ? streamChat(response, whole, stream_options?.include_usage ?? false) : whole;
+      const whole = route.answer(params, headers['x-session-id'] as string | undefined, call);
+      return stream ? sendStream(response, chatStream(stream_options), whole) : whole;
     });
     const app = express()
       .post('/:key/v1/chat/completions', express.raw({ type: () => true, limit: LIMITS.bodyBytes }), relay)

@@ -57,18 +57,24 @@ export function sendJson(response: Response, status: number, body: unknown): voi
   response.end(bytes);
 }
 
+/** The fields in which another API's clients read a failure that is sent with this status. */
+type ErrorShape = (failure: Failure, status: number) => Fields;
+
 /** A failure in a shape that OpenAI's clients and our own links both read. */
-export function sendFailure(response: Response, error: unknown): void {
+export function sendFailure(response: Response, error: unknown, shape?: ErrorShape): void {
+  const failure = Failure.from(error, 'agent_run_error');
+  const send = (status: number, body: object): void =>
+    sendJson(response, status, { ...body, ...shape?.(failure, status) });
   if (isRefusal(error)) {
-    sendJson(response, error instanceof ToolError ? 400 : 422, refusalBody(error));
+    send(error instanceof ToolError ? 400 : 422, refusalBody(error));
     return;
   }
-  const { kind, message, status, fatal } = Failure.from(error, 'agent_run_error');
+  const { kind, message, status, fatal } = failure;
   const reason = redact(message);
   // Retries are spent by now, and a second layer of them would multiply the attempts.
   if (kind === 'overloaded') response.setHeader('retry-after', '1');
   else response.setHeader('x-should-retry', 'false');
-  sendJson(response, status && status >= 400 ? status : (STATUS_BY_KIND[kind] ?? 500), {
+  send(status && status >= 400 ? status : (STATUS_BY_KIND[kind] ?? 500), {
     error: { message: reason, type: kind, code: kind === 'context_overflow' ? 'context_length_exceeded' : kind },
     failure_kind: kind,
     failure_reason: reason,
@@ -77,7 +83,7 @@ export function sendFailure(response: Response, error: unknown): void {
 }
 
 /** An Express handler that sends what `run` returns. When the caller leaves, or has its reply, the call is aborted. */
-export function handle(server: string, run: (incoming: Incoming) => unknown): RequestHandler {
+export function handle(server: string, run: (incoming: Incoming) => unknown, errorShape?: ErrorShape): RequestHandler {
   const cookie = cookieName(server);
   return async (request, response) => {
     const controller = new AbortController();
@@ -103,7 +109,7 @@ export function handle(server: string, run: (incoming: Incoming) => unknown): Re
         rollout_id: id,
       });
       if (response.headersSent) response.destroy();
-      else sendFailure(response, error);
+      else sendFailure(response, error, errorShape);
     }
   };
 }

@@ -4,12 +4,17 @@ import { assistantMessage, CUT_OFF, responseOf } from '../../contract/items.ts';
 import type { Call } from '../../contract/links.ts';
 import { CHAT_PARAMS_SCHEMA, RESPONSE_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { fromMessagesRequest, streamMessage, toAnthropicMessage } from '../../models/dialects/anthropic.ts';
-import { toChatCompletion } from '../../models/dialects/over-responses.ts';
-import { streamChat, streamResponse } from '../../models/dialects/streaming.ts';
+import { toChatCompletion } from '../../models/dialects/chat/reply.ts';
+import { chatStream } from '../../models/dialects/chat/stream.ts';
+import { sendStream } from '../../models/dialects/events.ts';
+import { warnerOf } from '../../models/dialects/fields.ts';
+import { toAnthropicError, toAnthropicMessage } from '../../models/dialects/messages/reply.ts';
+import { estimateTokens, fromMessagesRequest } from '../../models/dialects/messages/request.ts';
+import { MESSAGES_STREAM } from '../../models/dialects/messages/stream.ts';
+import { RESPONSES_STREAM } from '../../models/dialects/responses/stream.ts';
 import { demand } from '../../support/schema.ts';
 import type { LocalModel } from '../local/model.ts';
-import { handle } from './incoming.ts';
+import { handle, type Incoming } from './incoming.ts';
 
 /** OpenAI adds request fields faster than any list is kept, so a model server passes on those that it does not know. */
 const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };
@@ -23,16 +28,22 @@ async function sampleMany(model: LocalModel, params: ChatParams, n: number, call
   const first = all[0] as ChatCompletion;
   const completion_tokens = all.reduce((sum, { usage }) => sum + (usage?.completion_tokens ?? 0), 0);
   const prompt_tokens = first.usage?.prompt_tokens ?? 0;
+  const beyondPrompts = all.reduce(
+    (sum, { usage }) => sum + (usage?.total_tokens ?? 0) - (usage?.prompt_tokens ?? 0),
+    0,
+  );
+  const total_tokens = prompt_tokens + Math.max(completion_tokens, beyondPrompts);
   return {
     ...first,
     choices: all.flatMap(({ choices }, index) => choices.map((choice) => ({ ...choice, index }))),
-    usage: first.usage && { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens },
+    usage: first.usage && { prompt_tokens, completion_tokens, total_tokens },
   };
 }
 
 export function modelRoutes(router: Router, server: LocalModel): void {
   const { name, definition, node } = server;
   const model = definition.identify?.(node.config).model ?? name;
+  const warn = warnerOf(server.wiring.log, name);
 
   /** Upstream's agents expect vllm_model to answer an overflow with an empty, cut-off reply. Ours is marked. */
   const overflowReply = (error: unknown): ModelResponse => {
@@ -47,8 +58,8 @@ export function modelRoutes(router: Router, server: LocalModel): void {
     handle(name, async ({ body, call, response }) => {
       demand(OPEN_PARAMS_SCHEMA, body);
       const { stream, stream_options, ...params } = body;
-      const whole = await server.respond(params as unknown as ResponseParams, call).catch(overflowReply);
-      return stream ? streamResponse(response, whole) : whole;
+      const whole = server.respond(params as unknown as ResponseParams, call).catch(overflowReply);
+      return stream ? sendStream(response, RESPONSES_STREAM, whole) : whole;
     }),
   );
   router.post(
@@ -57,17 +68,19 @@ export function modelRoutes(router: Router, server: LocalModel): void {
       demand(CHAT_PARAMS_SCHEMA, body);
       const { stream, stream_options, n, ...params } = body as unknown as ChatParams;
       const asking = n && n > 1 ? sampleMany(server, params, n, call) : server.chat(params, call);
-      const whole = await asking.catch((error) => toChatCompletion(overflowReply(error)));
-      return stream ? streamChat(response, whole, stream_options?.include_usage ?? false) : whole;
+      const whole = asking.catch((error) => toChatCompletion(overflowReply(error)));
+      return stream ? sendStream(response, chatStream(stream_options), whole) : whole;
     }),
   );
+  const message = ({ body, call, response }: Incoming): Promise<unknown> => {
+    const reply = server.respond(fromMessagesRequest(body, warn), call);
+    const whole = reply.then((each) => toAnthropicMessage(each, body.model, warn));
+    return body.stream ? sendStream(response, MESSAGES_STREAM, whole) : whole;
+  };
+  router.post('/v1/messages', handle(name, message, toAnthropicError));
   router.post(
-    '/v1/messages',
-    handle(name, async ({ body, call, response }) => {
-      const reply = await server.respond(fromMessagesRequest(body), call).catch(overflowReply);
-      const whole = toAnthropicMessage(reply, body.model);
-      return body.stream ? streamMessage(response, whole) : whole;
-    }),
+    '/v1/messages/count_tokens',
+    handle(name, ({ body }) => ({ input_tokens: estimateTokens(body) }), toAnthropicError),
   );
   router.get('/v1/models', (_request, response) => {
     response.json({ object: 'list', data: [{ id: model, object: 'model', created: 0, owned_by: name }] });

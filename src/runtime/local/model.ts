@@ -1,16 +1,20 @@
 import type { ModelDefinition } from '../../contract/define.ts';
 import { Failure } from '../../contract/failure.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
-import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { toChatCompletion, toResponseParams } from '../../models/dialects/over-responses.ts';
+import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams, Usage } from '../../contract/wire.ts';
+import { toChatCompletion } from '../../models/dialects/chat/reply.ts';
+import { toResponseParams } from '../../models/dialects/chat/request.ts';
+import { warnerOf } from '../../models/dialects/fields.ts';
+import { demandAnswer } from '../../models/endings.ts';
 import { Instance } from '../context.ts';
-import { chargeUsage } from '../usage.ts';
+import { chargeUsage, oneCall } from '../usage.ts';
 
 export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     try {
       const response = await this.definition.respond(params, this.context(call));
-      this.#count(call, response.usage?.input_tokens, response.usage?.output_tokens);
+      this.#count(call, response.usage);
+      demandAnswer(this.name, response);
       return response;
     } catch (error) {
       throw Failure.from(error, 'provider_unavailable');
@@ -18,14 +22,19 @@ export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
   }
 
   async chat(params: ChatParams, call: Call): Promise<ChatCompletion> {
-    if (!this.definition.chat) return toChatCompletion(await this.respond(toResponseParams(params), call));
+    if (!this.definition.chat) {
+      const warn = warnerOf(this.wiring.log, this.name);
+      return toChatCompletion(await this.respond(toResponseParams(params, warn), call), warn);
+    }
     const completion = await this.definition.chat(params, this.context(call));
-    this.#count(call, completion.usage?.prompt_tokens, completion.usage?.completion_tokens);
+    const { prompt_tokens: input_tokens, completion_tokens: output_tokens, total_tokens } = completion.usage ?? {};
+    this.#count(call, { input_tokens, output_tokens, total_tokens });
     return completion;
   }
 
-  #count(call: Call, input_tokens = 0, output_tokens = 0): void {
-    chargeUsage(call.usage, this.name, { calls: 1, input_tokens, output_tokens });
-    this.wiring.observer?.tokens(this.name, input_tokens, output_tokens);
+  #count(call: Call, usage: Partial<Usage> | null | undefined): void {
+    const used = oneCall(usage);
+    chargeUsage(call.usage, this.name, used);
+    this.wiring.observer?.tokens(this.name, used.input_tokens, used.output_tokens);
   }
 }

@@ -6,6 +6,7 @@ import type { Call, ResourcesLink, Session } from '../../contract/links.ts';
 import { Misshapen } from '../../contract/misshapen.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
+import { demandAnswer } from '../../models/endings.ts';
 import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
 import { onAbort, Scope, untilAborted } from '../../support/abort.ts';
 import { demand } from '../../support/schema.ts';
@@ -67,10 +68,7 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
 
   async verify(task: Row, response: ModelResponse, session: unknown, call: Call): Promise<Verdict> {
     // An outside agent, or a stored row, may hand in a reply that is the endpoint's fault and looks merely empty.
-    if (response.status === 'failed' || response.status === 'cancelled')
-      throw new Failure('provider_unavailable', `the response has status ${response.status}, so it is no answer`);
-    if (response.incomplete_details?.reason === 'content_filter')
-      throw new Failure('content_filter', 'a content filter blocked the response, so it is no answer');
+    demandAnswer('the model', response);
     try {
       const context = { ...this.context(call), task, session, response, answer: answerOf(response) };
       return checkVerdict(this.name, await this.definition.verify(context));

@@ -3,7 +3,8 @@ import { Failure } from '../../contract/failure.ts';
 import { LONGEST_TIMER_MS, onAbort } from '../abort.ts';
 import { endOfTurn } from '../event-loop.ts';
 import { LIMITS } from '../limits.ts';
-import type { Headers, HttpReply, HttpRequest } from './http.ts';
+import type { EventReader, Headers, HttpReply, HttpRequest } from './http.ts';
+import type { Holder, ReplyMemory } from './reply-memory.ts';
 import { parseHeaders } from './undici.ts';
 
 const unsent = new WeakSet<object>();
@@ -33,34 +34,40 @@ class Reply implements HttpReply {
 }
 
 /** One request in flight, as the handler that undici calls. Its newer kind of handler would parse every header. */
-export class Exchange implements Dispatcher.DispatchHandler {
+export class Exchange implements Dispatcher.DispatchHandler, Holder {
   #abort: ((reason: Error) => void) | undefined;
   #abandoned: Error | undefined;
   #status = 0;
   #headers: Buffer[] = [];
   #chunks: Buffer[] = [];
   #size = 0;
+  #events: EventReader | undefined;
+  readonly #memory: ReplyMemory | undefined;
   readonly #timer: NodeJS.Timeout | undefined;
   readonly #raw: boolean;
   readonly #unwatch: () => void;
 
   constructor(
-    { signal, timeoutMs, raw = false }: HttpRequest,
+    { signal, timeoutMs, raw = false, events, memory }: HttpRequest,
     private readonly resolve: (reply: HttpReply) => void,
     private readonly reject: (error: Error) => void,
     /** Frees the connection for another request. */
     private readonly release: () => void,
   ) {
     this.#raw = raw;
+    this.#events = events;
+    this.#memory = memory;
     if (timeoutMs) {
-      const expire = (): void => this.#abandon(new Failure('transport_timeout', `no reply in ${timeoutMs / 1000} s`));
+      const expire = (): void => this.abandon(new Failure('transport_timeout', `no reply in ${timeoutMs / 1000} s`));
       this.#timer = setTimeout(expire, Math.min(timeoutMs, LONGEST_TIMER_MS));
     }
-    this.#unwatch = onAbort(signal, (reason) => this.#abandon(reason));
+    this.#unwatch = onAbort(signal, (reason) => this.abandon(reason));
   }
 
-  #abandon(reason: Error): void {
+  abandon(reason: Error): void {
     this.#abandoned = reason;
+    this.#chunks = [];
+    this.#events = undefined;
     this.reject(reason);
     this.#abort?.(reason);
   }
@@ -68,6 +75,7 @@ export class Exchange implements Dispatcher.DispatchHandler {
   #finish(): void {
     clearTimeout(this.#timer);
     this.#unwatch();
+    this.#memory?.release(this);
     this.release();
   }
 
@@ -79,26 +87,42 @@ export class Exchange implements Dispatcher.DispatchHandler {
   onHeaders(status: number, headers: Buffer[]): boolean {
     this.#status = status;
     this.#headers = headers;
+    const isStream =
+      this.#events && status === 200 && /event-stream/i.test(String(parseHeaders(headers)['content-type']));
+    if (!isStream && status >= 200) this.#events = undefined;
     return true;
   }
 
   onData(chunk: Buffer): boolean {
-    this.#chunks.push(chunk);
-    this.#size += chunk.length;
-    if (this.#size > LIMITS.bodyBytes) this.#abandon(new Error(`the reply passed ${LIMITS.bodyBytes} bytes`));
+    if (this.#abandoned) return true;
+    try {
+      if (this.#events) this.#events.feed(chunk);
+      else this.#chunks.push(chunk);
+      this.#size = this.#events?.size ?? this.#size + chunk.length;
+      if (this.#size > LIMITS.bodyBytes) {
+        throw new Failure('reply_too_large', `a reply of more than ${LIMITS.bodyBytes / 2 ** 20} MiB`, { status: 502 });
+      }
+      this.#memory?.hold(this, this.#size);
+    } catch (error) {
+      this.abandon(error as Error);
+    }
     return true;
   }
 
   onComplete(): void {
     this.#finish();
-    const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks, this.#size);
-    const reply = new Reply(
-      this.#status,
-      this.#headers,
-      this.#raw ? '' : body.toString(),
-      this.#raw ? body : undefined,
-    );
-    void endOfTurn().then(() => this.resolve(reply));
+    try {
+      const reply = this.#reply();
+      void endOfTurn().then(() => this.resolve(reply));
+    } catch (error) {
+      this.reject(error as Error);
+    }
+  }
+
+  #reply(): Reply {
+    if (this.#events) return new Reply(this.#status, this.#headers, this.#events.end(), undefined);
+    const body = this.#chunks.length === 1 ? (this.#chunks[0] as Buffer) : Buffer.concat(this.#chunks);
+    return new Reply(this.#status, this.#headers, this.#raw ? '' : body.toString(), this.#raw ? body : undefined);
   }
 
   onError(error: Error): void {

@@ -1,6 +1,17 @@
 /** What a `Transport` sends and gives. The package's public types reach this file, so it names none of Node's. */
 
+import type { ReplyMemory } from './reply-memory.ts';
+
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
+
+/** Reads a stream of events as it arrives. What it throws ends the request. */
+export interface EventReader {
+  /** About how many bytes it holds. */
+  readonly size: number;
+  feed(chunk: Uint8Array): void;
+  /** The reply's `text`. */
+  end(): string;
+}
 
 export interface HttpRequest {
   readonly method: 'GET' | 'POST';
@@ -13,6 +24,9 @@ export interface HttpRequest {
   readonly timeoutMs?: number;
   /** Give the reply as `bytes`, and no `text`. */
   readonly raw?: boolean;
+  /** Takes the reply, if that is a stream of events. */
+  readonly events?: EventReader;
+  readonly memory?: ReplyMemory;
 }
 
 export interface HttpReply {

@@ -15,6 +15,6 @@ export function retryAfterMs(headers: Headers, body: string, now: number = Date.
 }
 
 /** The wait before a retry: from 0.5 s, doubling to 8 s, less up to half at random. */
-export function backoffMs(retry: number): number {
-  return Math.min(500 * 2 ** retry, 8000) * (1 - Math.random() / 2);
+export function backoffMs(retry: number, jitter: number = Math.random()): number {
+  return Math.min(500 * 2 ** retry, 8000) * (1 - jitter / 2);
 }

@@ -27,20 +27,31 @@ export class BaseUrl {
     for (const [key, value] of Object.entries(query)) url.searchParams.set(key, String(value));
     this.origin = url.origin;
     this.hostname = url.hostname;
-    this.prefix = url.pathname.replace(/\/+$/, '').replace(/\/(?:chat\/completions|completions|responses|models)$/, '');
+    const path = url.pathname.replace(/\/+$/, '').replace(/\/(?:chat\/completions|completions|responses|models)$/, '');
+    this.prefix = path || (url.hostname.endsWith('.openai.azure.com') ? '/openai/v1' : '');
     this.#query = url.search;
     this.password = decode(url.password);
     const login = `${decode(url.username)}:${this.password}`;
     this.basicAuth = url.password ? `Basic ${Buffer.from(login).toString('base64')}` : undefined;
   }
 
-  /** `tokenize` is vLLM's one route outside `/v1`. */
   path(route: string): string {
-    return `${route === 'tokenize' ? this.prefix.replace(/\/v1$/, '') : this.prefix}/${route}${this.#query}`;
+    const prefix = this.#prefixOf(route);
+    if (route !== 'responses' || prefix === this.prefix) return `${prefix}/${route}${this.#query}`;
+    // Azure's /openai/v1 refuses the dated versions that a deployment's path needs.
+    const query = new URLSearchParams(this.#query);
+    if (/^\d/.test(query.get('api-version') ?? '')) query.delete('api-version');
+    return `${prefix}/${route}${query.size > 0 ? `?${query}` : ''}`;
   }
 
   /** For messages: with no query and no credentials. */
   show(route?: string): string {
-    return this.origin + this.prefix + (route ? `/${route}` : '');
+    return this.origin + (route ? `${this.#prefixOf(route)}/${route}` : this.prefix);
+  }
+
+  /** vLLM has `tokenize` outside `/v1`, and Azure has Responses outside a deployment's path. */
+  #prefixOf(route: string): string {
+    if (route === 'responses') return this.prefix.replace(/\/openai\/deployments\/[^/]+$/, '/openai/v1');
+    return route === 'tokenize' ? this.prefix.replace(/\/v1$/, '') : this.prefix;
   }
 }

@@ -1,27 +1,60 @@
-import { Failure } from '../../contract/failure.ts';
-import { assistantMessage, isMessage, newId, reasoningItem, reasoningOf, textOf } from '../../contract/items.ts';
-import { isObject } from '../../contract/json.ts';
-import { splitThinking } from '../../contract/thinking.ts';
-import type { ChatMessage, ChatToolCall, ContentPart, Fields, FunctionOutputItem, Item } from '../../contract/wire.ts';
-import { otherFields, present, TOKEN_KEYS, tokenInfoOf } from './fields.ts';
+/** Chat's messages as Responses items, and back. */
+import { Failure } from '../../../contract/failure.ts';
+import { assistantMessage, isMessage, newId, reasoningItem, reasoningOf, textOf } from '../../../contract/items.ts';
+import { isObject } from '../../../contract/json.ts';
+import { splitThinking } from '../../../contract/thinking.ts';
+import type {
+  ChatMessage,
+  ChatToolCall,
+  ContentPart,
+  Fields,
+  FunctionOutputItem,
+  Item,
+} from '../../../contract/wire.ts';
+import {
+  isContent,
+  isSet,
+  isText,
+  otherFields,
+  present,
+  TOKEN_KEYS,
+  tokenInfoOf,
+  type Warn,
+  warnOfOthers,
+} from '../fields.ts';
 
 /** How earlier thinking goes back to a Chat endpoint: as think tags, in the named fields, or not at all (`[]`). */
 export type ThinkingStyle = 'tags' | readonly string[];
 
 export interface MessageStyle {
   readonly thinking: ThinkingStyle;
+  /** The fields for thinking are sent on every assistant message, as DeepSeek demands. */
+  readonly evenIfEmpty?: boolean;
   /** Send token ids back on assistant messages. */
   readonly tokenIds?: boolean;
   readonly developerAsSystem?: boolean;
+  readonly warn?: Warn;
 }
 
 const REASONING_KEYS = ['reasoning_content', 'reasoning', 'thinking'];
+const UNCARRIED = ['annotations', 'audio', 'name'];
 const MESSAGE_KEYS = new Set([
-  ...['role', 'content', 'refusal', 'tool_calls', 'annotations', 'audio', 'function_call', 'name'],
+  ...['role', 'content', 'refusal', 'tool_calls', 'function_call'],
+  ...UNCARRIED,
   ...REASONING_KEYS,
   ...TOKEN_KEYS,
 ]);
 const CALL_KEYS = new Set(['id', 'type', 'function', 'index']);
+/** What is carried over, or means nothing to a model: of an item, of a part with text, and of a message to the model. */
+const ITEM_KEYS = new Set([
+  ...['type', 'id', 'status', 'role', 'content', 'summary', 'call_id', 'name', 'arguments', 'output'],
+  ...['chat_call_fields', 'chat_message_fields', ...TOKEN_KEYS],
+]);
+const TEXT_KEYS = new Set(['type', 'text', 'refusal']);
+const PROMPT_KEYS = new Set(['role', 'content', 'tool_call_id']);
+
+export const CHAT = 'Chat Completions';
+export const RESPONSES = 'the Responses API';
 
 /** Refuses what has no form in Chat Completions. */
 export function refuse(what: string): never {
@@ -29,11 +62,21 @@ export function refuse(what: string): never {
   throw new Failure('provider_refused', message, { status: 400 });
 }
 
-const isText = (part: ContentPart): boolean => typeof (part.text ?? part.refusal) === 'string';
-
 /** The parts of some content that are not text, such as images. */
 const mediaIn = (content: ChatMessage['content']): ContentPart[] =>
   Array.isArray(content) ? content.filter((part) => !isText(part)) : [];
+
+function warnOfTextFields(content: unknown, target: string, warn: Warn | undefined): void {
+  if (!Array.isArray(content)) return;
+  for (const part of content) if (isText(part)) warnOfOthers(part, TEXT_KEYS, "a text part's ", target, warn);
+}
+
+function warnOfItemFields(item: Item, warn: Warn | undefined): void {
+  if (!warn) return;
+  warnOfOthers(item, ITEM_KEYS, "an item's ", CHAT, warn);
+  if (item.name && isMessage(item)) warn(`a message's name has no form in ${CHAT}, and is left out`);
+  warnOfTextFields(item.content ?? item.output, CHAT, warn);
+}
 
 function partForChat(part: ContentPart): ContentPart {
   if (part.type === 'input_text' || part.type === 'output_text') return { type: 'text', text: part.text };
@@ -47,8 +90,9 @@ function partForChat(part: ContentPart): ContentPart {
 
 function partForResponses(part: ContentPart): ContentPart {
   if (part.type === 'text') return { type: 'input_text', text: part.text };
-  if (part.type === 'image_url' && isObject(part.image_url)) {
-    return { type: 'input_image', image_url: part.image_url.url, detail: part.image_url.detail ?? 'auto' };
+  if (part.type === 'image_url') {
+    const { url, detail } = isObject(part.image_url) ? part.image_url : { url: part.image_url, detail: undefined };
+    return { type: 'input_image', image_url: url, detail: detail ?? 'auto' };
   }
   return part.type === 'file' && isObject(part.file) ? { type: 'input_file', ...part.file } : part;
 }
@@ -64,8 +108,12 @@ function toolResult({ call_id, output }: FunctionOutputItem): { message: ChatMes
   };
 }
 
-/** One assistant turn, from its adjacent reasoning, message and call items. */
-export function foldTurn(items: readonly Item[], { thinking, tokenIds }: MessageStyle): ChatMessage {
+/**
+ * One assistant turn, from its adjacent reasoning, message and call items. With `asWritten`, think tags stay in its
+ * text whatever the style.
+ */
+export function foldTurn(items: readonly Item[], style: MessageStyle, asWritten = false): ChatMessage {
+  const { thinking, tokenIds, warn } = style;
   let [text, thought] = ['', ''];
   const calls: ChatToolCall[] = [];
   const extra: Record<string, unknown> = {};
@@ -74,16 +122,21 @@ export function foldTurn(items: readonly Item[], { thinking, tokenIds }: Message
     else if (item.type === 'function_call') {
       const call = { name: item.name, arguments: item.arguments };
       calls.push({ id: item.call_id, type: 'function', function: call, ...(item.chat_call_fields as Fields) });
-    } else if (isMessage(item)) text += textOf(item.content);
+    } else if (isMessage(item)) {
+      text += textOf(item.content);
+      for (const { type } of mediaIn(item.content))
+        warn?.(`a reply's ${type} part has no form in ${CHAT}, and is left out`);
+    } else warn?.(`a reply's ${item.type} item has no form in ${CHAT}, and is left out`);
+    warnOfItemFields(item, warn);
     Object.assign(extra, item.chat_message_fields, tokenIds && tokenInfoOf(item));
   }
   if (thinking === 'tags') text = (thought && `<think>${thought}</think>`) + text;
   else if (thinking.length > 0) {
-    const inline = splitThinking(text);
+    const inline = asWritten ? { thinking: '', answer: text } : splitThinking(text);
     text = inline.answer;
-    thought ||= inline.thinking;
-    if (thought) for (const key of thinking) extra[key] = thought;
-  }
+    thought = [thought, inline.thinking].filter(Boolean).join('\n');
+    if (thought || style.evenIfEmpty) for (const key of thinking) extra[key] = thought;
+  } else if (thought && !extra.reasoning_details) warn?.(`earlier thinking is not sent back over ${CHAT}`);
   if (calls.length === 0) return { role: 'assistant', content: text, ...extra };
   return { role: 'assistant', content: text || null, tool_calls: calls, ...extra };
 }
@@ -102,12 +155,15 @@ export function toMessages(
   };
   const attachments: ContentPart[] = [];
   for (const [index, item] of items.entries()) {
+    const [misplaced] = isMessage(item) && item.role !== 'user' ? mediaIn(item.content) : [];
+    if (misplaced) refuse(`an ${misplaced.type} part in a message of the role ${item.role}`);
     if (item.type === 'reasoning' || item.type === 'function_call' || item.role === 'assistant') {
       turn.push(item);
       if (item.generation_token_ids) endTurn();
       continue;
     }
     endTurn();
+    warnOfItemFields(item, style.warn);
     if (item.type === 'function_call_output') {
       const { message, attached } = toolResult(item);
       messages.push(message);
@@ -127,38 +183,50 @@ export function toMessages(
       messages[0] = { role: 'system', content: `${textOf(first.content)}\n\n${textOf(item.content)}` };
     } else messages.push({ role, content: textOf(item.content) });
   }
-  endTurn();
+  // A last assistant message is the start of the reply, and may well end within a thought.
+  if (turn.length > 0) messages.push(foldTurn(turn, style, true));
   return messages;
 }
 
 function thinkingIn(message: ChatMessage): string {
   const plain = REASONING_KEYS.map((key) => message[key]).find((value) => typeof value === 'string' && value);
   if (plain) return plain as string;
-  const details = Array.isArray(message.reasoning_details) ? (message.reasoning_details as Fields[]) : [];
+  const details = Array.isArray(message.reasoning_details) ? message.reasoning_details.filter(isObject) : [];
   const parts = Array.isArray(message.content) ? message.content.filter(({ type }) => type === 'thinking') : [];
-  const texts = [...details, ...parts].map((part) => textOf((part.text ?? part.summary ?? part.thinking) as string));
-  return texts.filter(Boolean).join('\n');
+  const texts = [...details, ...parts].map((part) => part.text ?? part.summary ?? part.thinking);
+  return texts.flatMap((text) => (isContent(text) && textOf(text)) || []).join('\n');
+}
+
+/** A message's calls. Older endpoints give a single one, as `function_call`. */
+export function callsIn({ tool_calls, function_call }: ChatMessage): readonly ChatToolCall[] {
+  if (isSet(tool_calls)) return tool_calls as ChatToolCall[];
+  return function_call ? [{ id: '', type: 'function', function: function_call as ChatToolCall['function'] }] : [];
 }
 
 /**
  * An assistant message as items: reasoning, message, then calls. Fields that we do not know stay on the items, since
  * some providers demand them back on the next turn.
  */
-export function unfoldTurn(message: ChatMessage, parseTags: boolean): Item[] {
+export function unfoldTurn(message: ChatMessage, parseTags: boolean, warn?: Warn): Item[] {
   const { content } = message;
+  const lost = [...mediaIn(content).map(({ type }) => type), ...UNCARRIED.filter((key) => isSet(message[key]))];
+  for (const what of lost)
+    if (what !== 'thinking') warn?.(`an assistant's ${what} has no form in ${RESPONSES}, and is left out`);
+  warnOfTextFields(content, RESPONSES, warn);
   const raw = textOf(Array.isArray(content) ? content.filter(({ type }) => type !== 'thinking') : content);
   const inline = parseTags ? splitThinking(raw) : { thinking: '', answer: raw };
   const thought = [thinkingIn(message), inline.thinking].filter(Boolean).join('\n');
   const items: Item[] = thought ? [reasoningItem(thought)] : [];
-  if (inline.answer) items.push(assistantMessage(inline.answer));
-  else if (message.refusal) {
-    items.push({ ...assistantMessage(''), content: [{ type: 'refusal', refusal: message.refusal }] });
-  }
-  for (const call of message.tool_calls ?? []) {
+  if (message.refusal) {
+    const said = inline.answer ? (assistantMessage(inline.answer).content as ContentPart[]) : [];
+    items.push({ ...assistantMessage(''), content: [...said, { type: 'refusal', refusal: message.refusal }] });
+  } else if (inline.answer) items.push(assistantMessage(inline.answer));
+  for (const call of callsIn(message)) {
     const id = call.id || newId('call');
     const { name = '', arguments: args = '' } = call.function ?? {};
     const others = otherFields(call, CALL_KEYS);
     const text = typeof args === 'string' ? args : JSON.stringify(args);
+    if (!call.function) warn?.(`a ${call.type} tool call has no form in ${RESPONSES}, and is sent empty`);
     const item = { type: 'function_call', id, call_id: id, name, arguments: text, status: 'completed' } as const;
     items.push(others ? { ...item, chat_call_fields: others } : item);
   }
@@ -168,10 +236,12 @@ export function unfoldTurn(message: ChatMessage, parseTags: boolean): Item[] {
 }
 
 /** Chat messages as Responses items. */
-export function toItems(messages: readonly ChatMessage[]): Item[] {
+export function toItems(messages: readonly ChatMessage[], warn?: Warn): Item[] {
   return messages.flatMap((message): Item[] => {
     const { role, content } = message;
-    if (role === 'assistant') return unfoldTurn(message, false);
+    if (role === 'assistant') return unfoldTurn(message, false, warn);
+    warnOfOthers(message, PROMPT_KEYS, "a message's ", RESPONSES, warn);
+    warnOfTextFields(content, RESPONSES, warn);
     const parts = typeof content === 'string' ? content : (content ?? []).map(partForResponses);
     if (role !== 'tool') return [{ role, content: parts }];
     const output = mediaIn(content).length > 0 ? parts : textOf(content);
