@@ -8,6 +8,7 @@ export default defineAgent({
     tiebreak_token_factor: Nullable(Type.Number({ minimum: 0, description: 'The most that a longer reply loses' })),
     max_trajectory_tokens: Nullable(Type.Integer({ minimum: 1, description: 'The length a trainer fits groups to' })),
   }),
+  forks: true,
   misplacedKeys: RETIRED_KEYS,
   seats: (config) => ({ policy: config as unknown as SeatConfig }),
 

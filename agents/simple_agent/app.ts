@@ -8,10 +8,10 @@ import {
   ModelRef,
   Nullable,
   ResourcesRef,
-  runToolCall,
   type Session,
   type Static,
   Type,
+  toolResult,
 } from 'ng-gym';
 
 const Config = Type.Object({
@@ -45,7 +45,7 @@ async function loop(
       return;
     }
     for (const item of calls) {
-      const output = await runToolCall(session, item, call).catch(tell);
+      const output = await toolResult(session, item, call).catch(tell);
       conversation.add({ type: 'function_call_output', call_id: item.call_id, output });
     }
     if (config.max_steps && conversation.turns >= config.max_steps) return conversation.stop('max_steps');

@@ -70,11 +70,15 @@ async function startSidecar(context: Context, judgeUrl: string): Promise<Sidecar
       problems.push(error.message);
       continue;
     }
-    const sidecar = await Sidecar.start(`the Python sidecar of ${name}`, (access) => ({
-      command,
-      args: [join(PACKAGE_ROOT, 'agents/verifiers/sidecar/ng_serve.py')],
-      env: { ...variables(config, judgeUrl), NG_SIDECAR: JSON.stringify({ ...config, ...source, ...access, api }) },
-    }));
+    const sidecar = await Sidecar.start(
+      `the Python sidecar of ${name}`,
+      (access) => ({
+        command,
+        args: [join(PACKAGE_ROOT, 'agents/verifiers/sidecar/ng_serve.py')],
+        env: { ...variables(config, judgeUrl), NG_SIDECAR: JSON.stringify({ ...config, ...source, ...access, api }) },
+      }),
+      context.log,
+    );
     const status = await ask(sidecar, 'status');
     if (!status.refusal) {
       if (installation) remember(context, source, { ...installation, api });

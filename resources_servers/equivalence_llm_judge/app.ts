@@ -44,6 +44,8 @@ export default defineResourcesServer({
     if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
   },
 
+  oneCopy: (config) => Boolean(config.judge_endpoint_max_concurrency),
+
   setup(context) {
     const { name, config, link, log, host } = context;
     const { template, labels, builtIn } = promptOf(context);

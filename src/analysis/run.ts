@@ -4,7 +4,7 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
 import { isMasked } from '../contract/rollout.ts';
 import type { Fields } from '../contract/wire.ts';
-import { type Line, readLines, type Span } from '../runs/store/journal.ts';
+import { type JournalLine, readLines, type Span } from '../runs/store/journal.ts';
 import { lockHolder } from '../runs/store/lock.ts';
 import { type Manifest, readManifest } from '../runs/store/manifest.ts';
 import { asName, asNumber, hashOf, idOf, promptHash } from './fields.ts';
@@ -195,11 +195,11 @@ export class Run {
     for (const [pair, own] of failed) if (!scored.has(pair)) yield { ...own, row: readRow(own.place) };
   }
 
-  async *#rows(file: string): AsyncIterable<Line & { readonly row: Fields }> {
+  async *#rows(file: string): AsyncIterable<JournalLine & { readonly row: Fields }> {
     const name = file === this.source ? this.path : file;
     const damaged: number[] = [];
     for await (const line of readLines(file)) {
-      if (line.row) yield line as Line & { readonly row: Fields };
+      if (line.row) yield line as JournalLine & { readonly row: Fields };
       else if (line.ended) damaged.push(line.number);
       else this.notices.add(`${name}:${line.number} is cut short (a torn last line), and is left out`);
     }

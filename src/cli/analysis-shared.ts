@@ -1,8 +1,10 @@
 /** What the commands that read runs have in common. */
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { Graph } from '../config/graph.ts';
 import { UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
+import type { Reload } from '../runs/store/resume.ts';
 import { log } from '../support/log.ts';
 import { asMarkdown, asText, type Section } from './sections.ts';
 import { type CommonFlags, type ConfigFlags, graphFrom, type InputFlags, print } from './shared.ts';
@@ -40,12 +42,14 @@ export async function scoringGraphFrom(
   args: readonly string[],
   flags: ConfigFlags & InputFlags,
   values: Fields = {},
-): Promise<{ graph: Graph; input: string }> {
+): Promise<{ graph: Graph; reload: Reload; input: string }> {
   const { loadScoringGraph } = await import('../analysis/scoring-graph.ts');
-  const graph = await loadScoringGraph((policy) => graphFrom(args, flags, { ...values, ...policy }));
+  const reload: Reload = (source) =>
+    loadScoringGraph((policy) => graphFrom(args, flags, { ...values, ...policy }, source));
+  const graph = await reload({});
   const input = graph.settings.input_jsonl_fpath;
   if (!input) throw new UsageError('there is nothing to score; add --input FILE');
-  return { graph, input };
+  return { graph, reload, input };
 }
 
 /** Adds the flags that say how to read answers that were made elsewhere. */

@@ -24,6 +24,7 @@ import * as schema from './commands/schema.ts';
 import * as validate from './commands/validate.ts';
 import * as view from './commands/view.ts';
 import * as worker from './commands/worker.ts';
+import { exit, guardExitCode } from './exit.ts';
 import { EXIT } from './shared.ts';
 
 const program = new Command('ng')
@@ -60,8 +61,11 @@ const wantsJson = process.argv.includes('--json');
 if (wantsJson) Object.assign(console, { log: console.error, info: console.error, debug: console.error });
 // A reader that has had enough, such as `head`, is no reason to stop a run.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
+// Past ulimit -f a write should fail, with a message. Node ignores this signal, but write-file-atomic undoes that.
+process.on('SIGXFSZ', () => {});
 await configureLog('info', 'text');
-watchForStrayErrors();
+watchForStrayErrors(() => exit(EXIT.stopped));
+guardExitCode();
 
 try {
   await program.parseAsync();
@@ -77,4 +81,4 @@ try {
 }
 // A tool that never returned may still hold a timer or a socket.
 await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write('', done))));
-process.exit();
+exit();

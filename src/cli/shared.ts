@@ -1,10 +1,13 @@
 /** The arguments, flags and exit codes that commands have in common. */
+
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ConfigSource, Graph } from '../config/graph.ts';
 import { Failure } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
+import { describeStall, STALL_ADVICE } from '../runtime/watchdog/stall.ts';
 import { configureLog, LOG_LEVELS, type LogLevel, log } from '../support/log.ts';
+import { exit } from './exit.ts';
 
 export const EXIT = { ok: 0, stopped: 1, usage: 2, someFailed: 3, SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
 
@@ -125,7 +128,12 @@ export async function graphFrom(
     ...source,
   });
   for (const warning of graph.warnings) log.warnOnce(warning);
-  return graph;
+  if (![...graph.servers.values()].some(({ file }) => file)) return graph;
+  const { watched } = await import('../runtime/watchdog/watchdog.ts');
+  return watched(graph, (stall) => {
+    log.error(`${describeStall(stall)}, so ng cannot go on. ${STALL_ADVICE}. What was scored is kept`);
+    exit(EXIT.stopped);
+  });
 }
 
 /** Prints a command's result: as one JSON line under `--json`, else as text. */
@@ -149,12 +157,12 @@ export function catchInterrupts(): Interruption {
   for (const name of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
     process.on(name, () => {
       // npm passes on the Ctrl+C that the terminal has already sent, so a quick second one is no second press.
-      if (first > 0 && performance.now() - first > 500) process.exit(state.exitCode);
+      if (first > 0 && performance.now() - first > 500) exit(state.exitCode);
       if (first > 0) return;
       first = performance.now();
       state.exitCode = EXIT[name];
       controller.abort(new Failure('cancelled', 'the run was interrupted before this rollout was scored'));
-      setTimeout(() => process.exit(state.exitCode), 10_000).unref();
+      setTimeout(() => exit(state.exitCode), 10_000).unref();
     });
   }
   return state;

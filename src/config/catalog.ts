@@ -65,6 +65,9 @@ async function makeLoader(): Promise<Jiti> {
   const virtualModules = {
     'ng-gym': await importOwn('src/index.ts'),
     'ng-gym/toolkit': await importOwn('src/toolkit.ts'),
+    get 'ng-gym/run'(): Promise<unknown> {
+      return importOwn('src/run.ts');
+    },
     get 'ng-gym/math'(): Promise<unknown> {
       return importOwn('src/rewards/math/index.ts');
     },

@@ -38,6 +38,12 @@ export interface ServerNode {
   readonly port?: number;
 }
 
+/** A value that a resumed run began with. Undefined takes the key out. */
+export interface RestoredValue {
+  readonly path: readonly string[];
+  readonly value: unknown;
+}
+
 /** What a graph is loaded from. */
 export interface ConfigSource {
   readonly files: readonly string[];
@@ -45,6 +51,7 @@ export interface ConfigSource {
   readonly overrides?: readonly string[];
   /** Top-level values from flags, such as `policy_base_url`. They win over everything, and are never interpolated. */
   readonly values?: Fields;
+  readonly restored?: readonly RestoredValue[];
   /** Trainer commands set this, so that they never train on the embedded model by default. */
   readonly ignoreDefaultPolicy?: boolean;
 }
@@ -57,6 +64,8 @@ export interface Graph {
   readonly settings: Settings;
   /** The whole resolved config as upstream's loader would give it, generated servers and secrets included. */
   readonly values: Fields;
+  /** The dotted paths in `values` that are ng's choice: a shipped config has them, or they were restored. */
+  readonly shipped: ReadonlySet<string>;
   /** The folders of the config files. */
   readonly folders: readonly string[];
   readonly warnings: readonly string[];

@@ -8,6 +8,7 @@ import { type BuiltIn, listBuiltIns } from './catalog.ts';
 import { propertiesOf, type Schema } from './conform.ts';
 import { Findings } from './findings.ts';
 import type { ConfigSource, Graph, ServerNode } from './graph.ts';
+import { hookProblems } from './hooks.ts';
 import { outlineOf } from './outline.ts';
 import { resolveTree } from './resolve.ts';
 import { CommonKeys, checkServer } from './servers.ts';
@@ -30,7 +31,7 @@ export async function loadGraph(
 ): Promise<Graph> {
   const findings = new Findings();
   const resolved = withoutStrayOverrides(resolveTree(source, findings), findings);
-  const { tree, folders } = resolved;
+  const { tree, folders, shipped } = resolved;
   addRelays(tree, 'all');
   const outline = outlineOf(tree, builtIns, findings);
   const settings = checkSettings(resolved, outline, findings);
@@ -48,10 +49,11 @@ export async function loadGraph(
     checkOverriddenKeys(resolved, node, [key], [propertiesOf(Settings as Schema)[key] ?? {}], findings);
   }
   for (const block of findings.count === 0 ? outline.blocks : []) {
-    const { definition, config, placement } = servers.get(block.name) ?? {};
-    if (!config || placement?.kind === 'url') continue;
+    const server = servers.get(block.name);
+    if (!server || server.placement.kind === 'url') continue;
     const lookUp = ({ name }: Ref): Neighbour => servers.get(name) ?? { refs: [] };
-    for (const { key, message } of definition?.checkRefs?.(config, lookUp, block.name) ?? []) {
+    const ofRefs = server.definition?.checkRefs?.(server.config, lookUp, block.name) ?? [];
+    for (const { key, message } of [...ofRefs, ...hookProblems(server, servers)]) {
       const path = key ? key.split('.') : [];
       findings.problem(placeAt(block.node, path), [...block.path, ...path], message);
     }
@@ -63,5 +65,14 @@ export async function loadGraph(
     findings.problem(undefined, [], `${subject}; name one that defines servers, such as configs/multichallenge.yaml`);
   }
   findings.throwIfAny();
-  return { source, servers, settings, values: toPlain(tree) as Fields, folders, warnings: findings.warnings, log };
+  return {
+    source,
+    servers,
+    settings,
+    values: toPlain(tree) as Fields,
+    shipped,
+    folders,
+    warnings: findings.warnings,
+    log,
+  };
 }

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
+import { dirname, relative, resolve } from 'node:path';
 import type { Fields } from '../contract/wire.ts';
+import { PACKAGE_ROOT } from '../support/paths.ts';
 import { rememberSecrets } from '../support/secrets.ts';
 import { addRelays, checkModelPairings, spreadSkipVerification, swapAgents, swappedNames } from './agents.ts';
 import { hasServerType } from './blocks.ts';
@@ -23,9 +24,13 @@ import {
   merge,
   type Node,
   type Path,
+  type Place,
   rebuilt,
+  someNode,
   stringOf,
+  templateOf,
   toPlain,
+  walk,
 } from './tree.ts';
 import { readYaml } from './yaml-file.ts';
 
@@ -35,6 +40,7 @@ export interface Resolved {
   readonly folders: readonly string[];
   /** The dotted keys that an interpolation, a directive or the policy has read. */
   readonly used: ReadonlySet<string>;
+  readonly shipped: ReadonlySet<string>;
 }
 
 /** Whether an interpolation, a directive or the policy has read a key, or something within it. */
@@ -53,6 +59,9 @@ const FLAGS: Readonly<Record<string, string>> = {
   limit: '--limit',
   num_samples_in_parallel: '--concurrency',
 };
+
+const SHIPPED_FILE = /^(?:configs|resources_servers|agents|model_servers)[/\\]/;
+const RESTORED: Place = { kind: 'generated', label: "the run's manifest" };
 
 const CREDENTIAL = /(?:api_key|auth_token|password)$/;
 
@@ -122,6 +131,18 @@ function interpolate(root: MapNode, resolver: Resolver, findings: Findings): Map
   return tree;
 }
 
+/** An interpolation is left out, since what it reads may be the user's. */
+function shippedIn(root: MapNode): Set<string> {
+  const isOurs = (place: Place): boolean =>
+    place === RESTORED || (place.kind === 'file' && SHIPPED_FILE.test(relative(PACKAGE_ROOT, place.file)));
+  const isOpen = (node: Node): boolean => !isOurs(node.place) || Boolean(templateOf(node)?.includes('${'));
+  const paths = new Set<string>();
+  walk(root, (node, path) => {
+    if (node.kind === 'map' ? isOurs(node.place) : !someNode(node, isOpen)) paths.add(path.join('.'));
+  });
+  return paths;
+}
+
 /** Takes a config from its files to its final values. It throws only when it cannot go on; see `findings` after. */
 export function resolveTree(source: ConfigSource, findings: Findings): Resolved {
   rememberSecrets(source.values);
@@ -148,6 +169,11 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   swapAgents(root, findings);
   for (const override of waiting) applyOverride(root, override, findings);
   const late = settlePolicy(root, policyReference(root), useDefault, findings);
+  for (const { path, value } of source.restored ?? []) {
+    remove(root, path);
+    if (value !== undefined)
+      applyOverride(root, { path, value: fromPlain(value, RESTORED), place: RESTORED }, findings);
+  }
   routeRenamedAgents(root);
   addRelays(root, 'with an entrypoint');
   spreadSkipVerification(root);
@@ -156,7 +182,7 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   const resolver = new Resolver(root);
   const tree = interpolate(root, resolver, findings);
   rememberSecrets(toPlain(tree));
-  return { tree, folders, used: new Set([...resolver.used, ...sources, ...early, ...late]) };
+  return { tree, folders, shipped: shippedIn(root), used: new Set([...resolver.used, ...sources, ...early, ...late]) };
 }
 
 /** The merged and resolved values of a config, with no check of its servers. Throws a `UsageError`. */

@@ -39,6 +39,8 @@ export const CommonKeys = Type.Object({
   auth_token: Nullable(Type.String()),
   host: Nullable(Type.String()),
   port: Nullable(Type.Integer({ minimum: 0, maximum: 65535 })),
+  max_sessions: Nullable(Type.Integer({ minimum: 1, description: 'Open sessions; further rollouts wait' })),
+  num_rollouts_per_prompt: Nullable(Type.Integer({ minimum: 1, description: "The size of a trainer's groups" })),
   datasets: Nullable(Type.Array(DatasetEntry)),
 });
 type Common = PlacementKeys & { host?: string | null; port?: number | null; datasets?: DatasetEntry[] | null };

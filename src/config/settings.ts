@@ -32,6 +32,8 @@ export const Settings = Type.Object({
   max_in_flight: Type.Integer({ minimum: 1, default: LIMITS.inFlight, description: 'Requests that one server holds' }),
   rollout_timeout_s: seconds(21_600, 'The deadline of one rollout'),
   tool_timeout_s: seconds(600, 'The deadline of one tool call'),
+  stall_timeout_s: seconds(30, "How long a server's own code may compute without yielding"),
+  group_timeout_s: seconds(1800, 'How long an answer on /verify waits for the rest of its group'),
   session_ttl_s: seconds(21_600, 'How long an idle session lives'),
   max_sessions: Type.Integer({ minimum: 1, default: LIMITS.sessions, description: 'Open sessions on one server' }),
   default_host: Type.String({ default: '127.0.0.1', description: 'The address that servers bind' }),

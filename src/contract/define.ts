@@ -67,6 +67,8 @@ interface Common<C extends TSchema, State> {
   /** Runs once, before the first call. It may take links, but must not call them yet. */
   setup?(context: SetupContext<Static<C>>): Awaitable<State>;
   teardown?(state: State): Awaitable<void>;
+  /** True if it keeps a limit that copies would multiply. All workers then share one copy. */
+  oneCopy?(config: Static<C>): boolean;
 }
 
 interface TakesRows<C extends TSchema, T extends TSchema> {
@@ -94,7 +96,8 @@ export type Tool<Session, Context> = {
 };
 
 /**
- * A tool, or a route. Its arguments are checked before it runs, and its result is sent as JSON.
+ * A tool, or a route. Its arguments are checked before it runs, and its result is sent as JSON, unless
+ * it comes from `toolText` or `toolContent`.
  * Annotate the `session` parameter to have it type-checked against the server's.
  * @example tool(Type.Object({ count: Type.Integer() }), ({ count }, session) => ({ total: session.total += count }))
  */
@@ -119,12 +122,22 @@ export interface VerifyContext<Config, State, T, Session> extends CallContext<Co
 export interface ResourcesSpec<C extends TSchema, T extends TSchema, State, Session>
   extends Common<C, State>,
     TakesRows<C, T> {
-  /** Makes one rollout's state: plain data, because a fork clones it. */
+  /** Makes one rollout's state. It is copied, with its classes, unless the server has `closeSession`. */
   session?(task: Task<T>, context: CallContext<Static<C>, State>): Awaitable<Session>;
+  /** Runs once for every session and fork, however it ends. With it, a session may hold anything live. */
+  closeSession?(session: NoInfer<Session>, context: CallContext<Static<C>, State>): unknown;
+  /** Copies a session, for an agent that tries several replies on one state. */
+  forkSession?(session: NoInfer<Session>, context: CallContext<Static<C>, State>): Awaitable<NoInfer<Session>>;
+  /** The most sessions that may be open; further rollouts wait. The key `max_sessions` in its block overrides it. */
+  maxSessions?(config: Static<C>): number;
   /** The reply to `/seed_session`. */
   seeded?(session: Session, context: CallContext<Static<C>, State>): Fields;
   /** What the policy may call. A row without `tools` is offered all of them. */
   readonly tools?: Readonly<Record<string, Tool<NoInfer<Session>, NoInfer<CallContext<Static<C>, State>>>>>;
+  /** Further tools, known only once `setup` has run. */
+  findTools?(
+    context: CallContext<Static<C>, State>,
+  ): Awaitable<Readonly<Record<string, Tool<NoInfer<Session>, NoInfer<CallContext<Static<C>, State>>>>>>;
   /** Further POST routes, for agents and trainers. The policy cannot call them. */
   readonly routes?: Readonly<Record<string, Tool<NoInfer<Session>, NoInfer<CallContext<Static<C>, State>>>>>;
   /** Scores an answer. The policy's faults get a reward; for anything else, throw. */
@@ -138,6 +151,27 @@ export interface ResourcesSpec<C extends TSchema, T extends TSchema, State, Sess
   goldAnswer?(task: Task<T>, config: Static<C>): string | undefined;
 }
 
+/** One rollout of a group. */
+export interface GroupMember<Session> {
+  readonly response: ModelResponse;
+  /** The text of the policy's last message, without its thinking. */
+  readonly answer: string;
+  readonly session: Session;
+}
+
+export interface GroupContext<Config, State, T, Session> extends CallContext<Config, State> {
+  readonly task: T;
+  readonly members: readonly GroupMember<Session>[];
+}
+
+/** A resources server that scores a task's rollouts against each other. */
+export interface GroupResourcesSpec<C extends TSchema, T extends TSchema, State, Session>
+  extends Omit<ResourcesSpec<C, T, State, Session>, 'verify'> {
+  readonly verify?: undefined;
+  /** Gives one verdict a member, in order. If it throws, the whole group fails. */
+  verifyGroup(context: GroupContext<Static<C>, State, Task<T>, Session>): Awaitable<readonly Verdict[]>;
+}
+
 export interface EpisodeContext<Config, State, T, SeatName extends string> extends CallContext<Config, State> {
   readonly task: T;
   readonly seats: Readonly<Record<SeatName, SeatHandle>>;
@@ -148,6 +182,8 @@ export interface AgentSpec<C extends TSchema, T extends TSchema, State, SeatName
     TakesRows<C, T> {
   /** The roles in an episode, by name. */
   seats(config: Static<C>): Readonly<Record<SeatName, SeatConfig>>;
+  /** It forks the sessions of its `resources_server`, which must then be able to copy them. */
+  readonly forks?: boolean;
   /** Plays one episode: starts traces on the seats, and scores them. If it throws, the episode fails. */
   run(context: EpisodeContext<Static<C>, State, Task<T>, NoInfer<SeatName>>): Promise<void>;
   /** Serves `/v1/responses`: the loop without seeding or scoring. */
@@ -172,6 +208,7 @@ export interface ModelSpec<C extends TSchema, State> extends Common<C, State> {
 /** The runtime's view of each kind of server, with the author's own types erased. */
 export type ResourcesDefinition = ResourcesSpec<TObject, NoKeys, unknown, unknown> & {
   readonly type: 'resources_servers';
+  readonly verifyGroup?: GroupResourcesSpec<TObject, NoKeys, unknown, unknown>['verifyGroup'];
 };
 export type AgentDefinition = AgentSpec<TObject, NoKeys, unknown, string> & { readonly type: 'responses_api_agents' };
 export type ModelDefinition = ModelSpec<TObject, unknown> & { readonly type: 'responses_api_models' };
@@ -190,7 +227,7 @@ export function defineResourcesServer<
   T extends TSchema = NoKeys,
   State = undefined,
   Session = undefined,
->(spec: ResourcesSpec<C, T, State, Session>): ResourcesDefinition {
+>(spec: ResourcesSpec<C, T, State, Session> | GroupResourcesSpec<C, T, State, Session>): ResourcesDefinition {
   return { ...spec, type: 'resources_servers' } as unknown as ResourcesDefinition;
 }
 

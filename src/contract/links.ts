@@ -1,9 +1,20 @@
 import type { Episode } from './episode.ts';
 import type { Ref, ServerType } from './refs.ts';
+import type { ToolResult } from './tool-output.ts';
 import type { AggregateMetrics, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
 
 /** Calls and tokens by model server, added up over one rollout. */
 export type UsageByModel = Record<string, { calls: number; input_tokens: number; output_tokens: number }>;
+
+/** A rollout's place among those that `verifyGroup` scores together. */
+export interface GroupPlace {
+  readonly id: string;
+  readonly size: number;
+  /** Without one, it takes the next free place. */
+  readonly index?: number;
+  /** Set by the link that is asked to verify it. */
+  answer?: ModelResponse;
+}
 
 /** What every call made for one rollout shares. Pass it on, so that the call ends when the rollout does. */
 export interface Call {
@@ -16,6 +27,7 @@ export interface Call {
   /** The rollout's place in a run. */
   readonly taskIndex?: number;
   readonly rolloutIndex?: number;
+  readonly group?: GroupPlace;
   /** The reply should end in one of these. A model server that can enforce that does; others ignore it. */
   readonly labels?: readonly string[];
   /** The reply should begin with this, such as `<think>`. A model server that can prefill it does. */
@@ -27,7 +39,7 @@ export interface Call {
 }
 
 /** Keeps one judge's replies. */
-export interface VerdictCache {
+export interface JudgeCache {
   /** What `read` makes of the reply that is kept for a question; or else the result of `ask`, kept if it can be read. */
   through<T extends { readonly response: ModelResponse }>(
     question: unknown,
@@ -36,10 +48,13 @@ export interface VerdictCache {
   ): Promise<T>;
 }
 
+/** @deprecated Use `JudgeCache`. */
+export type VerdictCache = JudgeCache;
+
 export interface ModelLink {
   readonly name: string;
   /** Set under `judge_cache`. Only `askJudge` uses it, so a policy's replies are never reused. */
-  verdicts?: VerdictCache;
+  verdicts?: JudgeCache;
   /** One reply. Retries are done by now: a rejection is a `Failure`, and final. */
   respond(params: ResponseParams, call: Call): Promise<ModelResponse>;
 }
@@ -50,6 +65,8 @@ export interface Session {
   readonly seeded: Fields;
   /** Runs a tool for the policy, and gives the text that it sees. A bad call gives an error text, and does not throw. */
   callTool(name: string, args: unknown, call: Call): Promise<string>;
+  /** As `callTool`, for a tool that may give images. `toolResult` is the easier way to call it. */
+  useTool?(name: string, args: unknown, call: Call): Promise<ToolResult>;
   /** Calls one of the server's `routes` for the agent. Any refusal throws. */
   request(route: string, body: unknown, call: Call): Promise<unknown>;
   verify(response: ModelResponse, call: Call): Promise<Verdict>;
@@ -61,7 +78,9 @@ export interface Session {
 
 export interface ResourcesLink {
   readonly name: string;
-  /** Starts a session for a row. */
+  /** The row with the tools that the server found when it started, unless the row lists its own. */
+  offerTools?(row: Row, call: Call): Promise<Row>;
+  /** Starts a session for a row, once the server has room for one. It ends with the call at the latest. */
   open(row: Row, call: Call): Promise<Session>;
   /** The session that `call.cookies` names, which an outside caller seeded and will verify. */
   attach(row: Row, call: Call): Session;
@@ -75,6 +94,10 @@ export interface ResourcesLink {
 
 export interface AgentLink {
   readonly name: string;
+  /** Whether its resources server scores whole groups. An episode with no `call.group` is then a group of one. */
+  readonly scoresGroups?: boolean;
+  /** The rollouts that have stalled a process of ours since a time of `performance.now()`, and so failed others. */
+  stalledBy?(since: number): Promise<readonly string[]>;
   /** Runs one episode. Never rejects: a failure is an episode that is not ok. */
   episode(row: Row, call: Call): Promise<Episode>;
   /** Scores a stored answer with no policy call, or gives undefined if this agent cannot. */

@@ -1,24 +1,19 @@
 import type { Graph } from '../config/graph.ts';
 import { messageOf } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
-import { RowPreparer } from '../runtime/rows/rows.ts';
-import type { Runtime } from '../runtime/runtime.ts';
+import type { RowPreparer } from '../runtime/rows/rows.ts';
 import { untilAborted } from '../support/abort.ts';
-import { collectGarbageSooner } from '../support/heap.ts';
-import { startCrew } from './executors/local.ts';
-import type { QueueRunner } from './executors/queue/coordinator.ts';
+import type { QueueExecutor } from './executors/queue/coordinator.ts';
+import { openQueue, type Started } from './executors/start.ts';
+import { jobsOf } from './grouping.ts';
 import { planRun } from './plan.ts';
-import { pump } from './scheduler.ts';
+import { schedule } from './scheduler.ts';
 import { type RunFiles, timestampedOutput } from './store/files.ts';
 import type { RunStatus } from './store/manifest.ts';
 import { writeMetrics } from './store/metrics-file.ts';
 import { type OutputMode, RunStore } from './store/store.ts';
 import { type Summary, summarise } from './summary.ts';
 import { keptIfSmall, TaskSource, type Tasks } from './tasks.ts';
-
-export const DEFAULT_CONCURRENCY = 256;
-/** Rollouts that a coordinator keeps in the queue or on its workers. */
-const DEFAULT_QUEUED = 4096;
 
 export interface Progress {
   readonly planned: number;
@@ -29,14 +24,15 @@ export interface Progress {
   readonly rewardSum: number;
 }
 
-export interface CollectOptions {
-  readonly input: string;
-  /** Makes the run's tasks, where they are not simply the input's rows. */
-  tasksFrom?(source: TaskSource): Promise<Tasks>;
-  readonly mode: OutputMode;
+export interface RunOptions {
+  /** The default is the config's, or else a new file under `results/`. */
+  readonly output?: string;
+  /** What to do with an output that exists. Under `new`, the default, it is refused. */
+  readonly mode?: OutputMode;
+  /** A bad row becomes a failure. Without this, one refuses the run. */
   readonly skipBadRows?: boolean;
-  /** Interrupts the run. What was scored is kept. */
-  readonly signal: AbortSignal;
+  /** @internal Makes the run's tasks, where they are not simply the input's rows. */
+  tasksFrom?(graph: Graph, source: TaskSource): Promise<Tasks>;
   /** Called at the start, and after each rollout. */
   onProgress?(progress: Progress): void;
 }
@@ -54,30 +50,24 @@ export interface RunResult extends Summary {
  * Collects rollouts into a run's files. Bad config or data throws `UsageError` before any model is called.
  * An interruption before the run begins throws the signal's reason, and leaves the output as it was.
  */
-export async function collect(graph: Graph, options: CollectOptions): Promise<RunResult> {
-  const { settings } = graph;
-  const { signal } = options;
-  const rows = new RowPreparer(graph);
-  const opened = await untilAborted(TaskSource.open(graph, rows, options.input), signal);
-  const source = (await untilAborted(options.tasksFrom?.(opened), signal)) ?? keptIfSmall(opened);
-  const plan = await planRun(source, options.skipBadRows ?? false, signal);
-  const output = settings.output_jsonl_fpath ?? timestampedOutput(settings.results_dir, graph.source.files[0] ?? 'run');
-  const store = await RunStore.open(output, options.mode, graph, plan);
-  let runtime: Runtime | undefined;
-  let queue: QueueRunner | undefined;
+export async function runToFiles(
+  graph: Graph,
+  rows: RowPreparer,
+  input: string,
+  start: (agents: readonly string[], alone: boolean) => Promise<Started>,
+  options: RunOptions & { readonly signal: AbortSignal },
+): Promise<RunResult> {
+  const { signal, mode = 'new' } = options;
+  const opened = await untilAborted(TaskSource.open(graph, rows, input), signal);
+  const source = (await untilAborted(options.tasksFrom?.(graph, opened), signal)) ?? keptIfSmall(opened);
+  const plan = await planRun(graph, source, options.skipBadRows ?? false, signal);
+  const output = options.output ?? timestampedOutput(graph.settings.results_dir, graph.source.files[0] ?? 'run');
+  const store = await RunStore.open(output, mode, graph, plan);
+  let queue: QueueExecutor | undefined;
   let finished = false;
   try {
-    if (settings.queue_url) {
-      const { QueueRunner } = await import('./executors/queue/coordinator.ts');
-      queue = await QueueRunner.open(graph, plan.agents, store.id, store.files.rollouts);
-    }
-    const starting = startCrew(queue ? { ...graph, settings: { ...settings, workers: 1 } } : graph, plan.agents, rows);
-    const crew = await untilAborted(starting, signal).catch((error) => {
-      starting.then((late) => late.runtime.close()).catch(() => {});
-      throw error;
-    });
-    runtime = crew.runtime;
-    collectGarbageSooner();
+    queue = await openQueue(graph, plan.agents, store.id, store.files.rollouts);
+    const { runtime, executor } = await untilAborted(start(plan.agents, queue !== undefined), signal);
     store.begin();
     const began = performance.now();
     const progress = {
@@ -89,26 +79,36 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     };
     for (const { reward } of store.scored.values()) progress.rewardSum += Number(reward);
     options.onProgress?.(progress);
-    let reason = await pump(source, store, queue ?? crew.runner, {
-      concurrency: settings.num_samples_in_parallel ?? (queue ? DEFAULT_QUEUED : DEFAULT_CONCURRENCY),
+    const jobs = jobsOf(graph, source, plan.groups, (rollout, pair) =>
+      store.scored.has(pair) ? undefined : { ...rollout, stored: store.storedAnswer(pair) ?? rollout.stored },
+    );
+    const error = await schedule(graph, jobs, queue ?? executor, {
       signal,
-      onOutcome({ failure, digest }) {
-        progress[failure ? 'failed' : 'scored']++;
-        if (!failure) progress.rewardSum += Number(digest.reward);
+      record(outcomes) {
+        store.record(outcomes);
+        for (const { failure, digest } of outcomes) {
+          progress[failure ? 'failed' : 'scored']++;
+          if (!failure) progress.rewardSum += Number(digest.reward);
+        }
         options.onProgress?.(progress);
       },
     });
     const seconds = (performance.now() - began) / 1000;
 
+    let reason = error ? messageOf(error) : undefined;
     const statusNow = (): RunResult['status'] => (reason ? 'stopped' : signal.aborted ? 'interrupted' : 'complete');
-    finished = statusNow() === 'complete';
     let key_metrics = {};
     try {
-      store.finish(statusNow());
-      key_metrics = await writeMetrics(runtime, store, statusNow() !== 'complete');
+      const metrics = writeMetrics(runtime, store, statusNow() !== 'complete');
+      // Metrics may take minutes, so the books are checked after them.
+      key_metrics = await metrics.finally(() => {
+        reason = store.audit(plan, statusNow() === 'complete') ?? reason;
+        store.finish(statusNow());
+      });
     } catch (error) {
-      reason ??= `cannot finish the files of ${output}: ${messageOf(error)}. Free some disk space`;
+      reason ??= store.explain(error, 'finish the files of').message;
     }
+    finished = statusNow() === 'complete';
     const summary = summarise(
       [...store.scored.values()],
       [...store.failed.values()].map(({ digest }) => digest),
@@ -117,7 +117,6 @@ export async function collect(graph: Graph, options: CollectOptions): Promise<Ru
     return { status: statusNow(), reason, ...summary, key_metrics, files: store.files, seconds };
   } finally {
     await queue?.close(finished);
-    await runtime?.close();
     store.release();
   }
 }

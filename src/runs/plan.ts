@@ -1,7 +1,10 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
+import type { Graph } from '../config/graph.ts';
 import { UsageError } from '../contract/failure.ts';
 import { answerOf } from '../contract/items.ts';
+import type { Fields } from '../contract/wire.ts';
+import { Groups } from './grouping.ts';
 import type { Tasks } from './tasks.ts';
 
 /** What a run is going to do, from one pass over its input. */
@@ -19,9 +22,14 @@ export interface Plan {
   readonly fields: readonly string[];
   readonly rollouts: number;
   readonly agents: readonly string[];
+  /** Empty unless a server scores whole groups. */
+  readonly groups: Groups;
   /** By task index. */
   readonly tasks: ReadonlyMap<number, { readonly hash: string; readonly rollouts: number }>;
 }
+
+export const isPlanned = ({ tasks }: Plan, { _ng_task_index, _ng_rollout_index }: Fields): boolean =>
+  Number(_ng_rollout_index) < (tasks.get(Number(_ng_task_index))?.rollouts ?? 0);
 
 const MOST_SHOWN = 20;
 
@@ -34,14 +42,16 @@ async function fileHash(paths: readonly string[]): Promise<string> {
 }
 
 /** Checks every row before anything is paid for. Throws with all the bad ones, unless they are to become failures. */
-export async function planRun(source: Tasks, skipBadRows: boolean, signal?: AbortSignal): Promise<Plan> {
+export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean, signal?: AbortSignal): Promise<Plan> {
   const digest = createHash('sha256');
   const tasks = new Map<number, { hash: string; rollouts: number }>();
   const agents = new Set<string>();
   const fields = new Set<string>();
   const problems: string[] = [];
   let [rows, badRows, rollouts] = [0, 0, 0];
-  for await (const { place, index, hash, firstRollout, repeats, agent, problem, row, stored } of source) {
+  const groups = new Groups(graph);
+  for await (const task of source) {
+    const { place, index, hash, firstRollout, repeats, agent, problem, row, stored } = task;
     signal?.throwIfAborted();
     rows++;
     rollouts += repeats;
@@ -49,6 +59,7 @@ export async function planRun(source: Tasks, skipBadRows: boolean, signal?: Abor
     if (stored) digest.update(answerOf(stored.response));
     const known = tasks.get(index);
     tasks.set(index, { hash: known?.hash ?? hash, rollouts: Math.max(known?.rollouts ?? 0, firstRollout + repeats) });
+    groups.add(task);
     for (const field in row) fields.add(field);
     if (agent) agents.add(agent);
     if (problem && badRows++ < MOST_SHOWN) problems.push(`${place}: ${problem}`);
@@ -69,6 +80,7 @@ export async function planRun(source: Tasks, skipBadRows: boolean, signal?: Abor
     fields: [...fields],
     rollouts,
     agents: [...agents],
+    groups,
     tasks,
   };
 }

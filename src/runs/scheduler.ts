@@ -1,77 +1,69 @@
-import { messageOf } from '../contract/failure.ts';
-import { Scope } from '../support/abort.ts';
-import { log } from '../support/log.ts';
-import { attempt, type Job, type Outcome, type Runner, STOPPED } from './attempt.ts';
-import type { RunStore } from './store/store.ts';
-import type { Task } from './tasks.ts';
+import type { Graph } from '../config/graph.ts';
+import { Failure } from '../contract/failure.ts';
+import { Scope, untilAborted } from '../support/abort.ts';
+import { Pending } from '../support/pending.ts';
+import { Semaphore } from '../support/semaphore.ts';
+import { attempt, type Executor, type Job, type Outcome, pairOf, STOPPED } from './job.ts';
 
-export interface PumpOptions {
-  readonly concurrency: number;
+export const DEFAULT_CONCURRENCY = 256;
+/** Rollouts that a coordinator keeps in the queue or on its workers. */
+const DEFAULT_QUEUED = 4096;
+
+export interface ScheduleOptions {
   readonly signal: AbortSignal;
-  onOutcome?(outcome: Outcome): void;
+  /** Takes a job's outcomes. The job keeps its room until a returned promise settles, and an error stops the run. */
+  record(outcomes: readonly Outcome[]): unknown;
 }
 
 /**
- * Runs every rollout that the store lacks, so many at a time, and records each as it ends. A task's repeats go
- * together, which lets an endpoint reuse their prefix. Gives the reason if the run could not go on.
+ * Runs jobs in their order, so many rollouts at a time. A group that is larger than that runs alone. Gives the error
+ * that kept the run from going on, if one did.
  */
-export async function pump(
-  tasks: AsyncIterable<Task>,
-  store: RunStore,
-  runner: Runner,
-  options: PumpOptions,
-): Promise<string | undefined> {
-  const scope = new Scope(options.signal);
-  let stopReason: string | undefined;
-  let inFlight = 0;
-  let wake = (): void => {};
-  const oneEnds = (): Promise<void> =>
-    new Promise((resolve) => {
-      wake = resolve;
-    });
-  const stop = (reason: string): void => {
-    stopReason ??= reason;
+export async function schedule(
+  { settings, log }: Graph,
+  jobs: AsyncIterable<Job>,
+  executor: Executor,
+  { signal, record }: ScheduleOptions,
+): Promise<unknown> {
+  const concurrency = settings.num_samples_in_parallel ?? (settings.queue_url ? DEFAULT_QUEUED : DEFAULT_CONCURRENCY);
+  const [scope, room, inFlight] = [new Scope(signal), new Semaphore(concurrency), new Pending()];
+  let cause: unknown;
+  const stop = (error: unknown): void => {
+    cause ??= error;
     scope.abort(STOPPED);
   };
+  // A rollout that was merely cut short is left for the next run, unless it holds an answer that was paid for.
+  const counts = ({ failure }: Outcome): boolean =>
+    !(failure?.kind === 'cancelled' && scope.signal.aborted && !failure.hasAnswer);
 
-  const record = (outcome: Outcome): void => {
-    const { failure, digest } = outcome;
-    // A rollout that was merely cut short is left for the next run, unless it holds an answer that was paid for.
-    if (failure?.kind === 'cancelled' && scope.signal.aborted && !failure.hasAnswer) return;
-    try {
-      store.record(outcome);
-      options.onOutcome?.(outcome);
-    } catch (error) {
-      stop(`cannot write ${store.files.rollouts}: ${messageOf(error)}. Free some disk space`);
-    }
-    if (failure?.fatal) stop(failure.reason);
-    log.debug(failure ? `failed: ${failure.reason}` : `scored ${digest.reward}`, {
-      rollout_id: `${digest._ng_task_index}:${digest._ng_rollout_index}`,
-      ...(failure ? { failure_kind: failure.kind } : { reward: digest.reward }),
-    });
-  };
   const launch = async (job: Job): Promise<void> => {
-    inFlight++;
-    await attempt(runner, job, scope.signal, record);
-    inFlight--;
-    wake();
+    const outcomes = (await attempt(executor, job, scope.signal)).filter(counts);
+    for (const { failure, digest } of outcomes) {
+      if (failure?.fatal) stop(new Failure(failure.kind, failure.reason, { fatal: true }));
+      log.debug(failure ? `failed: ${failure.reason}` : `scored ${digest.reward}`, {
+        rollout_id: pairOf(digest),
+        ...(failure ? { failure_kind: failure.kind } : { reward: digest.reward }),
+      });
+    }
+    try {
+      await record(outcomes);
+    } catch (error) {
+      stop(error);
+    }
+    room.give(job.length);
   };
 
-  try {
-    for await (const task of tasks) {
-      for (let rolloutIndex = task.firstRollout; rolloutIndex < task.firstRollout + task.repeats; rolloutIndex++) {
-        const pair = `${task.index}:${rolloutIndex}`;
-        if (store.scored.has(pair)) continue;
-        while (inFlight >= options.concurrency) await oneEnds();
-        if (scope.signal.aborted) break;
-        void launch({ task, rolloutIndex, stored: store.storedAnswer(pair) ?? task.stored });
-      }
+  const feed = async (): Promise<void> => {
+    for await (const job of jobs) {
+      if (!room.tryTake(job.length)) await room.take(job.length, scope.signal);
       if (scope.signal.aborted) break;
+      void inFlight.track(launch(job));
     }
-  } catch (error) {
-    stop(messageOf(error));
-  }
-  while (inFlight > 0) await oneEnds();
+  };
+
+  // A program's rows may be slow to come, and a stop does not wait for the next.
+  await untilAborted(feed(), scope.signal).catch((error) => scope.signal.aborted || stop(error));
+  await inFlight.drain();
   scope.end();
-  return stopReason;
+  return cause;
 }

@@ -104,7 +104,7 @@ export class TaskSource {
     this.#readings = taskReadings(input.path);
   }
 
-  static async open(graph: Graph, rows: RowPreparer, input: string): Promise<TaskSource> {
+  static async open(graph: Graph, rows: RowPreparer, input: string | LocatedInput): Promise<TaskSource> {
     const names = allAgents(graph).map(({ name }) => name);
     const { agent_name: chosen, agent_map } = graph.settings;
     if (names.length === 0)
@@ -112,6 +112,7 @@ export class TaskSource {
     for (const name of [chosen, ...Object.values(agent_map ?? {})]) {
       if (name && !names.includes(name)) throw new UsageError(`there is no agent "${name}"; ${suggest(name, names)}`);
     }
+    if (typeof input !== 'string') return new TaskSource(graph, rows, input);
     const owners = allAgents(graph)
       .filter(({ name }) => !chosen || name === chosen)
       .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
@@ -131,7 +132,7 @@ export class TaskSource {
     const rolloutsOf = new Map<number, number>();
     let [taken, nextIndex] = [0, 0];
     const resultsIn = resultsReader(this.input.path);
-    for await (const entry of readRecords(this.input.path, this.graph.log)) {
+    for await (const entry of this.input.entries ?? readRecords(this.input.path, this.graph.log)) {
       const record = 'record' in entry ? entry.record : {};
       const hash = taskHash('record' in entry ? record : { unreadable: taken });
       const outcome =
@@ -168,7 +169,7 @@ export class TaskSource {
           );
     let agent: string | undefined;
     try {
-      agent = this.#agentFor(record);
+      agent = this.agentFor(record);
       const row = this.rows.prepare(agent, withoutResults(shaped ? record : this.#shape(record)));
       const overlay = this.graph.settings.responses_create_params;
       if (!overlay) return { agent, row };
@@ -180,7 +181,7 @@ export class TaskSource {
     }
   }
 
-  #agentFor({ agent_ref, task_source }: Fields): string {
+  agentFor({ agent_ref, task_source }: Fields): string {
     const { agent_map, agent_name } = this.graph.settings;
     const named = isObject(agent_ref) ? agent_ref.name : undefined;
     const mapped = agent_map?.[String(named)] ?? agent_map?.[String(task_source)];

@@ -4,6 +4,7 @@ import type { Settings } from '../config/settings.ts';
 import type { CallContext, Definition, SetupContext, StaticContext } from '../contract/define.ts';
 import { Failure, messageOf, UsageError } from '../contract/failure.ts';
 import type { Call, Host, Linker, Log } from '../contract/links.ts';
+import { timeoutSignal, untilAborted } from '../support/abort.ts';
 import { findFile } from '../support/paths.ts';
 import type { RowPreparer } from './rows/rows.ts';
 
@@ -14,6 +15,10 @@ export interface Wiring extends Host {
   readonly settings: Settings;
   readonly rows: RowPreparer;
   readonly link: Linker;
+  /** Begins each session's id. A worker's is its name, so that a request can be sent to the session's holder. */
+  readonly sessionPrefix: string;
+  /** The rollouts that have stalled a child process since a time of `performance.now()`. */
+  stalledBy(since: number): Promise<readonly string[]>;
 }
 
 /** The config is typed `never` here, because only the definition knows its real type. */
@@ -27,7 +32,8 @@ export class Instance<D extends Definition> {
   readonly definition: D;
   readonly #context: SetupContext<never>;
   #state: unknown;
-  #started = false;
+  #starting: Promise<void> | undefined;
+  protected started = false;
 
   constructor(
     readonly node: ServerNode,
@@ -38,19 +44,34 @@ export class Instance<D extends Definition> {
     this.#context = { ...staticContext(node, wiring.log), link: wiring.link, host: wiring };
   }
 
-  async start(): Promise<void> {
+  /** It starts only once. */
+  start(): Promise<void> {
+    this.#starting ??= this.#setUp();
+    return this.#starting;
+  }
+
+  async #setUp(): Promise<void> {
     try {
       this.#state = await this.definition.setup?.(this.#context);
-      this.#started = true;
+      this.started = true;
+      await this.afterSetup();
     } catch (error) {
       if (error instanceof UsageError) throw error;
       throw new Failure('agent_run_error', `${this.name} could not start: ${messageOf(error)}`, { fatal: true });
     }
   }
 
+  protected async afterSetup(): Promise<void> {}
+
   async stop(): Promise<void> {
-    if (this.#started) await this.definition.teardown?.(this.#state);
-    this.#started = false;
+    const signal = timeoutSignal(this.wiring.settings.tool_timeout_s);
+    await untilAborted(
+      this.#starting?.catch(() => {}),
+      signal,
+    );
+    if (!this.started) return;
+    this.started = false;
+    await untilAborted(this.definition.teardown?.(this.#state), signal);
   }
 
   context(call: Call): CallContext<never, unknown> {

@@ -4,8 +4,8 @@ import type { ServerNode } from '../config/graph.ts';
 import type { LinkTypes } from '../contract/links.ts';
 import type { ServerType } from '../contract/refs.ts';
 import { type Address, type Listener, listen, urlOf } from '../support/http/listen.ts';
-import { Child } from './children/child.ts';
 import { launchOf } from './children/launch.ts';
+import { Supervisor } from './children/supervisor.ts';
 import { agentRoutes } from './http/agent-routes.ts';
 import { createApp } from './http/app.ts';
 import { checkExposure, tokenOf } from './http/guard.ts';
@@ -21,6 +21,7 @@ import { RemoteModel } from './remote/model.ts';
 import { Peer, type Supervised } from './remote/peer.ts';
 import { RemoteResources } from './remote/resources.ts';
 import type { Runtime, RuntimeOptions } from './runtime.ts';
+import { CLOSING_MS } from './sessions/store.ts';
 
 const LOOPBACK = '127.0.0.1';
 
@@ -38,7 +39,7 @@ export class Hosting {
   readonly remotes = new Map<string, LinkTypes[ServerType]>();
   readonly #addresses = new Map<string, Address>();
   readonly #listeners: Listener[] = [];
-  readonly #children = new Map<string, Child>();
+  readonly #children = new Map<string, Supervisor>();
   readonly #peers: Peer[] = [];
   #head: Listener | undefined;
   #ready = false;
@@ -83,13 +84,10 @@ export class Hosting {
       else if (this.options.serve === 'all' || wanted.has(node.name)) await this.#bind(node);
     }
     const launches = [];
-    for (const node of this.nodes.filter(hasOwnProcess))
-      launches.push({ node, launch: await launchOf(node, graph, this.#addresses) });
+    for (const node of this.nodes.filter(hasOwnProcess)) launches.push(await launchOf(node, graph, this.#addresses));
     // A child's port is held until the last moment, and then handed over.
     await Promise.all(held.map((listener) => listener.close()));
-    for (const { node, launch } of launches) {
-      this.#children.set(node.name, new Child(node.name, this.#addresses.get(node.name) as Address, launch));
-    }
+    for (const launch of launches) this.#children.set(launch.name, new Supervisor(launch));
     for (const node of this.nodes) if (node.placement.kind !== 'local') this.remotes.set(node.name, this.#remote(node));
   }
 
@@ -101,8 +99,19 @@ export class Hosting {
     setImmediate(() => (this.options.serve ? this.runtime.metrics() : Promise.resolve()).finally(this.#opened));
   }
 
-  async close(): Promise<void> {
+  /** The rollouts that have stalled a child since a time of `performance.now()`. */
+  async stalledBy(since: number): Promise<string[]> {
+    return (await Promise.all([...this.#children.values()].map((child) => child.stalledBy(since)))).flat();
+  }
+
+  /** Ends the requests in flight, and with them their rollouts. */
+  async stopListening(): Promise<void> {
     await Promise.all(this.#listeners.map((listener) => listener.close()));
+  }
+
+  async close(): Promise<void> {
+    const holders = [...this.remotes.values()].filter((link) => link instanceof RemoteResources);
+    await Promise.all(holders.map(({ pending }) => pending.drain(CLOSING_MS)));
     await Promise.all([...this.#children.values()].map((child) => child.stop()));
     await Promise.all(this.#peers.map((peer) => peer.close()));
   }
@@ -112,7 +121,7 @@ export class Hosting {
     const host = settings.head_server.host ?? settings.default_host;
     checkExposure(host, settings);
     const pidOf = (name: string): number | undefined =>
-      graph.servers.get(name)?.placement.kind === 'local' ? process.pid : this.#children.get(name)?.pid;
+      graph.servers.get(name)?.placement.kind === 'local' ? process.pid : this.#children.get(name)?.child.pid;
     const directory = { graph, addresses: this.#addresses, head: () => this.#head, pidOf };
     const app = createApp({
       host,
@@ -153,7 +162,7 @@ export class Hosting {
       if (relay) router.use(relay);
       else if (server instanceof LocalResources) resourcesRoutes(router, server);
       else if (server instanceof LocalModel) modelRoutes(router, server);
-      else agentRoutes(router, name, runtime.agent(name), runtime.rows);
+      else agentRoutes(router, name, runtime.agent(name), runtime);
     };
     let app: RequestListener | undefined;
     return (request, response) => {
@@ -171,7 +180,10 @@ export class Hosting {
     };
   }
 
-  /** NeMo Gym's agents call a restarted server again as if nothing were lost, so its exits count as theirs. */
+  /**
+   * A Python agent does not notice when a server behind it restarts and loses its sessions, and would go on to score
+   * an empty one. So a rollout of that agent fails if any child behind it has exited meanwhile.
+   */
   #supervised(node: ServerNode): Supervised | undefined {
     const own = this.#children.get(node.name);
     if (node.placement.kind !== 'python' || node.type !== 'responses_api_agents') return own;

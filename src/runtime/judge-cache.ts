@@ -4,9 +4,8 @@ import { dirname, join, resolve } from 'node:path';
 import type { ServerNode } from '../config/graph.ts';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import { parseJson, stringifyJson } from '../contract/json.ts';
-import type { Linker, VerdictCache } from '../contract/links.ts';
+import type { JudgeCache, Linker, Log } from '../contract/links.ts';
 import type { ModelResponse } from '../contract/wire.ts';
-import { log } from '../support/log.ts';
 import { isSecretKey } from '../support/secrets.ts';
 import { replaceFile } from '../support/whole-file.ts';
 
@@ -20,12 +19,13 @@ function identityOf({ name, impl, config }: ServerNode): string {
 }
 
 /** One file a reply, each put in place by a rename: any number of processes can share it, and die at any moment. */
-class FolderCache implements VerdictCache {
+class FolderCache implements JudgeCache {
   readonly #asking = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly folder: string,
     private readonly identity: string,
+    private readonly log: Log,
   ) {}
 
   async through<T extends { readonly response: ModelResponse }>(
@@ -56,13 +56,13 @@ class FolderCache implements VerdictCache {
       mkdirSync(dirname(path), { recursive: true });
       replaceFile(path, [stringifyJson(response)], { fsync: false });
     } catch (error) {
-      log.warnOnce(`verdicts cannot be kept in ${this.folder} (${(error as NodeJS.ErrnoException).code})`);
+      this.log.warnOnce(`verdicts cannot be kept in ${this.folder} (${(error as NodeJS.ErrnoException).code})`);
     }
   }
 }
 
 /** Gives the link of each model server a cache in the folder. */
-export function attachCaches(folder: string, nodes: readonly ServerNode[], link: Linker): void {
+export function attachCaches(folder: string, nodes: readonly ServerNode[], link: Linker, log: Log): void {
   try {
     mkdirSync(folder, { recursive: true });
     accessSync(folder, constants.R_OK);
@@ -72,6 +72,6 @@ export function attachCaches(folder: string, nodes: readonly ServerNode[], link:
   for (const node of nodes) {
     const { type, name } = node;
     if (type === 'responses_api_models')
-      link({ type, name }).verdicts = new FolderCache(resolve(folder), identityOf(node));
+      link({ type, name }).verdicts = new FolderCache(resolve(folder), identityOf(node), log);
   }
 }

@@ -34,6 +34,9 @@ export interface RuntimeOptions {
   /** Further servers to give a URL on loopback. */
   readonly expose?: readonly string[];
   readonly helpers?: Helpers;
+  readonly sessionPrefix?: string;
+  /** A model server starts when it is first called, so that a policy that is never asked is never loaded. */
+  readonly lazyModels?: boolean;
   /** Shared with whatever has already prepared rows for this graph. */
   readonly rows?: RowPreparer;
 }
@@ -49,6 +52,7 @@ export class Runtime implements Wiring {
   readonly settings: Settings;
   readonly rows: RowPreparer;
   readonly log: Log;
+  readonly sessionPrefix: string;
   sharers = 1;
   observer: Observer | undefined;
   /** The servers that run in this process. */
@@ -59,16 +63,17 @@ export class Runtime implements Wiring {
 
   private constructor(
     readonly graph: Graph,
-    rows: RowPreparer = new RowPreparer(graph),
+    { rows = new RowPreparer(graph), sessionPrefix = '' }: RuntimeOptions,
   ) {
     this.settings = graph.settings;
     this.log = graph.log;
     this.rows = rows;
+    this.sessionPrefix = sessionPrefix;
   }
 
   /** Resolves once every server answers. If one cannot start, the others are stopped again. */
   static async start(graph: Graph, options: RuntimeOptions = {}): Promise<Runtime> {
-    const runtime = new Runtime(graph, options.rows);
+    const runtime = new Runtime(graph, options);
     runtime.#helpers = options.helpers;
     const nodes = reachableFrom(graph, options.use ?? graph.servers.keys());
     try {
@@ -84,9 +89,10 @@ export class Runtime implements Wiring {
       }
       if (graph.settings.judge_cache) {
         const { attachCaches } = await import('./judge-cache.ts');
-        attachCaches(graph.settings.judge_cache, nodes, runtime.link);
+        attachCaches(graph.settings.judge_cache, nodes, runtime.link, graph.log);
       }
-      for (const instance of runtime.instances.values()) await instance.start();
+      for (const instance of runtime.instances.values())
+        if (!(options.lazyModels && instance instanceof LocalModel)) await instance.start();
       await options.helpers?.start(runtime.urls);
       await runtime.#hosting?.open();
       return runtime;
@@ -109,6 +115,10 @@ export class Runtime implements Wiring {
     return this.link({ type: 'responses_api_agents', name });
   }
 
+  async stalledBy(since: number): Promise<readonly string[]> {
+    return (await this.#hosting?.stalledBy(since)) ?? [];
+  }
+
   /** The head server's URL, when serving. */
   get head(): string | undefined {
     return this.#hosting?.headUrl;
@@ -121,10 +131,7 @@ export class Runtime implements Wiring {
 
   /** The counting begins when this is first asked for. */
   metrics(): Promise<Metrics> {
-    const openSessions = (): [string, number][] =>
-      [...this.instances.values()]
-        .filter((each) => each instanceof LocalResources)
-        .map(({ name, sessions }) => [name, sessions.size]);
+    const openSessions = (): [string, number][] => this.#resources.map(({ name, sessions }) => [name, sessions.size]);
     this.#metrics ??= import('./http/prometheus.ts').then(({ createMetrics }) => {
       const metrics = createMetrics({ openSessions, ofWorkers: this.#helpers?.metrics });
       this.observer = metrics;
@@ -133,12 +140,18 @@ export class Runtime implements Wiring {
     return this.#metrics;
   }
 
+  get #resources(): LocalResources[] {
+    return [...this.instances.values()].filter((each) => each instanceof LocalResources);
+  }
+
   node(name: string): ServerNode {
     return this.graph.servers.get(name) as ServerNode;
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#helpers?.close(), this.#hosting?.close()]);
+    await Promise.all([this.#helpers?.close(), this.#hosting?.stopListening()]);
+    await Promise.all(this.#resources.map(({ sessions }) => sessions.shut()));
+    await this.#hosting?.close();
     for (const instance of this.instances.values()) {
       await instance
         .stop()

@@ -4,6 +4,9 @@ import { Failure } from '../contract/failure.ts';
 /** Node's timers overflow past this, and then fire at once. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
+export const timeoutSignal = (seconds: number): AbortSignal =>
+  AbortSignal.timeout(Math.min(Math.ceil(seconds * 1000), LONGEST_TIMER_MS));
+
 /** Why a signal was aborted, as a failure. */
 export const reasonOf = (signal: AbortSignal): Failure => Failure.from(signal.reason, 'cancelled');
 

@@ -172,15 +172,12 @@ function writeValue(value: unknown, depth: number): void {
   } else writeRaw(stringifyJson(value) ?? 'null');
 }
 
-/** As `jsonBytes`, but in memory that the next encoding overwrites: write or copy them before anything else runs. */
-export function fleetingJsonBytes(value: unknown, ending = ''): Buffer {
+/** The bytes of `stringifyJson(value) + ending`. */
+export function jsonBytes(value: unknown, ending = ''): Buffer {
   end = 0;
   writeValue(value, 0);
   writeRaw(ending);
-  const bytes = out.buffer.subarray(0, end);
+  const bytes = Buffer.from(out.buffer.subarray(0, end));
   if (out.buffer.length > KEPT_SIZE) [out, unescaped] = [new Bytes(), new Bytes()];
   return bytes;
 }
-
-/** The bytes of `stringifyJson(value) + ending`. */
-export const jsonBytes = (value: unknown, ending = ''): Buffer => Buffer.from(fleetingJsonBytes(value, ending));

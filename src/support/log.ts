@@ -42,6 +42,11 @@ export const log: Log = createLog((level, message, fields) => {
   if (LOG_LEVELS.indexOf(level) >= threshold) output(level, message, fields);
 });
 
+/** Has this process's log go elsewhere, as a child's goes to its parent. */
+export function sendLogTo(sink: LogSink): void {
+  [threshold, output] = [0, sink];
+}
+
 export interface LogSettings {
   readonly level: LogLevel;
   readonly format: 'text' | 'json';

@@ -24,7 +24,7 @@ function load(config, files = {}) {
 async function launch(values, host = '127.0.0.1') {
   const config = { own: python('own', { api_key: 'its-own-key' }), python: process.execPath, ...values };
   const graph = await load(config, { 'resources_servers/own/app.py': 'token = config[HF_TOKEN_KEY_NAME]' });
-  return launchOf(graph.servers.get('own'), graph, new Map([['own', { host, port: 1234 }]]));
+  return (await launchOf(graph.servers.get('own'), graph, new Map([['own', { host, port: 1234 }]]))).launch;
 }
 
 test.each([

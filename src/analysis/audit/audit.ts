@@ -5,7 +5,7 @@ import { assistantMessage, responseOf } from '../../contract/items.ts';
 import type { Call, ResourcesLink, UsageByModel } from '../../contract/links.ts';
 import type { Verdict } from '../../contract/wire.ts';
 import { mean } from '../../rewards/metrics/statistics.ts';
-import { DEFAULT_CONCURRENCY } from '../../runs/collect.ts';
+import { DEFAULT_CONCURRENCY } from '../../runs/scheduler.ts';
 import { type Summary, Tally } from '../../runs/summary.ts';
 import { RolloutScope } from '../../runtime/rollout-scope.ts';
 import { RowPreparer } from '../../runtime/rows/rows.ts';

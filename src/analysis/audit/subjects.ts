@@ -80,7 +80,7 @@ export async function subjectsOf(graph: Graph, rows: RowPreparer, options: Subje
   const source = await TaskSource.open(graph, rows, options.input);
   const answered = options.tasks || options.answerField || (await holdsAnswers(source.input.path));
   const tasks: Tasks = answered ? await StoredAnswers.open(graph, source, options) : source;
-  await planRun(tasks, options.skipBadRows ?? false);
+  await planRun(graph, tasks, options.skipBadRows ?? false);
   const [random, seen, sample] = [seededRandom(1), new Set<number>(), [] as Subject[]];
   for await (const task of tasks) {
     if (task.problem !== undefined || seen.has(task.index)) continue;

@@ -5,9 +5,11 @@ import { addConfigCommand } from '../shared.ts';
 import { collectRollouts, type RunFlags, withOutputFlags } from './run.ts';
 
 async function reverify(args: string[], flags: RunFlags & StoredOptions): Promise<void> {
-  const { graph, input } = await scoringGraphFrom(args, flags, { output_jsonl_fpath: flags.output });
+  const { input, ...config } = await scoringGraphFrom(args, flags, { output_jsonl_fpath: flags.output });
   const { StoredAnswers } = await import('../../analysis/stored.ts');
-  process.exitCode = await collectRollouts(graph, input, flags, (source) => StoredAnswers.open(graph, source, flags));
+  process.exitCode = await collectRollouts(config, input, flags, (graph, source) =>
+    StoredAnswers.open(graph, source, flags),
+  );
 }
 
 export function register(program: Command): void {

@@ -1,9 +1,12 @@
 import { type Command, Option } from 'commander';
 import type { Graph } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
-import type { CollectOptions } from '../../runs/collect.ts';
+import type { RunOptions } from '../../runs/collect.ts';
+import type { Gym } from '../../runs/gym.ts';
+import type { Reload } from '../../runs/store/resume.ts';
 import { log } from '../../support/log.ts';
 import { table } from '../format.ts';
+import { collectGarbageSooner } from '../heap.ts';
 import { ProgressBar } from '../progress.ts';
 import { reportRun } from '../run-report.ts';
 import {
@@ -80,7 +83,13 @@ export function withRunFlags(command: Command): Command {
 export const inputOf = ({ settings }: Graph): string | undefined =>
   settings.input_jsonl_fpath ?? (settings.split ? `dataset:${settings.split}` : undefined);
 
-export async function runGraph(args: readonly string[], flags: RunFlags, servers: object = {}): Promise<Graph> {
+/** A command's config, and the way to load it again. */
+export interface Loaded {
+  readonly graph: Graph;
+  readonly reload: Reload;
+}
+
+export async function runConfig(args: readonly string[], flags: RunFlags, servers: object = {}): Promise<Loaded> {
   const sampling = { temperature: flags.temperature, top_p: flags.topP, max_output_tokens: flags.maxOutputTokens };
   const head = { host: flags.host, port: flags.port };
   const ifAny = (fields: object): object | undefined =>
@@ -101,50 +110,54 @@ export async function runGraph(args: readonly string[], flags: RunFlags, servers
     no_auth: flags.auth ? undefined : true,
   };
   const { loadWithUpstream } = await import('../../config/upstream/on-demand.ts');
-  return loadWithUpstream(() => graphFrom(args, flags, values));
+  const reload: Reload = (source) => loadWithUpstream(() => graphFrom(args, flags, values, source));
+  return { graph: await reload({}), reload };
+}
+
+async function gymOf({ graph, reload }: Loaded): Promise<Gym> {
+  return new (await import('../../runs/gym.ts')).Gym(graph, reload);
 }
 
 /** The flags that shape a collected run. A caller of a server sends whole requests. */
 const COLLECTING_ONLY = ['temperature', 'topP', 'maxOutputTokens', 'promptConfig', 'compact', 'skipBadRows'] as const;
 
-export async function serve(graph: Graph, flags: RunFlags): Promise<number> {
+export async function serve(config: Loaded, flags: RunFlags): Promise<number> {
   for (const flag of COLLECTING_ONLY.filter((each) => flags[each] !== undefined)) {
     const name = flag.replace(/[A-Z]/g, '-$&').toLowerCase();
     log.warn(`--${name} has no effect when serving; it applies to the tasks of --input`);
   }
-  const runtime =
-    (graph.settings.workers ?? 1) > 1
-      ? await (await import('../../runs/executors/workers/serve.ts')).serveWithWorkers(graph)
-      : await (await import('../../runtime/runtime.ts')).Runtime.start(graph, { serve: 'all' });
+  const gym = await gymOf(config);
+  const { head = '', servers } = await gym.start({ serve: 'all' });
   const interruption = catchInterrupts();
   // A program that starts us sets this and holds our input open, so that we stop even if it is killed.
   if (process.env.NG_STOP_WITH_STDIN) process.stdin.once('close', () => process.emit('SIGHUP')).resume();
-  const { head = '', urls } = runtime;
-  const rows = [['head server', head], ...Object.entries(urls)];
-  print(flags, { event: 'ready', head, servers: urls }, () => `Ready. Press Ctrl+C to stop.\n${table(rows, '  ')}`);
+  const rows = [['head server', head], ...Object.entries(servers)];
+  print(flags, { event: 'ready', head, servers }, () => `Ready. Press Ctrl+C to stop.\n${table(rows, '  ')}`);
   await interruption.happened;
-  await runtime.close();
+  await gym.close();
   return interruption.exitCode;
 }
 
 export async function collectRollouts(
-  graph: Graph,
+  config: Loaded,
   input: string,
   flags: RunFlags,
-  tasksFrom?: CollectOptions['tasksFrom'],
+  tasksFrom?: RunOptions['tasksFrom'],
 ): Promise<number> {
-  const resume = flags.resume || (graph.settings.resume_from_cache && !flags.overwrite);
-  if (resume && !graph.settings.output_jsonl_fpath)
-    throw new UsageError('--resume needs --output, to name the run to go on with');
-  const { collect } = await import('../../runs/collect.ts');
+  const resume = flags.resume || (config.graph.settings.resume_from_cache && !flags.overwrite);
+  const gym = await gymOf(config);
   const [interruption, bar] = [catchInterrupts(), new ProgressBar()];
-  const collecting = collect(graph, {
-    input,
+  let begun = false;
+  const collecting = gym.run(input, {
     tasksFrom,
     mode: resume ? 'resume' : flags.overwrite ? 'overwrite' : 'new',
     skipBadRows: flags.skipBadRows,
     signal: interruption.signal,
-    onProgress: (progress) => bar.update(progress),
+    onProgress(progress) {
+      if (!begun) collectGarbageSooner();
+      begun = true;
+      bar.update(progress);
+    },
   });
   try {
     return reportRun(await collecting.finally(() => bar.end()), flags, interruption);
@@ -152,19 +165,22 @@ export async function collectRollouts(
     if (!interruption.signal.aborted || error !== interruption.signal.reason) throw error;
     log.info('Interrupted before the run began; no output was written or changed');
     return interruption.exitCode;
+  } finally {
+    // Servers that are still starting may take minutes, and end with this process.
+    if (begun || !interruption.signal.aborted) await gym.close();
   }
 }
 
 export function register(program: Command): void {
   const description = 'serve a config; or, given tasks, collect rollouts and report on them';
   withRunFlags(addConfigCommand(program, 'run', description)).action(async (args: string[], flags: RunFlags) => {
-    const graph = await runGraph(args, flags);
-    const input = inputOf(graph);
+    const config = await runConfig(args, flags);
+    const input = inputOf(config.graph);
     const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats', 'queue'] as const).some(
       (flag) => flags[flag],
     );
     if (!input && needsInput)
       throw new UsageError('there are no tasks to collect on; add --input FILE, or --input dataset:example');
-    process.exitCode = await (input ? collectRollouts(graph, input, flags) : serve(graph, flags));
+    process.exitCode = await (input ? collectRollouts(config, input, flags) : serve(config, flags));
   });
 }

@@ -22,7 +22,11 @@ async function validate(
       import('../../runs/tasks.ts'),
       import('../../runs/plan.ts'),
     ]);
-    const plan = await planRun(await TaskSource.open(graph, new RowPreparer(graph), input), flags.skipBadRows ?? false);
+    const plan = await planRun(
+      graph,
+      await TaskSource.open(graph, new RowPreparer(graph), input),
+      flags.skipBadRows ?? false,
+    );
     data = { rows: plan.rows, tasks: plan.tasks.size, bad_rows: plan.badRows };
   }
   print(flags, { ok: true, servers, ...data, warnings: graph.warnings }, () =>

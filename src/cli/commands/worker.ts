@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../contract/failure.ts';
 import { addConfigCommand, type ConfigFlags, catchInterrupts, print } from '../shared.ts';
-import { runGraph, type ScaleFlags, withScaleFlags } from './run.ts';
+import { runConfig, type ScaleFlags, withScaleFlags } from './run.ts';
 
 async function work(args: string[], flags: ConfigFlags & ScaleFlags): Promise<void> {
-  const graph = await runGraph(args, { ...flags, auth: true });
+  const { graph } = await runConfig(args, { ...flags, auth: true });
   if (!graph.settings.queue_url) throw new UsageError('a worker needs a queue; add --queue redis://HOST:PORT');
   const { workForQueue } = await import('../../runs/executors/queue/worker.ts');
   const interruption = catchInterrupts();

@@ -6,6 +6,7 @@ import type { Fields } from '../../contract/wire.ts';
 import { hubFile } from '../../support/hub/download.ts';
 import { nearest, suggest } from '../../support/nearest.ts';
 import { findFile } from '../../support/paths.ts';
+import type { RecordEntry } from './entry.ts';
 import { spool } from './spool.ts';
 
 /** What an input may refer to. */
@@ -19,6 +20,8 @@ export interface InputContext {
 export interface LocatedInput {
   readonly path: string;
   readonly dataset?: DatasetEntry;
+  /** Rows from a program. The path is then only their name. */
+  readonly entries?: AsyncIterable<RecordEntry>;
 }
 
 function chooseDataset(name: string, datasets: readonly DatasetEntry[]): DatasetEntry {

@@ -1,45 +1,45 @@
-import type { Graph } from '../../config/graph.ts';
-import type { RowPreparer } from '../../runtime/rows/rows.ts';
-import { Runtime } from '../../runtime/runtime.ts';
-import { log } from '../../support/log.ts';
-import { localRunner, type Runner } from '../attempt.ts';
+import { type Episode, failureOf } from '../../contract/episode.ts';
+import { BadRow } from '../../contract/failure.ts';
+import { episodeRow } from '../../contract/rollout.ts';
+import type { Row } from '../../contract/wire.ts';
+import { type Member, playGroup } from '../../runtime/groups/play.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
+import { jsonBytes } from '../../support/json-bytes.ts';
+import { bookkeeping, callIdOf, type Executor, failedOutcome, type Rollout } from '../job.ts';
+import { compacted } from '../store/compact.ts';
+import { digestOf } from '../store/digest.ts';
 
-/** Servers, and what runs jobs on them. Closing the runtime ends both. */
-export interface Crew {
-  readonly runtime: Runtime;
-  readonly runner: Runner;
+/** The seed travels as in NeMo Gym: within the JSON of `metadata.extra_body`. */
+function withSeed(row: Row, seed: number): Row {
+  const params = row.responses_create_params;
+  const extra_body = JSON.stringify({ ...JSON.parse(params.metadata?.extra_body ?? '{}'), seed });
+  return { ...row, responses_create_params: { ...params, metadata: { ...params.metadata, extra_body } } };
 }
 
-/** Starts what this machine needs to run these agents' rollouts: in this process, or spread over `workers`. */
-export async function startCrew(graph: Graph, agents: readonly string[], rows?: RowPreparer): Promise<Crew> {
-  if ((graph.settings.workers ?? 1) === 1) {
-    const runtime = await Runtime.start(graph, { use: agents, rows });
-    return { runtime, runner: localRunner(runtime) };
-  }
-  const [{ layoutOf }, { WorkerPool }] = await Promise.all([
-    import('./workers/layout.ts'),
-    import('./workers/pool.ts'),
-  ]);
-  const layout = layoutOf(graph, agents);
-  const spread = agents.filter((agent) => layout.spread.includes(agent));
-  for (const agent of agents.filter((each) => !spread.includes(each))) {
-    log.warnOnce(`${agent} depends on a server in another process, so it is not spread over the workers`);
-  }
-  const pool = new WorkerPool(graph, layoutOf(graph, spread));
-  const helpers = {
-    start: (urls: Readonly<Record<string, string>>) => pool.start(urls, false),
-    close: () => pool.close(),
+/** Runs jobs on the servers of this process. */
+export function localExecutor(runtime: Runtime): Executor {
+  const { num_repeats_add_seed, compact_output } = runtime.settings;
+  const memberOf = (rollout: Rollout): Member => {
+    const { task, rolloutIndex, stored } = rollout;
+    if (task.problem !== undefined) throw new BadRow(`${task.place}: ${task.problem}`);
+    return {
+      row: num_repeats_add_seed ? withSeed(task.row, rolloutIndex) : task.row,
+      call: { id: callIdOf(rollout), usage: stored?.usage ?? {}, taskIndex: task.index, rolloutIndex },
+      stored: stored?.response,
+    };
   };
-  const runtime = await Runtime.start(graph, {
-    use: agents,
-    rows,
-    expose: pool.layout.shared,
-    helpers: spread.length > 0 ? helpers : undefined,
-  });
-  const here = localRunner(runtime);
-  const run: Runner['run'] = (job, signal) =>
-    job.task.problem === undefined && spread.includes(job.task.agent)
-      ? pool.anywhere(signal, (worker) => worker.run(job, signal))
-      : here.run(job, signal);
-  return { runtime, runner: { run } };
+  return {
+    async run(job, signal) {
+      const members = job.map(memberOf);
+      const agent = runtime.agent(job[0]?.task.agent as string);
+      const episodes = await playGroup(agent, members, { signal });
+      return job.map((rollout, index) => {
+        const [episode, usage] = [episodes[index] as Episode, members[index]?.call.usage];
+        if (!episode.ok) return failedOutcome(rollout, failureOf(episode), usage, episode);
+        const row = Object.assign(episodeRow(rollout.task.row as Row, episode), bookkeeping(rollout, usage));
+        if (agent.scoresGroups) Object.assign(row, { _ng_group_size: job.length });
+        return { line: jsonBytes(compact_output ? compacted(row) : row, '\n'), digest: digestOf(row) };
+      });
+    },
+  };
 }

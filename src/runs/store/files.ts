@@ -1,4 +1,4 @@
-import { realpathSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 
 /** The files of one run. */
@@ -32,7 +32,11 @@ export function timestampedOutput(folder: string, name: string): string {
 export function realPath(path: string): string {
   try {
     return realpathSync(path);
-  } catch {
+  } catch (error) {
+    const missing = (error as NodeJS.ErrnoException).code === 'ENOENT';
+    // A link may lead to a file that is yet to be made.
+    if (missing && lstatSync(path, { throwIfNoEntry: false }))
+      return realPath(resolve(dirname(path), readlinkSync(path)));
     return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
   }
 }

@@ -5,14 +5,19 @@ import {
   fdatasyncSync,
   fstatSync,
   ftruncateSync,
+  mkdirSync,
   openSync,
   readSync,
+  statSync,
   writeSync,
 } from 'node:fs';
+import { dirname } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
+import type { Log } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { log } from '../../support/log.ts';
+import { replaceFile } from '../../support/whole-file.ts';
 
 /** Where a line lies in its file, with its newline. */
 export interface Span {
@@ -20,7 +25,7 @@ export interface Span {
   readonly length: number;
 }
 
-export interface Line extends Span {
+export interface JournalLine extends Span {
   readonly number: number;
   /** Undefined if the line is no JSON object. */
   readonly row: Fields | undefined;
@@ -30,6 +35,8 @@ export interface Line extends Span {
 
 const NEWLINE = 10;
 const SYNC_EVERY_MS = 5000;
+const LOOK_EVERY_MS = 100;
+const PIECE = 1 << 18;
 
 function rowIn(bytes: Buffer): Fields | undefined {
   try {
@@ -41,7 +48,7 @@ function rowIn(bytes: Buffer): Fields | undefined {
 }
 
 /** Streams the lines of a JSON Lines file that a run wrote, skipping blank ones. `after` is one read earlier. */
-export async function* readLines(path: string, after?: Span & Pick<Line, 'number'>): AsyncIterable<Line> {
+export async function* readLines(path: string, after?: Span & Pick<JournalLine, 'number'>): AsyncIterable<JournalLine> {
   let [start, number] = after ? [after.start + after.length, after.number] : [0, 0];
   let held: Buffer[] = [];
   for await (const chunk of createReadStream(path, { highWaterMark: 1 << 20, start }) as AsyncIterable<Buffer>) {
@@ -60,29 +67,35 @@ export async function* readLines(path: string, after?: Span & Pick<Line, 'number
   if (rest.length > 0) yield { start, length: rest.length, number: number + 1, row: rowIn(rest), ended: false };
 }
 
+/** The file is no longer what this process wrote. */
+export class Tampered extends Error {}
+
 /** A JSON Lines file that only grows, by whole lines. A line is with the system by the time `append` returns. */
 export class Journal {
-  readonly #fd: number;
-  #size: number;
+  #fd!: number;
+  size = 0;
+  /** Of all that the file should hold. */
+  #checksum = 0;
   #nextSync = performance.now() + SYNC_EVERY_MS;
+  #nextLook = 0;
 
   constructor(readonly path: string) {
-    this.#fd = openSync(path, 'a+');
-    this.#size = fstatSync(this.#fd).size;
+    this.#open();
   }
 
   /** Gives each row that is already there, and mends a last line that a crash tore. */
-  async *recover(): AsyncIterable<Line & { readonly row: Fields }> {
-    if (this.#size === 0) return;
+  async *recover(log: Log): AsyncIterable<JournalLine & { readonly row: Fields }> {
+    if (this.size === 0) return;
     for await (const line of readLines(this.path)) {
       const { row, start, length, number, ended } = line;
       if (row) {
         if (!ended) this.append('\n');
         yield { ...line, row, length: ended ? length : length + 1 };
         if (!ended) return;
-      } else if (start + length === this.#size) {
+      } else if (start + length === this.size) {
         log.warn(`${this.path}:${number} was cut short; that rollout is run again`);
-        this.#cut(start);
+        ftruncateSync(this.#fd, start);
+        this.#measure();
       } else {
         throw new UsageError(
           `${this.path}:${number} is no JSON object; remove that line, and its rollout is run again`,
@@ -91,19 +104,20 @@ export class Journal {
     }
   }
 
-  append(line: string | Buffer): Span {
-    const start = this.#size;
-    const bytes = typeof line === 'string' ? Buffer.from(line) : line;
+  append(lines: string | Buffer): Span {
+    const start = this.size;
+    const bytes = typeof lines === 'string' ? Buffer.from(lines) : lines;
     try {
       for (let written = 0; written < bytes.length; ) written += writeSync(this.#fd, bytes, written);
     } catch (error) {
       // A full disk takes part of a line. Resuming would mend that too, but readers should not meet it.
       try {
-        this.#cut(start);
+        ftruncateSync(this.#fd, start);
       } catch {}
       throw error;
     }
-    this.#size += bytes.length;
+    this.size += bytes.length;
+    this.#checksum = crc32(bytes, this.#checksum);
     if (performance.now() > this.#nextSync) {
       this.#nextSync = performance.now() + SYNC_EVERY_MS;
       fdatasync(this.#fd, () => {});
@@ -114,6 +128,33 @@ export class Journal {
   read({ start, length }: Span): Buffer {
     const bytes = Buffer.allocUnsafe(length);
     return bytes.subarray(0, readSync(this.#fd, bytes, 0, length, start));
+  }
+
+  /** Replaces the file by these parts of it. */
+  keep(spans: readonly Span[]): void {
+    replaceFile(this.path, this.#pieces(spans));
+    closeSync(this.#fd);
+    this.#open();
+  }
+
+  /** Throws `Tampered`. It is cheap, since it looks only now and then, and not at the content. */
+  glance(): void {
+    if (performance.now() < this.#nextLook) return;
+    this.#nextLook = performance.now() + LOOK_EVERY_MS;
+    this.#compare(false);
+  }
+
+  /** Throws `Tampered` unless the path holds exactly what was recovered and appended. */
+  verify(): void {
+    this.#compare(true);
+  }
+
+  /** Copies the open file, if no name leads to it any more. Says whether it did. */
+  rescue(path: string): boolean {
+    if (fstatSync(this.#fd).nlink > 0 || this.size === 0) return false;
+    mkdirSync(dirname(path), { recursive: true });
+    replaceFile(path, this.#pieces([{ start: 0, length: this.size }]));
+    return true;
   }
 
   close(): void {
@@ -127,8 +168,37 @@ export class Journal {
     }
   }
 
-  #cut(size: number): void {
-    ftruncateSync(this.#fd, size);
-    this.#size = size;
+  #compare(content: boolean): void {
+    const [open, named] = [fstatSync(this.#fd), statSync(this.path, { throwIfNoEntry: false })];
+    if (!open.isFile()) return;
+    const changed = (how: string): Tampered => new Tampered(`${this.path} was ${how} during the run`);
+    if (!named) throw changed('removed or moved');
+    if (named.ino !== open.ino || named.dev !== open.dev)
+      throw changed('replaced by another file, as sed -i and editors do,');
+    if (open.size !== this.size || (content && this.#checksumOnDisk() !== this.#checksum))
+      throw changed('changed by another program');
+  }
+
+  #open(): void {
+    this.#fd = openSync(this.path, 'a+');
+    this.#measure();
+  }
+
+  #measure(): void {
+    this.size = fstatSync(this.#fd).size;
+    this.#checksum = this.#checksumOnDisk();
+  }
+
+  #checksumOnDisk(): number {
+    let checksum = 0;
+    for (const piece of this.#pieces([{ start: 0, length: this.size }])) checksum = crc32(piece, checksum);
+    return checksum;
+  }
+
+  *#pieces(spans: readonly Span[]): Iterable<Buffer> {
+    for (const { start, length } of spans) {
+      for (let at = 0; at < length; at += PIECE)
+        yield this.read({ start: start + at, length: Math.min(PIECE, length - at) });
+    }
   }
 }

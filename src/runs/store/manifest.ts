@@ -4,12 +4,13 @@ import type { Graph } from '../../config/graph.ts';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
+import { type Fingerprints, promptsAt, serverFingerprints } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
 import { PACKAGE_VERSION } from '../../support/paths.ts';
 import { isSecretKey, withoutSecrets } from '../../support/secrets.ts';
 import { replaceFile } from '../../support/whole-file.ts';
+import { withRoots } from '../datasets/roots.ts';
 import type { Plan } from '../plan.ts';
-import { type Fingerprints, runFingerprints } from './fingerprints.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */
 const FORMAT_VERSION = 1;
@@ -35,6 +36,8 @@ export interface Manifest {
   };
   /** The settings that can change a reward, by dotted key. A resumed run must have the same. */
   readonly reward_config: Fields;
+  /** Those of its keys that the user set, as against defaults and the values of shipped configs. */
+  readonly given?: readonly string[];
   readonly fingerprints?: Fingerprints;
   readonly config: Fields;
 }
@@ -55,8 +58,15 @@ const OPERATIONAL = new Set([
   ],
   ...['openai_base_url', 'base_url', 'openai_default_headers', 'default_headers', 'default_query', 'probe_timeout_s'],
   ...['max_retries', 'max_http_attempts', 'max_concurrent_requests', 'num_concurrent_requests', 'requests_per_minute'],
+  ...['max_sessions', 'num_rollouts_per_prompt'],
 ]);
-const ROW_SETTINGS = ['responses_create_params', 'field_map', 'prompt_template', 'prompt_config', 'agent_map'] as const;
+export const ROW_SETTINGS = [
+  'responses_create_params',
+  'field_map',
+  'prompt_template',
+  'prompt_config',
+  'agent_map',
+] as const;
 
 function flatten(value: unknown, key: string, flat: Record<string, unknown>): void {
   if (!isObject(value)) {
@@ -78,6 +88,26 @@ export function rewardConfig(graph: Graph, agents: readonly string[]): Fields {
   return parseJson(stringifyJson(withoutSecrets(flat))) as Fields;
 }
 
+/** Where a key of `rewardConfig` lies in the config. */
+export function pathOf({ servers }: Graph, key: string): string[] {
+  const [first = '', ...within] = key.split('.');
+  const node = servers.get(first);
+  return node ? [first, node.type, node.impl, ...within] : [first, ...within];
+}
+
+export const valueAt = (root: unknown, path: readonly string[]): unknown =>
+  path.reduce((value, key) => (isObject(value) ? value[key] : undefined), root);
+
+/** Whether the user chose a key's value. */
+export function isGiven(graph: Graph, key: string): boolean {
+  const path = pathOf(graph, key);
+  // A key with a dot in it cannot be followed, and no default has one.
+  const unset =
+    valueAt(graph.values, path) === undefined &&
+    !stringifyJson(valueAt(graph.values, path.slice(0, 4)) ?? '').includes(`.${path.at(-1)}":`);
+  return !unset && !graph.shipped.has(path.join('.'));
+}
+
 /** One line for each key whose value differs. */
 export function configChanges(before: Fields, now: Fields, [was, then, end] = ['was', ', and is now', '']): string[] {
   const show = (value: unknown): string => {
@@ -93,6 +123,13 @@ export function configChanges(before: Fields, now: Fields, [was, then, end] = ['
     .map((key) => `${key} ${was} ${show(before[key])}${then} ${show(now[key])}${end}`);
 }
 
+/** Of the run's servers, and of the template that makes each row's prompt. */
+function runFingerprints(graph: Graph, plan: Plan): Fingerprints {
+  const { prompts, code } = serverFingerprints(reachableFrom(graph, plan.agents));
+  const template = ['prompt_config', graph.settings.prompt_config ?? plan.promptConfig] as const;
+  return { prompts: { ...prompts, ...promptsAt([template], withRoots(graph.folders, graph)) }, code };
+}
+
 export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manifest {
   const now = new Date().toISOString();
   const models = reachableFrom(graph, plan.agents, true)
@@ -102,6 +139,7 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
       return [name, { server: impl, ...(known && definition.identify?.(config)), prices: config.prices ?? undefined }];
     });
   const { path, sha256, tasks_sha256, rows, fields } = plan;
+  const reward_config = rewardConfig(graph, plan.agents);
   return {
     format_version: FORMAT_VERSION,
     ng_version: PACKAGE_VERSION,
@@ -113,8 +151,9 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
     agents: plan.agents,
     models: withoutSecrets(Object.fromEntries(models)) as Manifest['models'],
     counts: { tasks: plan.tasks.size, planned: plan.rollouts, scored: 0, failed: 0 },
-    reward_config: rewardConfig(graph, plan.agents),
-    fingerprints: runFingerprints(graph, plan.agents, graph.settings.prompt_config ?? plan.promptConfig),
+    reward_config,
+    given: Object.keys(reward_config).filter((key) => isGiven(graph, key)),
+    fingerprints: runFingerprints(graph, plan),
     config: withoutSecrets(graph.values) as Fields,
   };
 }

@@ -5,22 +5,24 @@ import type { Graph } from '../../config/graph.ts';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
-import { log } from '../../support/log.ts';
-import { replaceFile } from '../../support/whole-file.ts';
-import { failureDigest, type Job, type Outcome, storedIn } from '../attempt.ts';
-import type { Plan } from '../plan.ts';
-import { digestOf } from './digest.ts';
+import { failureDigest, type Outcome, pairOf, type Rollout, storedIn, unscored } from '../job.ts';
+import { isPlanned, type Plan } from '../plan.ts';
 import { type RunFiles, realPath, runFiles } from './files.ts';
-import { changedFiles } from './fingerprints.ts';
-import { Journal, type Span } from './journal.ts';
+import { Journal, type Span, Tampered } from './journal.ts';
 import { takeLock } from './lock.ts';
-import { configChanges, type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
+import { type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
+import { cannotResume, checkUnchanged, recoverScored } from './recovery.ts';
 
 export type OutputMode = 'new' | 'resume' | 'overwrite';
 
-const pairOf = (row: Fields): string => `${row._ng_task_index}:${row._ng_rollout_index}`;
 const hasContent = (path: string): boolean => Boolean(statSync(path, { throwIfNoEntry: false })?.size);
-const START_AFRESH = 'restore that to resume, or start afresh with another --output (or --overwrite)';
+
+const FIXES: Readonly<Record<string, string>> = {
+  ENOSPC: 'Free some disk space',
+  EDQUOT: 'Free some disk space',
+  EFBIG: 'Free some disk space, or raise ulimit -f',
+  EMFILE: 'The process has too many open files; raise ulimit -n, or lower --concurrency',
+};
 
 /** The files of a run, with this process as their only writer. Each rollout is in exactly one of the two journals. */
 export class RunStore {
@@ -29,7 +31,9 @@ export class RunStore {
   readonly failed = new Map<string, { readonly digest: Fields; readonly span: Span }>();
   #manifest!: Manifest;
   #journals: { readonly rollouts: Journal; readonly failures: Journal } | undefined;
-  #unlock: () => void = () => {};
+  readonly #unlocks: (() => void)[] = [];
+  /** The lines of groups that a crash, or an edit, has left without a member. */
+  #torn: readonly Span[] = [];
 
   private constructor(
     readonly files: RunFiles,
@@ -48,7 +52,9 @@ export class RunStore {
     }
     try {
       mkdirSync(dirname(files.rollouts), { recursive: true });
-      store.#unlock = takeLock(files.lock, output);
+      // Another run may know the same file by another name.
+      const locks = new Set([files.lock, runFiles(realPath(files.rollouts)).lock].map(realPath));
+      for (const lock of locks) store.#unlocks.push(takeLock(lock, output));
       if (mode === 'new' && (existsSync(files.rollouts) || hasContent(files.failures))) {
         const found = existsSync(files.rollouts) ? output : files.failures;
         throw new UsageError(`${found} exists; pass --resume to go on with it, or --overwrite to replace it`);
@@ -56,7 +62,7 @@ export class RunStore {
       const begun = mode === 'resume' && (hasContent(files.rollouts) || hasContent(files.failures));
       const earlier = begun ? readManifest(files.manifest) : undefined;
       store.#manifest = newManifest(graph, plan, earlier);
-      if (begun) await store.#recover(earlier, plan);
+      if (begun) await store.#recover(graph, plan, earlier);
       return store;
     } catch (error) {
       store.release();
@@ -81,39 +87,66 @@ export class RunStore {
     rmSync(files.metrics, { force: true });
     this.#writeManifest('running');
     this.#open();
+    if (this.#torn.length > 0) this.#unscoreTorn();
   }
 
   /** The answer of an earlier attempt, if only its scoring failed. */
-  storedAnswer(pair: string): Job['stored'] {
+  storedAnswer(pair: string): Rollout['stored'] {
     const span = this.failed.get(pair)?.span;
     return span && storedIn(parseJson(this.#open().failures.read(span).toString()) as Fields);
   }
 
-  /** Writes an outcome, unless its rollout is already scored. Throws if the disk refuses. */
-  record({ line, digest, failure }: Outcome): void {
-    const pair = pairOf(digest);
-    if (this.scored.has(pair)) return;
-    if (failure) this.failed.set(pair, { digest, span: this.#open().failures.append(line) });
-    else {
-      this.#open().rollouts.append(line);
-      this.scored.set(pair, digest);
-      this.failed.delete(pair);
+  /** Writes a job's outcomes, a group's in one piece. Throws, with the fix, if the disk refuses or the file has changed. */
+  record(outcomes: readonly Outcome[]): void {
+    const { rollouts, failures } = this.#open();
+    const fresh = outcomes.filter(({ digest }) => !this.scored.has(pairOf(digest)));
+    const scored = fresh.filter(({ failure }) => !failure);
+    try {
+      for (const { line, digest, failure } of fresh)
+        if (failure) this.failed.set(pairOf(digest), { digest, span: failures.append(line) });
+      const [first, ...others] = scored.map(({ line }) => line);
+      if (first) rollouts.append(others.length > 0 ? Buffer.concat([first, ...others]) : first);
+      for (const { digest } of scored) {
+        this.scored.set(pairOf(digest), digest);
+        this.failed.delete(pairOf(digest));
+      }
+      rollouts.glance();
+    } catch (error) {
+      throw error instanceof Tampered ? error : this.explain(error, 'write');
     }
+  }
+
+  /**
+   * Checks the books: the file holds what was written, and with `whole`, each planned rollout is in one of the two
+   * files. Gives what is wrong.
+   */
+  audit(plan: Plan, whole: boolean): string | undefined {
+    const { rollouts, failures } = this.#open();
+    try {
+      rollouts.verify();
+      if (this.failed.size > 0) failures.verify();
+    } catch (error) {
+      if (!(error instanceof Tampered)) throw error;
+      const copy = this.files.rollouts.replace(/(?:\.\w+)?$/, '_rescued$&');
+      return `${error.message}${rollouts.rescue(copy) ? `. All that was scored is in ${copy}; put that in its place` : ''}`;
+    }
+    const made = this.scored.size + [...this.failed.values()].filter(({ digest }) => isPlanned(plan, digest)).length;
+    return whole && made !== plan.rollouts
+      ? `${plan.rollouts} rollouts were planned, and ${made} were made`
+      : undefined;
   }
 
   /** Drops the failures that were since scored or retried, and records how the run ended. */
   finish(status: RunStatus): void {
     const { failures } = this.#open();
     const spans = [...this.failed.values()].map(({ span }) => span);
-    if (spans.reduce((bytes, { length }) => bytes + length, 0) !== statSync(failures.path).size) {
-      replaceFile(
-        failures.path,
-        (function* kept() {
-          for (const span of spans) yield failures.read(span);
-        })(),
-      );
-    }
+    if (spans.reduce((bytes, { length }) => bytes + length, 0) !== failures.size) failures.keep(spans);
     this.#writeManifest(status);
+  }
+
+  explain(error: unknown, doing: 'write' | 'finish the files of'): Error {
+    const fix = FIXES[String((error as NodeJS.ErrnoException).code)];
+    return new Error(`cannot ${doing} ${this.files.rollouts}: ${messageOf(error)}${fix ? `. ${fix}` : ''}`);
   }
 
   release(): void {
@@ -122,7 +155,7 @@ export class RunStore {
       this.#journals?.failures.close();
     } finally {
       this.#journals = undefined;
-      this.#unlock();
+      for (const unlock of this.#unlocks.splice(0)) unlock();
     }
   }
 
@@ -137,51 +170,30 @@ export class RunStore {
     writeManifest(this.files.manifest, { ...this.#manifest, status, counts, finished_at });
   }
 
-  async #recover(earlier: Manifest | undefined, plan: Plan): Promise<void> {
+  async #recover(graph: Graph, plan: Plan, earlier: Manifest | undefined): Promise<void> {
     const { files } = this;
-    const refuse = (what: string, ...details: string[]): never => {
-      throw new UsageError([`cannot resume ${files.rollouts}: ${what}; ${START_AFRESH}`, ...details]);
-    };
-    if (!earlier) return refuse(`${files.manifest} is missing, so its tasks and config cannot be checked`);
-    const [before, now] = [earlier.fingerprints, this.#manifest.fingerprints];
-    const changes = [
-      ...configChanges(earlier.reward_config, this.#manifest.reward_config),
-      ...changedFiles(before?.prompts, now?.prompts).map((name) => `${name} was edited`),
-    ];
-    if (changes.length > 0) refuse('the config has changed in ways that can change a reward', ...changes);
-    if (earlier.input.sha256 !== plan.sha256 && earlier.input.tasks_sha256 !== plan.tasks_sha256) {
-      refuse(`the tasks in the input ${plan.path} have changed`, await this.#taskChange(earlier, plan));
-    }
-
-    // Not refused, since mending a crash and then retrying its failures is what a resume is for.
-    for (const name of changedFiles(before?.code, now?.code)) {
-      log.warn(`${name} has changed, and earlier rollouts keep their rewards; if its scoring changed, use --overwrite`);
-    }
-
-    const planned = (row: Fields): boolean =>
-      Number(row._ng_rollout_index) < (plan.tasks.get(Number(row._ng_task_index))?.rollouts ?? 0);
+    if (!earlier)
+      throw cannotResume(files.rollouts, `${files.manifest} is missing, so its tasks and config cannot be checked`);
     const { rollouts, failures } = this.#open();
-    for await (const { row, number } of rollouts.recover()) {
-      if (!planned(row))
-        refuse(`line ${number} is rollout ${pairOf(row)}, which a lower --limit or --num-repeats leaves out`);
-      if (this.scored.has(pairOf(row)))
-        throw new UsageError(`${files.rollouts}:${number} repeats rollout ${pairOf(row)}; remove that line`);
-      this.scored.set(pairOf(row), digestOf(row));
-    }
-    for await (const { row, start, length } of failures.recover()) {
+    await checkUnchanged(graph, plan, { earlier, now: this.#manifest }, rollouts);
+    this.#torn = await recoverScored(graph, plan, rollouts, this.scored);
+    for await (const { row, start, length } of failures.recover(graph.log)) {
       if (!this.scored.has(pairOf(row)))
         this.failed.set(pairOf(row), { digest: failureDigest(row), span: { start, length } });
     }
   }
 
-  async #taskChange(earlier: Manifest, plan: Plan): Promise<string> {
-    if (earlier.input.rows !== plan.rows)
-      return `the run began with ${earlier.input.rows} rows, and now has ${plan.rows}`;
-    for await (const { row } of this.#open().rollouts.recover()) {
-      const index = Number(row._ng_task_index);
-      if (plan.tasks.get(index)?.hash !== row._ng_task_hash)
-        return `task ${index} (counting from 0) is not the one that was scored`;
+  /** Their answers move to the failures, to be scored again with the rest of their groups. */
+  #unscoreTorn(): void {
+    const { rollouts, failures } = this.#open();
+    const kept: Span[] = [];
+    let from = 0;
+    for (const span of this.#torn) {
+      const { line, digest } = unscored(parseJson(rollouts.read(span).toString()) as Fields);
+      this.failed.set(pairOf(digest), { digest, span: failures.append(line) });
+      kept.push({ start: from, length: span.start - from });
+      from = span.start + span.length;
     }
-    return 'a task that has no score yet was edited';
+    rollouts.keep([...kept, { start: from, length: rollouts.size - from }]);
   }
 }

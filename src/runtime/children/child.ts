@@ -1,131 +1,135 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { connect } from 'node:net';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
 import { setTimeout as delay } from 'node:timers/promises';
 import { Failure, messageOf } from '../../contract/failure.ts';
 import type { Launch } from '../../contract/launch.ts';
-import type { Address } from '../../support/http/listen.ts';
-import { log } from '../../support/log.ts';
+import type { Log } from '../../contract/links.ts';
+import { onAbort } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
-import type { Supervised } from '../remote/peer.ts';
+import { CLOSING_MS } from '../sessions/store.ts';
+import { describeStall, type Stall, stallIn } from '../watchdog/stall.ts';
+import type { FromChild, ToChild } from './messages.ts';
 
-const START_TIMEOUT_MS = 600_000;
-const KILL_AFTER_MS = 3000;
-/** More exits than this within a minute, and the server is given up. */
-const MOST_RESTARTS = 5;
-const KEPT_OUTPUT = 4000;
+/** The kind of failure that a child's open questions end in. */
+export const CHILD_DIED = 'worker_died';
 /** A connection breaks a moment before the system reports that its process has exited. */
 export const EXIT_LAG_MS = 1000;
+const KILL_AFTER_MS = CLOSING_MS + 1000;
+const LAST_OUTPUT_MS = 200;
+const KEPT_OUTPUT = 4000;
 
-export const howItEnded = (code: number | null, signal: string | null): string =>
-  signal ? `was killed by ${signal}` : `exited with code ${code}`;
-
-function accepts({ host, port }: Address): Promise<boolean> {
-  return new Promise((resolve) => {
-    const socket = connect(port, host, () => resolve(Boolean(socket.destroy())));
-    socket.once('error', () => resolve(false));
-  });
+export interface ChildOptions {
+  readonly name: string;
+  readonly launch: Launch;
+  readonly log: Log;
+  /** It runs `answerParent`, and so can be asked. */
+  readonly ours?: boolean;
+  /** The level at which what it prints is logged. */
+  readonly output?: 'debug' | 'info';
 }
 
-/** A server in a child process, started again on the same port if it dies. */
-export class Child implements Supervised {
-  generation = 0;
-  #process: ChildProcess | undefined;
-  #exited: Promise<void> = Promise.resolve();
-  #ready: Promise<void>;
-  #stopping = false;
-  #exits: number[] = [];
+/** One life of a child process. It ends when its standard input closes, as it does when we are killed. */
+export class Child {
+  /** How it ended, such as "exited with code 1". */
+  ending: string | undefined;
+  /** Set if its watchdog ended it. */
+  stall: Stall | undefined;
+  readonly exited: Promise<string>;
+  readonly #process: ChildProcess;
+  readonly #waiting = new Map<number, { resolve(value: never): void; reject(error: Error): void }>();
+  #nextId = 0;
+  #output = '';
 
-  constructor(
-    private readonly name: string,
-    private readonly address: Address,
-    private readonly launch: Launch,
-  ) {
-    this.#ready = this.#awaited(this.#start());
-  }
-
-  get pid(): number | undefined {
-    return this.#process?.pid;
-  }
-
-  ready(): Promise<void> {
-    return this.#ready;
-  }
-
-  settled(): Promise<unknown> {
-    return Promise.race([this.#exited, delay(EXIT_LAG_MS, undefined, { ref: false })]);
-  }
-
-  async stop(): Promise<void> {
-    this.#stopping = true;
-    this.#process?.stdin?.end();
-    const timer = setTimeout(() => this.#killGroup(), KILL_AFTER_MS);
-    await this.#exited;
-    clearTimeout(timer);
-  }
-
-  /** A start that fails while no call waits for it is no unhandled rejection. */
-  #awaited(starting: Promise<void>): Promise<void> {
-    starting.catch(() => {});
-    return starting;
-  }
-
-  #killGroup(child = this.#process): void {
-    try {
-      if (child?.pid) process.kill(process.platform === 'win32' ? child.pid : -child.pid, 'SIGKILL');
-    } catch {}
-  }
-
-  async #start(): Promise<void> {
-    const { command, args, cwd, env } = this.launch;
+  constructor(private readonly options: ChildOptions) {
+    const { command, args, cwd, env } = options.launch;
     // In a group of its own, so that Ctrl+C reaches us first, and so that what it starts can be ended with it.
     const child = spawn(command, args, {
       cwd,
       env: { ...process.env, ...env },
       detached: process.platform !== 'win32',
+      stdio: ['pipe', 'pipe', 'pipe', ...(options.ours ? (['ipc'] as const) : [])],
+      serialization: 'advanced',
     });
-    this.#process = child;
-    let [output, up] = ['', false];
-    let ending: string | undefined;
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.setEncoding('utf8').on('data', (text: string) => {
-        output = (output + text).slice(-KEPT_OUTPUT);
-        for (const line of text.trimEnd().split('\n')) {
-          if (line.startsWith('warning: ')) log.warnOnce(line.slice('warning: '.length));
-          else log.debug(`${this.name}: ${line}`, { server: this.name });
-        }
-      });
-    }
-    child.stdin.on('error', () => {});
-    this.#exited = new Promise((resolve) => {
-      const end = (how: string): void => {
-        ending ??= how;
-        this.generation++;
-        this.#killGroup(child);
-        if (up && !this.#stopping) this.#ready = this.#awaited(this.#restart(how, output));
-        resolve();
-      };
-      child.once('exit', (code, signal) => end(howItEnded(code, signal)));
-      child.once('error', (error) => end(`could not be run (${messageOf(error)})`));
+    this.#process = child.on('message', (message: FromChild) => this.#receive(message));
+    child.stdin?.on('error', () => {});
+    const readers = [child.stdout, child.stderr].map((input) =>
+      createInterface({ input: input as Readable }).on('line', (line) => this.#hear(line)),
+    );
+    const silent = Promise.all(readers.map((reader) => once(reader, 'close')));
+    this.exited = new Promise<string>((resolve) => {
+      child.once('exit', (code, signal) => resolve(signal ? `was killed by ${signal}` : `exited with code ${code}`));
+      child.on('error', (error) => child.pid ?? resolve(`could not be run (${messageOf(error)})`));
+    }).then(async (how) => {
+      this.#killGroup();
+      await Promise.race([silent, delay(LAST_OUTPUT_MS)]);
+      this.ending = this.stall ? `was ended, as ${describeStall(this.stall)}` : how;
+      for (const { reject } of this.#waiting.values()) reject(this.#died());
+      return this.ending;
     });
-
-    const began = performance.now();
-    while (!(await accepts(this.address))) {
-      await delay(20);
-      if (ending) throw this.#failure(`${ending} while starting`, output);
-      if (performance.now() - began > START_TIMEOUT_MS) throw this.#failure('did not start listening', output);
-    }
-    up = true;
   }
 
-  async #restart(how: string, output: string): Promise<void> {
-    this.#exits = [...this.#exits.filter((time) => time > Date.now() - 60_000), Date.now()];
-    if (this.#exits.length > MOST_RESTARTS) throw this.#failure(`${how}, and keeps dying`, output);
-    log.warn(`${this.name} ${how}; starting it again. Its open sessions are lost`);
-    await this.#start();
+  get pid(): number | undefined {
+    return this.#process.pid;
   }
 
-  #failure(what: string, output: string): Failure {
-    const said = output.trim() ? `. Its last output:\n${output.trim()}` : '';
-    return new Failure('transport_unreachable', redact(`${this.name} ${what}${said}`), { fatal: true });
+  /** Calls one of the child's handlers, whose signal follows this one. Rejects if that throws, or if the child dies. */
+  ask<T>(method: string, body?: unknown, signal?: AbortSignal): Promise<T> {
+    if (this.ending) return Promise.reject(this.#died());
+    const id = this.#nextId++;
+    const answer = new Promise<T>((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+    this.#send({ id, method, body });
+    return signal ? answer.finally(onAbort(signal, () => this.#send({ cancel: id }))) : answer;
+  }
+
+  async stop(): Promise<void> {
+    this.#process.stdin?.end();
+    const timer = setTimeout(() => this.#killGroup(), KILL_AFTER_MS);
+    await this.exited;
+    clearTimeout(timer);
+  }
+
+  /** A failure that ends the run, with what the child last printed. */
+  fatal(what: string): Failure {
+    const said = this.#output.trim() ? `. Its last output:\n${this.#output.trim()}` : '';
+    return new Failure('transport_unreachable', redact(`${this.options.name} ${what}${said}`), { fatal: true });
+  }
+
+  #died(): Failure {
+    return new Failure(CHILD_DIED, `${this.options.name} ${this.ending}`);
+  }
+
+  /** A message that cannot be sent is answered by the child's exit. */
+  #send(message: ToChild): void {
+    this.#process.send(message, () => {});
+  }
+
+  #receive(message: FromChild): void {
+    const { log } = this.options;
+    if ('level' in message) {
+      if (message.level === 'warn') log.warnOnce(message.text);
+      else log[message.level](message.text, message.fields);
+      return;
+    }
+    const waiter = this.#waiting.get(message.id);
+    this.#waiting.delete(message.id);
+    if ('error' in message) waiter?.reject(new Failure('agent_run_error', message.error));
+    else waiter?.resolve(message.value as never);
+  }
+
+  #hear(line: string): void {
+    const { name, log, output = 'debug' } = this.options;
+    this.stall ??= stallIn(line);
+    if (this.stall || !line) return;
+    this.#output = `${this.#output}${line}\n`.slice(-KEPT_OUTPUT);
+    if (line.startsWith('warning: ')) log.warnOnce(line.slice('warning: '.length));
+    else log[output](`${name}: ${line}`, { server: name });
+  }
+
+  #killGroup(): void {
+    try {
+      if (this.pid) process.kill(process.platform === 'win32' ? this.pid : -this.pid, 'SIGKILL');
+    } catch {}
   }
 }

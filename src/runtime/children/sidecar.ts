@@ -1,10 +1,11 @@
 /** What an agent needs to have another program play its episodes. Loaded on demand, by `loadSidecarTools`. */
 import { randomUUID } from 'node:crypto';
 import type { Launch } from '../../contract/launch.ts';
-import type { Call } from '../../contract/links.ts';
+import type { Call, Log } from '../../contract/links.ts';
 import { freeAddress } from '../../support/http/listen.ts';
+import { log as processLog } from '../../support/log.ts';
 import { Peer } from '../remote/peer.ts';
-import { Child } from './child.ts';
+import { listeningAt, Supervisor } from './supervisor.ts';
 
 export { toMessages } from '../../models/dialects/chat/messages.ts';
 export { namedInterpreter, pythonEnvironment } from '../../support/python-environment.ts';
@@ -14,15 +15,19 @@ export { completionOf, OutsideLoop, paramsOf } from '../outside-loop.ts';
 /** A helper process that answers JSON on a loopback port. It is started again if it dies. */
 export class Sidecar {
   private constructor(
-    private readonly child: Child,
+    private readonly child: Supervisor,
     private readonly peer: Peer,
   ) {}
 
   /** Resolves once the process listens on `port`. It should demand `token` as a bearer token. */
-  static async start(name: string, launch: (access: { port: number; token: string }) => Launch): Promise<Sidecar> {
+  static async start(
+    name: string,
+    launch: (access: { port: number; token: string }) => Launch,
+    log: Log = processLog,
+  ): Promise<Sidecar> {
     const free = await freeAddress();
     const token = randomUUID();
-    const child = new Child(name, free, launch({ port: free.port, token }));
+    const child = new Supervisor({ name, log, launch: launch({ port: free.port, token }), start: listeningAt(free) });
     const sidecar = new Sidecar(child, new Peer({ name, url: free.url, token, process: child }));
     await child.ready().catch(async (error) => {
       await sidecar.stop();

@@ -11,14 +11,16 @@ import { RESPONSES_STREAM } from '../../models/dialects/responses/stream.ts';
 import { Advantages, ALGORITHMS } from '../../rewards/advantages.ts';
 import { suggest } from '../../support/nearest.ts';
 import { demand } from '../../support/schema.ts';
-import { runGroup } from '../episodes/group.ts';
+import type { Wiring } from '../context.ts';
+import { Gatherer } from '../groups/gatherer.ts';
+import { LARGEST_GROUP } from '../groups/place.ts';
+import { runGroup } from '../groups/scored.ts';
 import { LocalAgent } from '../local/agent.ts';
-import type { RowPreparer } from '../rows/rows.ts';
 import { handle, type Incoming } from './incoming.ts';
 import { masked } from './masking.ts';
 
 const GroupOptions = Type.Object({
-  n: Type.Integer({ minimum: 1, maximum: 4096 }),
+  n: Type.Integer({ minimum: 1, maximum: LARGEST_GROUP }),
   algorithm: Type.Optional(Type.Enum(ALGORITHMS)),
   episode_agents: Type.Optional(Type.Array(Type.String())),
   decay: Type.Optional(Type.Number({ minimum: 0, maximum: 1 })),
@@ -35,12 +37,13 @@ function checkSeatNames(agent: AgentLink, names: readonly string[]): void {
 }
 
 /** The routes of an agent, and of the environment server that relays to one. */
-export function agentRoutes(router: Router, name: string, agent: AgentLink, rows: RowPreparer): void {
+export function agentRoutes(router: Router, name: string, agent: AgentLink, wiring: Wiring): void {
+  const gatherer = new Gatherer(agent, wiring);
   const post = (route: string, run: (exchange: Incoming) => unknown): unknown => router.post(route, handle(name, run));
   /** A body that is no row at all is refused. A row that cannot be scored goes on, to fail as an episode. */
   const rowIn = (body: Fields): Row => {
     try {
-      return rows.prepare(agent.name, body);
+      return wiring.rows.prepare(agent.name, body);
     } catch (error) {
       if (error instanceof Misshapen && error.problems[0]?.loc[0] === 'responses_create_params') throw error;
       if (error instanceof Misshapen && !body.responses_create_params) throw error;
@@ -50,10 +53,10 @@ export function agentRoutes(router: Router, name: string, agent: AgentLink, rows
 
   post('/run', async ({ body, call }) => {
     const row = rowIn(body);
-    const episode: Episode = await agent.episode(row, call);
+    const episode: Episode = await gatherer.member(row, call);
     return episode.ok ? episodeRow(row, episode) : masked(row, failureOf(episode), episode.traces[0]?.response);
   });
-  post('/episode', ({ body, call }) => agent.episode(rowIn(body), call));
+  post('/episode', ({ body, call }) => gatherer.episode(rowIn(body), call));
   const averages = new Map<string, number>();
   post('/group', ({ body, call }) => {
     demand(GroupOptions, body);

@@ -11,7 +11,7 @@ import { endOfTurn } from '../../support/event-loop.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { redact } from '../../support/secrets.ts';
-import { isRefusal, refusalBody } from '../local/resources.ts';
+import { isRefusal, refusalBody } from '../local/refusal.ts';
 import { callFields, USAGE_HEADER } from './call-headers.ts';
 import { cookieName, sessionIdIn } from './cookies.ts';
 
@@ -23,6 +23,11 @@ export interface Incoming {
   readonly response: Response;
   /** Gives the caller another session from now on. */
   setSession(id: string): void;
+}
+
+/** A reply that is sent as it is, and not as JSON. */
+export class PlainText {
+  constructor(readonly text: string) {}
 }
 
 const CALLER_LEFT = new Failure('cancelled', 'the caller is gone');
@@ -88,6 +93,7 @@ export function handle(server: string, run: (incoming: Incoming) => unknown, err
   return async (request, response) => {
     const controller = new AbortController();
     response.once('close', () => controller.abort(CALLER_LEFT));
+    if (request.socket.destroyed) controller.abort(CALLER_LEFT);
     await endOfTurn();
     const cookies = request.headers.cookie;
     const sessionId = sessionIdIn(cookies, server);
@@ -102,7 +108,9 @@ export function handle(server: string, run: (incoming: Incoming) => unknown, err
       if (response.headersSent) return;
       if (Object.keys(call.usage).length > 0)
         response.setHeader(USAGE_HEADER, encodeURIComponent(JSON.stringify(call.usage)));
-      sendJson(response, 200, result);
+      if (result instanceof PlainText)
+        response.type('text/plain').set('x-content-type-options', 'nosniff').send(result.text);
+      else sendJson(response, 200, result);
     } catch (error) {
       (request.app.locals.log as Log | undefined)?.debug(`${request.path} failed: ${(error as Error).message}`, {
         server,

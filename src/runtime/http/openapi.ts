@@ -73,6 +73,7 @@ function routesOf(graph: Graph, node: ServerNode): Route[] {
     ['/fork_session', 'Copies the session, and sets the cookie of the copy', ANY],
     ['/close_session', 'Ends the session', ANY],
     ['/verify', 'Scores an answer', answered, SCORED],
+    ['/tools', 'Its tools, those that it found at its start included', undefined, { type: 'array' }],
     ['/reverify_mode', 'Whether verify needs the session', undefined, { type: 'string' }],
     AGGREGATE,
     ...own.map(([name, { description, parameters }]): Route => [`/${name}`, description ?? name, parameters, {}]),

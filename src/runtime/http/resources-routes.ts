@@ -1,52 +1,80 @@
 import type { Router } from 'express';
+import { Failure } from '../../contract/failure.ts';
+import type { Call } from '../../contract/links.ts';
 import { Misshapen } from '../../contract/misshapen.ts';
 import { scoredRow } from '../../contract/rollout.ts';
 import { AGGREGATE_SCHEMA, VERIFY_SCHEMA } from '../../contract/schemas.ts';
-import type { Fields, ModelResponse } from '../../contract/wire.ts';
+import { ToolOutput } from '../../contract/tool-output.ts';
+import type { Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
+import { Scope } from '../../support/abort.ts';
 import { demand } from '../../support/schema.ts';
+import { groupSizeOf, placeOf } from '../groups/place.ts';
 import type { LocalResources } from '../local/resources.ts';
-import type { SessionRecord } from '../local/sessions.ts';
-import { SESSION_HEADER } from '../remote/resources.ts';
-import { handle, type Incoming } from './incoming.ts';
+import type { SessionRecord } from '../sessions/store.ts';
+import { OUTPUT_HEADER, SESSION_HEADER } from './call-headers.ts';
+import { handle, type Incoming, PlainText } from './incoming.ts';
 import { masked } from './masking.ts';
 
+/** An outside caller's answer waits for its group, but not for ever: the rest may never be sent. */
+async function verifyPosted(
+  server: LocalResources,
+  row: Row,
+  response: ModelResponse,
+  state: unknown,
+  call: Call,
+): Promise<Verdict> {
+  if (!server.definition.verifyGroup || call.group) return server.verify(row, response, state, call);
+  const { settings } = server.wiring;
+  const group = placeOf(server.node, settings, row);
+  const message = `its group of ${group.size} was not scored in ${settings.group_timeout_s} s (group_timeout_s); keep a whole group in flight, or post to the agent's /run`;
+  const scope = new Scope(call.signal, {
+    ms: settings.group_timeout_s * 1000,
+    failure: () => new Failure('agent_timeout', message),
+  });
+  return server.verify(row, response, state, { ...call, signal: scope.signal, group }).finally(() => scope.end());
+}
+
 export function resourcesRoutes(router: Router, server: LocalResources): void {
-  const { name, definition, sessions, stateful, wiring } = server;
-  const post = (route: string, run: (exchange: Incoming) => unknown): unknown =>
+  const { name, definition, node, sessions, stateful, wiring } = server;
+  const post = (route: string, run: (incoming: Incoming) => unknown): unknown =>
     router.post(`/${route}`, handle(name, run));
   const handOver = ({ response, setSession }: Incoming, record: SessionRecord | undefined): void => {
     response.setHeader(SESSION_HEADER, record ? 'open' : 'none');
-    if (record) setSession(sessions.lease(record).id);
+    if (!record) return;
+    sessions.lease(record);
+    setSession(record.id);
   };
 
-  post('verify', async ({ body, call, sessionId }) => {
+  post('verify', async ({ body, call, sessionId, response: { req } }) => {
     demand(VERIFY_SCHEMA, body);
     const { response, ...fields } = body as Fields & { response: ModelResponse };
-    try {
-      const record = server.rescore === 'stateless' || !stateful ? undefined : sessions.get(sessionId);
+    const score = async (record?: SessionRecord): Promise<Fields> => {
       const row = wiring.rows.prepare(name, record ? { ...record.row, ...fields } : fields, true);
-      const verdict = await server.verify(row, response, record?.state, call);
-      if (record) sessions.lease(record, true);
-      return scoredRow(row, response, verdict);
-    } catch (error) {
+      return scoredRow(row, response, await verifyPosted(server, row, response, record?.state, call));
+    };
+    const needsSession = stateful && server.rescore !== 'stateless';
+    const reply = await (needsSession ? sessions.use(sessionId, score) : score()).catch((error) => {
       if (error instanceof Misshapen) throw error;
       return masked(fields, error, response);
-    }
+    });
+    if (!req.headers[SESSION_HEADER]) await sessions.verified(sessionId, reply.mask_sample !== true);
+    return reply;
   });
-  post('seed_session', async (exchange) => {
-    const made = stateful
-      ? await server.seed(wiring.rows.prepare(name, exchange.body, true), exchange.call)
-      : undefined;
-    handOver(exchange, made?.record);
+  post('seed_session', async (incoming) => {
+    const { body, call } = incoming;
+    const row = stateful ? wiring.rows.prepare(name, body, true) : undefined;
+    const posted = row && definition.verifyGroup && groupSizeOf(node, wiring.settings, row) !== undefined;
+    const group = call.group ?? (posted ? placeOf(node, wiring.settings, row) : undefined);
+    const made = row && (await server.seed(row, { ...call, group }, true));
+    handOver(incoming, made?.record);
     return made?.seeded ?? {};
   });
-  post('fork_session', (exchange) => {
-    const original = stateful ? sessions.lease(sessions.get(exchange.sessionId)) : undefined;
-    handOver(exchange, original && sessions.add(original.row, original.state));
+  post('fork_session', async (incoming) => {
+    handOver(incoming, await server.fork(incoming.sessionId, incoming.call));
     return {};
   });
-  post('close_session', ({ sessionId }) => {
-    sessions.delete(sessionId);
+  post('close_session', async ({ sessionId }) => {
+    await sessions.close(sessionId);
     return {};
   });
   post('aggregate_metrics', ({ body }) => {
@@ -56,10 +84,14 @@ export function resourcesRoutes(router: Router, server: LocalResources): void {
   router.get('/reverify_mode', (_request, response) => {
     response.set('x-ng-rescore', server.rescore).json(server.rescore === 'stateless' ? 'stateless' : 'unsupported');
   });
-  for (const [route, handler] of Object.entries({ ...definition.tools, ...definition.routes })) {
-    post(route, ({ body, call, sessionId }) => {
-      if (stateful) sessions.lease(sessions.get(sessionId));
-      return server.invoke(route, handler, body, sessionId, call);
+  router.get('/tools', (_request, response) => void response.json(server.specs));
+  for (const [route, handler] of Object.entries({ ...server.tools, ...definition.routes })) {
+    post(route, async ({ body, call, sessionId, response }) => {
+      const output = await server.invoke(route, handler, body, sessionId, call);
+      if (!(output instanceof ToolOutput)) return output;
+      const { result } = output;
+      response.setHeader(OUTPUT_HEADER, typeof result === 'string' ? 'text' : 'parts');
+      return typeof result === 'string' ? new PlainText(result) : result;
     });
   }
 }

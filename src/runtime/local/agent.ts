@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { groupScorerOf } from '../../config/hooks.ts';
 import type { AgentDefinition, EpisodeContext } from '../../contract/define.ts';
 import { type Episode, leadTrace, sealEpisode } from '../../contract/episode.ts';
 import { Failure } from '../../contract/failure.ts';
@@ -12,6 +13,7 @@ import { reasonOf, untilAborted } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
 import { Instance } from '../context.ts';
 import { singleTraceEpisode } from '../episodes/single-trace.ts';
+import { withFoundTools } from '../found-tools.ts';
 import { RolloutScope } from '../rollout-scope.ts';
 import { nextInLine } from '../rows/rows.ts';
 import { LocalConversation, type SeatInPlay } from './conversation.ts';
@@ -20,6 +22,7 @@ type Context = EpisodeContext<never, unknown, Row, string>;
 
 export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
   readonly #seats = Object.entries(this.definition.seats(this.node.config));
+  readonly scoresGroups = groupScorerOf(this.node, this.wiring.graph.servers) !== undefined;
 
   get seatNames(): string[] {
     return this.#seats.map(([name]) => name);
@@ -30,9 +33,16 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
     const started: LocalConversation[] = [];
     let failure: Failure | undefined;
     try {
-      await this.#play(this.wiring.rows.prepare(this.name, record), call, started, (context) =>
-        this.definition.run(context),
-      );
+      const row = await withFoundTools(this, this.wiring.rows.prepare(this.name, record), call);
+      await this.#play(row, call, started, async (context) => {
+        await this.definition.run(context);
+        const { group } = context.call;
+        if (!group || group.answer || group.size === 1) return;
+        throw new Failure(
+          'agent_run_error',
+          `${this.name} had no answer verified, and its group cannot be scored without one`,
+        );
+      });
     } catch (error) {
       failure = Failure.from(error, 'agent_run_error');
     }
@@ -53,8 +63,12 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
     return episode;
   }
 
+  stalledBy(since: number): Promise<readonly string[]> {
+    return this.wiring.stalledBy(since);
+  }
+
   /** The loop alone, for `/v1/responses`. */
-  respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
+  async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     const { respond } = this.definition;
     if (!respond) throw new Failure('bad_row', `${this.name} plays whole episodes only; use /run or /episode`);
     return this.#play({ responses_create_params: params }, call, [], respond);
@@ -98,7 +112,8 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
     started: LocalConversation[],
     run: (context: Context) => Promise<T>,
   ): Promise<T> {
-    const scope = new RolloutScope(outer, this.wiring.settings);
+    // Each attempt notes its own answer on its place in the group.
+    const scope = new RolloutScope(outer.group ? { ...outer, group: { ...outer.group } } : outer, this.wiring.settings);
     const { call } = scope;
     const seats: Record<string, SeatHandle> = {};
     for (const [name, config] of this.#seats) {
@@ -124,7 +139,7 @@ export class LocalAgent extends Instance<AgentDefinition> implements AgentLink {
       return await untilAborted(run({ ...this.context(call), task, seats }), scope.signal);
     } catch (error) {
       // If the rollout was cut short while its answer was being judged, that answer is still worth keeping.
-      const response = started.length === 1 ? started[0]?.finished : undefined;
+      const response = call.group?.answer ?? (started.length === 1 ? started[0]?.finished : undefined);
       const reason = scope.signal.aborted ? reasonOf(scope.signal) : Failure.from(error, 'agent_run_error');
       throw reason.with({ message: redact(reason.message), response });
     } finally {

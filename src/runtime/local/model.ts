@@ -12,6 +12,7 @@ import { chargeUsage, oneCall } from '../usage.ts';
 export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     try {
+      if (!this.started) await this.start();
       const response = await this.definition.respond(params, this.context(call));
       this.#count(call, response.usage);
       demandAnswer(this.name, response);
@@ -26,6 +27,7 @@ export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
       const warn = warnerOf(this.wiring.log, this.name);
       return toChatCompletion(await this.respond(toResponseParams(params, warn), call), warn);
     }
+    if (!this.started) await this.start();
     const completion = await this.definition.chat(params, this.context(call));
     const { prompt_tokens: input_tokens, completion_tokens: output_tokens, total_tokens } = completion.usage ?? {};
     this.#count(call, { input_tokens, output_tokens, total_tokens });

@@ -1,84 +1,130 @@
-import type { ResourcesDefinition, Tool } from '../../contract/define.ts';
-import { Failure, messageOf, ToolError } from '../../contract/failure.ts';
+import type { GroupMember, ResourcesDefinition, Tool } from '../../contract/define.ts';
+import { Failure, messageOf, ToolError, UsageError } from '../../contract/failure.ts';
 import { answerOf } from '../../contract/items.ts';
-import { stringifyJson } from '../../contract/json.ts';
-import type { Call, ResourcesLink, Session } from '../../contract/links.ts';
-import { Misshapen } from '../../contract/misshapen.ts';
+import { deepFreeze } from '../../contract/json.ts';
+import type { Call, GroupPlace, ResourcesLink, Session } from '../../contract/links.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
-import type { AggregateMetrics, Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts';
+import type { AggregateMetrics, Fields, ModelResponse, Row, ToolSpec, Verdict } from '../../contract/wire.ts';
 import { demandAnswer } from '../../models/endings.ts';
 import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
-import { onAbort, Scope, untilAborted } from '../../support/abort.ts';
+import { Scope, untilAborted } from '../../support/abort.ts';
 import { demand } from '../../support/schema.ts';
 import { Instance } from '../context.ts';
+import { Cohorts, noteAnswer } from '../groups/cohorts.ts';
 import { sessionIdIn } from '../http/cookies.ts';
-import { refusalOf, replayAndVerify, toolTimeout } from '../tools.ts';
-import { type SessionRecord, SessionStore } from './sessions.ts';
+import { type SessionRecord, SessionStore } from '../sessions/store.ts';
+import { isToolName, replayAndVerify, toolSpecs, toolTimeout, withTools } from '../tools.ts';
+import { LocalSession } from './session.ts';
 
-/** The body with which a refused call is answered: the same text in-process and over HTTP. */
-export function refusalBody(error: Misshapen | ToolError): Fields {
-  if (error instanceof ToolError) return { error: error.message };
-  return { detail: error.problems.map(({ type, loc, msg }) => ({ type, loc: ['body', ...loc], msg })) };
-}
+const ALONE: GroupPlace = { id: 'alone', size: 1 };
 
-export const isRefusal = (error: unknown): error is Misshapen | ToolError =>
-  error instanceof Misshapen || error instanceof ToolError;
+export type Handler = Tool<unknown, never>;
 
 export class LocalResources extends Instance<ResourcesDefinition> implements ResourcesLink {
-  readonly sessions = new SessionStore(this.name, this.wiring.settings);
+  readonly sessions: SessionStore = new SessionStore(this);
   readonly stateful = this.definition.session !== undefined;
   readonly rescore = this.definition.rescore ?? (this.stateful ? 'replay' : 'stateless');
+  /** With those that `findTools` gave, once it has started. */
+  tools: Readonly<Record<string, Handler>> = this.definition.tools ?? {};
+  specs: readonly ToolSpec[] = toolSpecs(this.definition.tools);
+  readonly #cohorts = new Cohorts((task, members, call) => this.#verifyGroup(task, members, call));
+
+  protected override async afterSetup(): Promise<void> {
+    const { findTools, routes } = this.definition;
+    if (!findTools) return;
+    const found = await findTools(this.context({ id: 'findTools', signal: new AbortController().signal }));
+    const taken = { ...this.tools, ...routes };
+    const bad = Object.keys(found).find((name) => !isToolName(name) || Object.hasOwn(taken, name));
+    if (bad !== undefined) {
+      throw new UsageError(
+        `${this.name} found a tool named "${bad}", which is taken, or is no name for a route; rename it`,
+      );
+    }
+    this.tools = { ...this.tools, ...found };
+    this.specs = deepFreeze(toolSpecs(this.tools));
+  }
+
+  async offerTools(row: Row): Promise<Row> {
+    return this.wiring.rows.prepare(this.name, withTools(row, this.specs), true);
+  }
 
   /** Makes a session for a prepared row. A server without state has none. */
-  async seed(row: Row, call: Call): Promise<{ record?: SessionRecord; seeded: Fields }> {
-    if (!this.definition.session) return { seeded: {} };
+  async seed(row: Row, call: Call, overHttp = false): Promise<{ record?: SessionRecord; seeded: Fields }> {
+    if (!this.stateful) return { seeded: {} };
+    let record: SessionRecord | undefined;
     try {
-      const context = this.context(call);
-      const state = await this.definition.session(row, context);
-      const seeded = this.definition.seeded?.(state, context) ?? {};
-      return { record: this.sessions.add(row, state), seeded };
+      record = await this.sessions.seed(row, call, overHttp);
+      return { record, seeded: this.definition.seeded?.(record.state, this.context(call)) ?? {} };
     } catch (error) {
+      await this.sessions.close(record?.id);
       throw this.#crash(error, 'verifier_error', 'session');
     }
   }
 
-  /** Runs a tool or a route. Throws a refusal for the caller's fault, and a `Failure` for any other. */
-  async invoke(
-    name: string,
-    handler: Tool<unknown, never>,
-    args: unknown,
-    id: string | undefined,
-    call: Call,
-  ): Promise<unknown> {
-    const state = this.stateful ? this.sessions.get(id).state : undefined;
-    demand(handler.parameters, args);
-    let scope: Scope | undefined;
-    try {
-      const result = handler(args as never, state, this.context(call) as never);
-      if (!(result instanceof Promise)) return result ?? null;
-      const seconds = this.wiring.settings.tool_timeout_s;
-      scope = new Scope(call.signal, { ms: seconds * 1000, failure: () => toolTimeout(this.name, name, seconds) });
-      return (await untilAborted(result, scope.signal)) ?? null;
-    } catch (error) {
-      throw error instanceof ToolError ? error : this.#crash(error, 'tool_failed', name);
-    } finally {
-      scope?.end();
-    }
+  async fork(id: string | undefined, call: Call): Promise<SessionRecord | undefined> {
+    if (!this.stateful) return undefined;
+    return this.sessions
+      .fork(id, call)
+      .catch((error) => Promise.reject(this.#crash(error, 'verifier_error', 'forkSession')));
   }
 
+  /** Does work on a session's state, or on none if the server keeps none. */
+  withState<T>(id: string | undefined, work: (state: unknown) => Promise<T>): Promise<T> {
+    return this.stateful ? this.sessions.use(id, ({ state }) => work(state)) : work(undefined);
+  }
+
+  /** Runs a tool or a route. Throws a refusal for the caller's fault, and a `Failure` for any other. */
+  invoke(name: string, handler: Handler, args: unknown, id: string | undefined, call: Call): Promise<unknown> {
+    return this.withState(id, async (state) => {
+      demand(handler.parameters, args);
+      let scope: Scope | undefined;
+      try {
+        const result = handler(args as never, state, this.context(call) as never);
+        if (!(result instanceof Promise)) return result ?? null;
+        const seconds = this.wiring.settings.tool_timeout_s;
+        scope = new Scope(call.signal, { ms: seconds * 1000, failure: () => toolTimeout(this.name, name, seconds) });
+        return (await untilAborted(result, scope.signal)) ?? null;
+      } catch (error) {
+        throw error instanceof ToolError ? error : this.#crash(error, 'tool_failed', name);
+      } finally {
+        scope?.end();
+      }
+    });
+  }
+
+  /** Under `verifyGroup` it waits for the rest of `call.group`. With no group, the answer is a group of one. */
   async verify(task: Row, response: ModelResponse, session: unknown, call: Call): Promise<Verdict> {
     // An outside agent, or a stored row, may hand in a reply that is the endpoint's fault and looks merely empty.
     demandAnswer('the model', response);
     try {
-      const context = { ...this.context(call), task, session, response, answer: answerOf(response) };
-      return checkVerdict(this.name, await this.definition.verify(context));
+      const answer = answerOf(response);
+      if (!this.definition.verifyGroup) {
+        const context = { ...this.context(call), task, session, response, answer };
+        return checkVerdict(this.name, await this.definition.verify(context));
+      }
+      noteAnswer(call, this.name, response);
+      return await this.#cohorts.join(call.group ?? ALONE, task, { response, answer, session }, call);
     } catch (error) {
-      throw this.#crash(error, 'verifier_error', 'verify');
+      throw this.#crash(error, 'verifier_error', this.definition.verifyGroup ? 'verifyGroup' : 'verify');
     }
   }
 
+  async #verifyGroup(task: Row, members: readonly GroupMember<unknown>[], call: Call): Promise<Verdict[]> {
+    const verdicts: unknown = await this.definition.verifyGroup?.({
+      ...this.context(call),
+      task,
+      members: Object.freeze(members),
+    });
+    if (Array.isArray(verdicts) && verdicts.length === members.length) {
+      return Array.from(verdicts, (verdict) => checkVerdict(this.name, verdict));
+    }
+    const given = Array.isArray(verdicts) ? `${verdicts.length} verdicts` : 'no list';
+    throw new Failure('verifier_error', `verifyGroup of ${this.name} gave ${given} for ${members.length} members`);
+  }
+
   async open(record: Row, call: Call): Promise<Session> {
-    const row = this.wiring.rows.prepare(this.name, record);
+    const prepared = this.wiring.rows.prepare(this.name, record);
+    const row = this.definition.findTools ? await this.offerTools(prepared) : prepared;
     const made = await this.seed(row, call);
     return new LocalSession(this, row, made.record?.id, made.seeded, call);
   }
@@ -102,59 +148,5 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
   #crash(error: unknown, kind: string, where: string): Failure {
     if (error instanceof Failure) return error;
     return new Failure(kind, `${where} of ${this.name} threw: ${messageOf(error)}`, { cause: error });
-  }
-}
-
-class LocalSession implements Session {
-  readonly #unwatch: (() => void) | undefined;
-
-  /** With an `owner`, the session ends when that call does. */
-  constructor(
-    private readonly server: LocalResources,
-    private readonly row: Row,
-    private readonly id: string | undefined,
-    readonly seeded: Fields,
-    owner?: Call,
-  ) {
-    this.#unwatch = id && owner ? onAbort(owner.signal, () => server.sessions.delete(id)) : undefined;
-  }
-
-  async callTool(name: string, args: unknown, call: Call): Promise<string> {
-    const { definition } = this.server;
-    const refusal = refusalOf(name, this.row, definition);
-    if (refusal) return refusal;
-    try {
-      return stringifyJson(await this.server.invoke(name, definition.tools?.[name] as never, args, this.id, call));
-    } catch (error) {
-      if (isRefusal(error)) return stringifyJson(refusalBody(error));
-      throw error;
-    }
-  }
-
-  async request(route: string, body: unknown, call: Call): Promise<unknown> {
-    const { definition, name } = this.server;
-    const handler = definition.routes?.[route] ?? definition.tools?.[route];
-    try {
-      if (!handler) throw new ToolError('there is no such route');
-      return await this.server.invoke(route, handler, body, this.id, call);
-    } catch (error) {
-      throw isRefusal(error) ? new Failure('tool_failed', `${name} refused /${route}: ${error.message}`) : error;
-    }
-  }
-
-  async verify(response: ModelResponse, call: Call): Promise<Verdict> {
-    const { server } = this;
-    return server.verify(this.row, response, server.stateful ? server.sessions.get(this.id).state : undefined, call);
-  }
-
-  async fork(call: Call): Promise<Session> {
-    const { server, row } = this;
-    const copy = server.stateful ? server.sessions.add(row, server.sessions.get(this.id).state) : undefined;
-    return new LocalSession(server, row, copy?.id, this.seeded, call);
-  }
-
-  async close(): Promise<void> {
-    this.#unwatch?.();
-    this.server.sessions.delete(this.id);
   }
 }

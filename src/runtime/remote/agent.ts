@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerNode } from '../../config/graph.ts';
+import { groupScorerOf } from '../../config/hooks.ts';
 import { type Episode, sealEpisode } from '../../contract/episode.ts';
 import { Failure } from '../../contract/failure.ts';
 import type { AgentLink, Call } from '../../contract/links.ts';
@@ -8,6 +9,7 @@ import type { AggregateMetrics, Fields, ModelResponse, Row } from '../../contrac
 import { checkSchema } from '../../support/schema.ts';
 import type { Wiring } from '../context.ts';
 import { singleTraceEpisode } from '../episodes/single-trace.ts';
+import { withFoundTools } from '../found-tools.ts';
 import { RolloutScope } from '../rollout-scope.ts';
 import type { Peer } from './peer.ts';
 import { rowToSend, verdictIn } from './verdict.ts';
@@ -15,14 +17,16 @@ import { rowToSend, verdictIn } from './verdict.ts';
 /** An agent in another process: one of ours through `/episode`, or upstream's through `/run`. */
 export class RemoteAgent implements AgentLink {
   readonly name: string;
+  readonly scoresGroups: boolean;
   #hasEpisodes: boolean;
 
   constructor(
-    node: ServerNode,
-    private readonly wiring: Wiring,
+    readonly node: ServerNode,
+    readonly wiring: Wiring,
     private readonly peer: Peer,
   ) {
     this.name = node.name;
+    this.scoresGroups = groupScorerOf(node, wiring.graph.servers) !== undefined;
     this.#hasEpisodes = node.placement.kind !== 'python';
   }
 
@@ -30,6 +34,10 @@ export class RemoteAgent implements AgentLink {
     const play = async (bounded: Call): Promise<Episode> =>
       (await this.#ask('episode', rowToSend(row, call), bounded)) ?? this.#run(row, bounded);
     return (await this.#bounded(call, play)) as Episode;
+  }
+
+  stalledBy(since: number): Promise<readonly string[]> {
+    return this.wiring.stalledBy(since);
   }
 
   rescore(row: Row, response: ModelResponse, call: Call): Promise<Episode | undefined> {
@@ -48,7 +56,8 @@ export class RemoteAgent implements AgentLink {
     return undefined;
   }
 
-  async #run(row: Row, call: Call): Promise<Episode> {
+  async #run(given: Row, call: Call): Promise<Episode> {
+    const row = this.node.placement.kind === 'python' ? await withFoundTools(this, given, call) : given;
     const sent = rowToSend(row, call);
     const { generation } = this.peer;
     const reply = (await this.peer.json('run', sent, call, 'agent_run_error')) as Fields | null;

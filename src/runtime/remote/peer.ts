@@ -51,11 +51,11 @@ export class Peer {
   }
 
   /** Posts a body, or GETs if there is none. Resolves on any status. */
-  async send(route: string, body: unknown, call: Call, cookie?: string): Promise<HttpReply> {
+  async send(route: string, body: unknown, call: Call, headers?: Readonly<Record<string, string>>): Promise<HttpReply> {
     const request = {
       method: body === undefined ? 'GET' : 'POST',
       path: `${this.#prefix}/${route}`,
-      headers: { 'content-type': 'application/json', ...callHeaders(call), ...this.#auth, ...(cookie && { cookie }) },
+      headers: { 'content-type': 'application/json', ...callHeaders(call), ...this.#auth, ...headers },
       body: body === undefined ? undefined : jsonBytes(body),
       signal: call.signal,
     } as const;

@@ -3,9 +3,12 @@ import type { Call } from '../../contract/links.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
 import type { Fields, Row, Verdict } from '../../contract/wire.ts';
 
-/** A row as it is sent. Some of upstream's servers group rollouts by these indexes. */
-export function rowToSend(row: Row, { taskIndex, rolloutIndex }: Call): Fields {
-  return taskIndex === undefined ? row : { ...row, _ng_task_index: taskIndex, _ng_rollout_index: rolloutIndex };
+/** A row as it is sent. Upstream's servers group rollouts by these fields, and its agents pass them on. */
+export function rowToSend(row: Row, { taskIndex, rolloutIndex, group }: Call): Fields {
+  const placed = taskIndex === undefined ? row : { ...row, _ng_task_index: taskIndex, _ng_rollout_index: rolloutIndex };
+  return group
+    ? { ...placed, _ng_group_id: group.id, _ng_group_size: group.size, _ng_rollout_index: group.index }
+    : placed;
 }
 
 /** The verdict within a reply that also echoes the row. Throws if the reply is masked. */

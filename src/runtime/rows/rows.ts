@@ -6,9 +6,10 @@ import { Misshapen } from '../../contract/misshapen.ts';
 import type { Ref } from '../../contract/refs.ts';
 import { unmarked } from '../../contract/rollout.ts';
 import { ROW_SCHEMA } from '../../contract/schemas.ts';
-import type { Fields, Row, ToolSpec } from '../../contract/wire.ts';
+import type { Fields, Row } from '../../contract/wire.ts';
 import { checkSchema, demand } from '../../support/schema.ts';
 import { staticContext } from '../context.ts';
+import { toolSpecs, withTools } from '../tools.ts';
 import { coerceToSchema } from './coerce.ts';
 import { withRequest } from './request.ts';
 
@@ -20,16 +21,6 @@ export function nextInLine(node: ServerNode): Ref | undefined {
   const key = { environment_servers: 'agent_server', responses_api_agents: 'resources_server' }[node.type as string];
   const ref = key && node.config[key];
   return isObject(ref) ? (ref as unknown as Ref) : undefined;
-}
-
-function toolSpecs({ tools = {} }: ResourcesDefinition): ToolSpec[] {
-  return Object.entries(tools).map(([name, { parameters, description }]) => ({
-    type: 'function',
-    name,
-    ...(description && { description }),
-    parameters: JSON.parse(JSON.stringify(parameters)),
-    strict: false,
-  }));
 }
 
 /**
@@ -67,7 +58,7 @@ export class RowPreparer {
     const next = nextInLine(node);
     let row = definition?.task ? coerceToSchema(record, definition.task) : record;
     row = definition?.prepare?.(row, context) ?? row;
-    row = next ? this.prepare(next.name, row) : this.#withRequest(row, definition, promptless);
+    row = next ? this.prepare(next.name, row, promptless) : this.#withRequest(row, definition, promptless);
     if (definition?.task) demand(definition.task, row);
     definition?.checkTask?.(row as Row, context);
     return row as Row;
@@ -82,8 +73,8 @@ export class RowPreparer {
     if (promptless && !row.responses_create_params) row = { ...row, responses_create_params: { input: [] } };
     const problems = checkSchema(ROW_SCHEMA, row);
     if (problems.length > 0) throw new Misshapen(problems, row.responses_create_params ? '' : NO_PROMPT_HINT);
-    const params = row.responses_create_params;
-    if (definition?.type !== 'resources_servers' || !definition.tools || params.tools) return row;
-    return { ...row, responses_create_params: { ...params, tools: toolSpecs(definition) } };
+    // A server that finds its tools offers them all when an episode begins.
+    if (definition?.type !== 'resources_servers' || definition.findTools) return row;
+    return row.responses_create_params.tools ? row : withTools(row, toolSpecs(definition.tools));
   }
 }

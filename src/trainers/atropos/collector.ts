@@ -5,7 +5,7 @@ import type { Call } from '../../contract/links.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { digestOf } from '../../runs/store/digest.ts';
-import { playEpisodes } from '../../runtime/episodes/group.ts';
+import { playGroup, repeatsOf } from '../../runtime/groups/play.ts';
 import { Scope } from '../../support/abort.ts';
 import { log } from '../../support/log.ts';
 import { samplesOf } from '../samples.ts';
@@ -16,8 +16,8 @@ import { Stats } from './stats.ts';
 import type { GoodTask } from './tasks.ts';
 import type { Cast } from './wiring.ts';
 
-/** How often a failed episode is played afresh before its group is given up. */
-const REPLAYS = 2;
+/** How often an episode is played before its group is given up. */
+const TRIES = 3;
 /** The guess at an episode's turns until one has ended. */
 const USUAL_TURNS = 8;
 /** This many groups dropped in a row is worth a word. */
@@ -124,16 +124,12 @@ export class Collector {
   async #play(task: GoodTask, signal: AbortSignal): Promise<{ whole: boolean; all: Episode[] }> {
     const { casts, runtime, groupSize } = this.session;
     const { train, perTurn } = casts.get(task.agent) as Cast;
-    const all: Episode[] = [];
-    let missing = perTurn ? 1 : groupSize;
-    for (let round = 0; missing > 0 && round <= REPLAYS; round++) {
-      const call = { id: `${task.index}.${this.#started++}`, signal, taskIndex: task.index, policy: this.#policy };
-      const episodes = await playEpisodes(runtime.agent(train), task.row, missing, call);
-      all.push(...episodes);
-      missing = episodes.filter(({ ok }) => !ok).length;
-      if (signal.aborted || episodes.some(({ errors }) => errors.some(({ fatal }) => fatal))) break;
-    }
-    return { whole: missing === 0, all };
+    const replaced: Episode[] = [];
+    const call = { id: `${task.index}.${this.#started++}`, taskIndex: task.index, policy: this.#policy };
+    const members = repeatsOf(task.row, perTurn ? 1 : groupSize, call);
+    const onReplay = (episode: Episode): unknown => replaced.push(episode);
+    const episodes = await playGroup(runtime.agent(train), members, { signal, tries: TRIES, onReplay });
+    return { whole: episodes.every(({ ok }) => ok), all: [...replaced, ...episodes] };
   }
 
   #groupsOf(task: GoodTask, episodes: readonly Episode[]): ScoredGroup[] {

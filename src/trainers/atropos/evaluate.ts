@@ -1,4 +1,5 @@
 /** Evaluation: once, for `ng atropos evaluate`, and at intervals while serving. */
+
 import { appendFileSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { stringify } from 'yaml';
@@ -6,6 +7,7 @@ import { type Episode, failureOf, leadTrace } from '../../contract/episode.ts';
 import { type Failure, messageOf, UsageError } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { present } from '../../models/dialects/fields.ts';
+import { playGroup } from '../../runtime/groups/play.ts';
 import { Scope } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
 import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
@@ -57,10 +59,15 @@ function writeMetrics(session: Session, folder: string, metrics: Figures, second
   writeFileSync(join(folder, 'metrics.json'), `${redactedJson({ config_general, results }, 2)}\n`);
 }
 
-async function* jobsOf({ source }: Tasks): AsyncGenerator<[GoodTask, number]> {
+/** Where a server scores whole groups, a task is played as a group of the size that it has in training. */
+async function* jobsOf(session: Session, { source }: Tasks): AsyncGenerator<[GoodTask, number[]]> {
   for await (const task of source) {
     if (task.problem !== undefined) continue;
-    for (let repeat = 0; repeat < task.repeats; repeat++) yield [task, task.firstRollout + repeat];
+    const { scoresGroups } = session.runtime.agent((session.casts.get(task.agent) as Cast).evaluate);
+    const length = scoresGroups && task.repeats === 1 ? session.groupSize : task.repeats;
+    const indexes = Array.from({ length }, (_, repeat) => task.firstRollout + repeat);
+    if (scoresGroups) yield [task, indexes];
+    else for (const index of indexes) yield [task, [index]];
   }
 }
 
@@ -76,27 +83,32 @@ export async function evaluate(session: Session, tasks: Tasks, step?: number): P
   let fatal: Failure | undefined;
   let sampling: Fields = {};
 
-  const jobs = jobsOf(tasks);
+  const record = (task: GoodTask, episode: Episode, rolloutIndex: number): void => {
+    byTask.set(task.index, [...(byTask.get(task.index) ?? []), summarize(episode)]);
+    if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redactedJson(sampleOf(task, episode))}\n`);
+    const trace = episode.ok ? leadTrace(episode) : undefined;
+    if (trace) {
+      digests.push(digestFor(task, episode, rolloutIndex));
+      if (rows.length < env.num_rollouts_to_keep) rows.push([transcript(chatOf(trace)), trace.reward as number]);
+      const { temperature, top_p, max_output_tokens } = trace.responses_create_params;
+      sampling = present({ max_new_tokens: env.max_token_length ?? max_output_tokens, temperature, top_p });
+      return;
+    }
+    const failure = failureOf(episode);
+    failures.set(failure.kind, failure.message);
+    if (failure.fatal) fatal = failure;
+    if (fatal) scope.abort(fatal);
+  };
+  const jobs = jobsOf(session, tasks);
   const work = async (): Promise<void> => {
-    for await (const [task, rolloutIndex] of jobs) {
-      const call = { id: `eval.${task.index}:${rolloutIndex}`, signal: scope.signal, taskIndex: task.index, policy };
-      const agent = runtime.agent((casts.get(task.agent) as Cast).evaluate);
-      const episode = await agent.episode(task.row, { ...call, rolloutIndex });
+    for await (const [task, indexes] of jobs) {
+      const members = indexes.map((rolloutIndex) => ({
+        row: task.row,
+        call: { id: `eval.${task.index}:${rolloutIndex}`, taskIndex: task.index, rolloutIndex, policy },
+      }));
+      const episodes = await playGroup(runtime.agent((casts.get(task.agent) as Cast).evaluate), members, scope);
       if (scope.signal.aborted) return;
-      byTask.set(task.index, [...(byTask.get(task.index) ?? []), summarize(episode)]);
-      if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redactedJson(sampleOf(task, episode))}\n`);
-      const trace = episode.ok ? leadTrace(episode) : undefined;
-      if (trace) {
-        digests.push(digestFor(task, episode, rolloutIndex));
-        if (rows.length < env.num_rollouts_to_keep) rows.push([transcript(chatOf(trace)), trace.reward as number]);
-        const { temperature, top_p, max_output_tokens } = trace.responses_create_params;
-        sampling = present({ max_new_tokens: env.max_token_length ?? max_output_tokens, temperature, top_p });
-        continue;
-      }
-      const failure = failureOf(episode);
-      failures.set(failure.kind, failure.message);
-      if (failure.fatal) fatal = failure;
-      if (fatal) scope.abort(fatal);
+      for (const [at, episode] of episodes.entries()) record(task, episode, indexes[at] as number);
     }
   };
   const asked = step === undefined ? session.graph.settings.num_samples_in_parallel : undefined;

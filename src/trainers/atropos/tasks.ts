@@ -38,7 +38,7 @@ export class Tasks {
   /** Throws `UsageError` for a bad row, unless those are to be skipped. */
   static async open(graph: Graph, input: string, skipBadRows: boolean): Promise<Tasks> {
     const source = await TaskSource.open(graph, new RowPreparer(graph), input);
-    const { rows, badRows } = await planRun(source, skipBadRows);
+    const { rows, badRows } = await planRun(graph, source, skipBadRows);
     if (rows === badRows) throw new UsageError(`${input} has no task that can be run; name another with --input`);
     if (badRows > 0) log.warn(`${badRows} of the ${rows} rows of ${input} cannot be run, and are skipped`);
     return new Tasks(source, rows - badRows);

@@ -2,6 +2,7 @@
 
 import type { ServerNode } from '../../config/graph.ts';
 import { allAgents } from '../../config/graph.ts';
+import { groupScorerOf } from '../../config/hooks.ts';
 import { type Episode, leadTrace, sealEpisode } from '../../contract/episode.ts';
 import { BadRow, Failure, UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
@@ -11,6 +12,8 @@ import { groupBy } from '../../rewards/metrics/statistics.ts';
 import { withRoots } from '../../runs/datasets/roots.ts';
 import { rowShaper } from '../../runs/datasets/shape.ts';
 import { taskHash } from '../../runs/tasks.ts';
+import { Gatherer } from '../../runtime/groups/gatherer.ts';
+import { groupSizeOf, noGroupSize } from '../../runtime/groups/place.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { log } from '../../support/log.ts';
 import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
@@ -44,6 +47,9 @@ export function servedAgent(graph: Runtime['graph']): ServerNode {
     const fix = 'use step_agent, as configs/rubiks_cube.yaml does';
     throw new UsageError(`${agent.name} makes a group a turn, and prime-rl groups whole episodes itself; ${fix}`);
   }
+  const scorer = groupScorerOf(agent, graph.servers);
+  if (scorer && groupSizeOf(scorer, graph.settings) === undefined)
+    throw new UsageError(`${noGroupSize(scorer)} to the orchestrator's group size, since its requests do not say it`);
   return agent;
 }
 
@@ -57,6 +63,7 @@ export class Episodes {
   /** The environment's name. */
   readonly name: string;
   readonly #agent: ServerNode;
+  readonly #gatherer: Gatherer;
   readonly #shape: (record: Fields) => Fields;
   #played: Played[] = [];
   #rows: (string | number)[][] = [];
@@ -70,6 +77,7 @@ export class Episodes {
   ) {
     const { graph } = runtime;
     this.#agent = servedAgent(graph);
+    this.#gatherer = new Gatherer(runtime.agent(this.#agent.name), runtime);
     this.name = environmentName(graph, this.#agent);
     this.#shape = rowShaper(graph.settings, withRoots(graph.folders, graph));
   }
@@ -83,7 +91,7 @@ export class Episodes {
     try {
       const row = this.#rowOf(request);
       task = taskHash(row);
-      episode = await this.runtime.agent(this.#agent.name).episode(row, call);
+      episode = await this.#gatherer.member(row, call, `${phase} ${request.model}`);
       wire = wireEpisode(episode, this.name, request.task_data, phase === 'train' ? this.tokens : undefined);
     } catch (error) {
       episode = sealEpisode(episode.id, this.name, episode.traces, Failure.from(error, 'agent_run_error'));

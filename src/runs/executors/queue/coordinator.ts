@@ -5,24 +5,25 @@ import type { Redis } from 'ioredis';
 import type { Graph } from '../../../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../../../contract/failure.ts';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
+import type { Log } from '../../../contract/links.ts';
 import type { Fields } from '../../../contract/wire.ts';
 import { onAbort } from '../../../support/abort.ts';
-import { log } from '../../../support/log.ts';
-import { failedOutcome, type Job, type Outcome, type Runner, storedIn } from '../../attempt.ts';
+import { type Executor, failedJob, type Job, type Outcome, storedIn } from '../../job.ts';
 import {
   type Announcement,
   announcementKey,
   connect,
   jobsName,
   PREFIX,
+  packJob,
   resultsKey,
   termsOf,
-  unpackOutcome,
+  unpackOutcomes,
 } from './protocol.ts';
 
-interface Pending {
+interface Awaited {
   readonly job: Job;
-  readonly settle: (outcome: Outcome) => void;
+  readonly settle: (outcomes: Outcome[]) => void;
   /** Set when a check found neither its job nor its result. */
   missed?: boolean;
 }
@@ -32,14 +33,16 @@ const CHECK_EVERY_MS = 2000;
 const IDLE_NOTICE_MS = 15_000;
 const BATCH = 256;
 
+const isCancelled = ({ failure }: Outcome): boolean => failure?.kind === 'cancelled';
+
 /**
  * Runs jobs on whichever workers have joined a queue. The run's files are the only record that counts: Valkey may lose
  * or repeat anything, because a job is sent again until its result is here, and a second result is dropped.
  */
-export class QueueRunner implements Runner {
-  readonly #pending = new Map<string, Pending>();
+export class QueueExecutor implements Executor {
+  readonly #pending = new Map<string, Awaited>();
   /** Results from before a restart of this process, whose jobs it has not reached again. */
-  readonly #early = new Map<string, { readonly entry: string; readonly outcome: Outcome }>();
+  readonly #early = new Map<string, { readonly entry: string; readonly outcomes: Outcome[] }>();
   readonly #unsent = new Set<string>();
   readonly #settled: string[] = [];
   readonly #queue: Queue;
@@ -53,6 +56,7 @@ export class QueueRunner implements Runner {
     private readonly client: Redis,
     private readonly name: string,
     private readonly announcement: Announcement,
+    private readonly log: Log,
   ) {
     this.#reader = client.duplicate().on('error', () => {});
     this.#results = resultsKey(name, announcement.run);
@@ -67,9 +71,9 @@ export class QueueRunner implements Runner {
     this.#queue.on('error', (error) => log.debug(`queue: ${messageOf(error)}`));
   }
 
-  static async open(graph: Graph, agents: readonly string[], run: string, outputPath: string): Promise<QueueRunner> {
+  static async open(graph: Graph, agents: readonly string[], run: string, outputPath: string): Promise<QueueExecutor> {
     const { queue_url, queue_name } = graph.settings;
-    const client = await connect(queue_url as string);
+    const client = await connect(queue_url as string, graph.log);
     const announcement = { run, output: `${hostname()}:${outputPath}`, agents, terms: termsOf(graph, agents) };
     const key = announcementKey(queue_name);
     const won = await client.set(key, stringifyJson(announcement), 'PX', ANNOUNCEMENT_TTL_MS, 'NX');
@@ -81,20 +85,22 @@ export class QueueRunner implements Runner {
         `the queue "${queue_name}" is serving another run (${other.output}); wait for it, or give this run and its workers another --queue-name`,
       );
     }
-    const runner = new QueueRunner(client, queue_name, announcement);
-    await runner.#announce();
-    while (await runner.#read(1));
-    void runner.#repeat(() => runner.#read(1000));
-    void runner.#repeat(() => runner.#check().then(() => delay(CHECK_EVERY_MS, undefined, { ref: false })));
-    return runner;
+    const executor = new QueueExecutor(client, queue_name, announcement, graph.log);
+    await executor.#announce();
+    while (await executor.#read(1));
+    void executor.#repeat(() => executor.#read(1000));
+    void executor.#repeat(() => executor.#check().then(() => delay(CHECK_EVERY_MS, undefined, { ref: false })));
+    return executor;
   }
 
-  async run(job: Job, signal: AbortSignal): Promise<Outcome> {
+  async run(job: Job, signal: AbortSignal): Promise<Outcome[]> {
+    const name = `r${job[0]?.task.index}-${job[0]?.rolloutIndex}-${job.length}`;
     for (let [next, round] = [job, 0]; ; round++) {
-      const outcome = await this.#submit(`r${job.task.index}-${job.rolloutIndex}-${round}`, next, signal);
-      if (outcome.failure?.kind !== 'cancelled' || signal.aborted) return outcome;
+      const outcomes = await this.#submit(`${name}-${round}`, next, signal);
+      if (!outcomes.every(isCancelled) || signal.aborted) return outcomes;
       // Its worker left, and handed back any answer that it had paid for.
-      next = { ...job, stored: storedIn(parseJson(outcome.line.toString()) as Fields) ?? next.stored };
+      const answers = outcomes.map(({ line }) => storedIn(parseJson(line.toString()) as Fields));
+      next = next.map((rollout, index) => ({ ...rollout, stored: answers[index] ?? rollout.stored }));
     }
   }
 
@@ -112,19 +118,19 @@ export class QueueRunner implements Runner {
     this.client.disconnect();
   }
 
-  #submit(id: string, job: Job, signal: AbortSignal): Promise<Outcome> {
+  #submit(id: string, job: Job, signal: AbortSignal): Promise<Outcome[]> {
     const early = this.#early.get(id);
     if (early) {
       this.#early.delete(id);
       this.#settled.push(early.entry);
       // A failure from before is what a resume is there to retry.
-      if (!early.outcome.failure || early.outcome.failure.kind === 'cancelled') return Promise.resolve(early.outcome);
+      if (early.outcomes.every((each) => !each.failure || isCancelled(each))) return Promise.resolve(early.outcomes);
     }
     let unwatch = (): void => {};
-    const waiting = new Promise<Outcome>((settle) => {
+    const waiting = new Promise<Outcome[]>((settle) => {
       this.#pending.set(id, { job, settle });
       this.#send(id);
-      unwatch = onAbort(signal, (reason) => settle(failedOutcome(job, reason, job.stored?.usage)));
+      unwatch = onAbort(signal, (reason) => settle(failedJob(job, reason)));
     });
     return waiting.finally(() => [unwatch(), this.#pending.delete(id)]);
   }
@@ -135,18 +141,18 @@ export class QueueRunner implements Runner {
     setImmediate(() => {
       const jobs = [...this.#unsent].flatMap((jobId) => {
         const job = this.#pending.get(jobId)?.job;
-        return job && !this.#closed ? [{ name: 'rollout', data: stringifyJson(job), opts: { jobId } }] : [];
+        return job && !this.#closed ? [{ name: 'rollout', data: packJob(job), opts: { jobId } }] : [];
       });
       this.#unsent.clear();
       // If this is lost, the next checks send them again.
-      this.#queue.addBulk(jobs).catch((error) => log.debug(`queue: ${messageOf(error)}`));
+      this.#queue.addBulk(jobs).catch((error) => this.log.debug(`queue: ${messageOf(error)}`));
     });
   }
 
   async #repeat(step: () => Promise<unknown>): Promise<void> {
     while (!this.#closed) {
       await step().catch((error) => {
-        if (!this.#closed) log.warnOnce(`the queue answered: ${messageOf(error)}`);
+        if (!this.#closed) this.log.warnOnce(`the queue answered: ${messageOf(error)}`);
         return delay(250);
       });
     }
@@ -167,11 +173,11 @@ export class QueueRunner implements Runner {
     // By now the results of the last batch are in the run's files.
     void this.#forgetSettled().catch(() => {});
     for (const [entryId, fields] of entries) {
-      const [entry, { id, outcome }] = [String(entryId), unpackOutcome(fields)];
+      const [entry, { id, outcomes }] = [String(entryId), unpackOutcomes(fields)];
       const pending = this.#pending.get(id);
       if (pending) this.#settled.push(entry);
-      else this.#early.set(id, { entry, outcome });
-      pending?.settle(outcome);
+      else this.#early.set(id, { entry, outcomes });
+      pending?.settle(outcomes);
       [this.#lastEntry, this.#lastResultAt] = [entry, performance.now()];
     }
     return entries.length > 0;
@@ -197,9 +203,7 @@ export class QueueRunner implements Runner {
       const [exists, failedReason] = state as (string | null)[];
       if (failedReason) {
         await this.#queue.remove(id);
-        pending.settle(
-          failedOutcome(pending.job, new Failure('worker_died', `the queue gave up on it: ${failedReason}`)),
-        );
+        pending.settle(failedJob(pending.job, new Failure('worker_died', `the queue gave up on it: ${failedReason}`)));
       } else if (!exists && pending.missed) this.#send(id);
       pending.missed = !exists && !pending.missed;
     }
@@ -208,7 +212,7 @@ export class QueueRunner implements Runner {
       performance.now() - this.#lastResultAt > IDLE_NOTICE_MS &&
       (await this.#queue.getActiveCount()) === 0
     ) {
-      log.warnOnce('no worker is taking rollouts; start some with: ng worker CONFIG --queue URL');
+      this.log.warnOnce('no worker is taking rollouts; start some with: ng worker CONFIG --queue URL');
     }
   }
 }

@@ -4,13 +4,15 @@ import { Redis } from 'ioredis';
 import type { Graph } from '../../../config/graph.ts';
 import { messageOf, UsageError } from '../../../contract/failure.ts';
 import { parseJson, stringifyJson } from '../../../contract/json.ts';
+import type { Log } from '../../../contract/links.ts';
 import type { Fields } from '../../../contract/wire.ts';
-import { log } from '../../../support/log.ts';
+import { hashesOf } from '../../../runtime/fingerprints.ts';
+import { reachableFrom } from '../../../runtime/reach.ts';
 import { PACKAGE_VERSION } from '../../../support/paths.ts';
 import { rememberSecrets, withoutSecrets } from '../../../support/secrets.ts';
-import type { Outcome } from '../../attempt.ts';
-import { serverFingerprints } from '../../store/fingerprints.ts';
+import type { Job, Outcome } from '../../job.ts';
 import { rewardConfig } from '../../store/manifest.ts';
+import type { Task } from '../../tasks.ts';
 
 /** The run that a queue is serving. Its coordinator keeps renewing this. */
 export interface Announcement {
@@ -26,8 +28,8 @@ export interface Announcement {
 export const PREFIX = 'ng';
 export const announcementKey = (queue: string): string => `${PREFIX}:${queue}:announcement`;
 export const rosterKey = (queue: string): string => `${PREFIX}:${queue}:workers`;
-export const jobsName = (queue: string, run: string): string => `${queue}-${run}`;
-export const resultsKey = (queue: string, run: string): string => `${PREFIX}:${queue}:results:${run}`;
+export const jobsName = (queue: string, run: string): string => `${queue}-${run}-groups`;
+export const resultsKey = (queue: string, run: string): string => `${PREFIX}:${queue}:outcomes:${run}`;
 /** Results that no coordinator comes back for lapse after a week. */
 export const RESULTS_TTL_S = 7 * 24 * 3600;
 
@@ -36,28 +38,39 @@ export function termsOf(graph: Graph, agents: readonly string[]): Fields {
   const ofServers = Object.entries(rewardConfig(graph, agents)).filter(([key]) =>
     graph.servers.has(key.split('.')[0] ?? ''),
   );
-  const { prompts, code } = serverFingerprints(graph, agents);
-  return { ...Object.fromEntries(ofServers), ...prompts, ...code, 'the version of ng': PACKAGE_VERSION };
+  const hashes = hashesOf(reachableFrom(graph, agents));
+  return { ...Object.fromEntries(ofServers), ...hashes, 'the version of ng': PACKAGE_VERSION };
 }
 
-/** An outcome as the fields of a stream entry. */
-export const packOutcome = (id: string, { line, ...rest }: Outcome): (string | Buffer)[] => [
+/** A task is written once, however many of a group's rollouts have it. */
+export const packJob = (job: Job): string =>
+  stringifyJson(job.map((each, index) => (each.task === job[index - 1]?.task ? { ...each, task: undefined } : each)));
+
+export function unpackJob(text: string): Job {
+  const job = parseJson(text) as { task: Task | undefined; rolloutIndex: number }[];
+  for (const [index, rollout] of job.entries()) rollout.task ??= job[index - 1]?.task;
+  return job as Job;
+}
+
+/** A job's outcomes as the fields of one stream entry, so that a group arrives whole. */
+export const packOutcomes = (id: string, outcomes: readonly Outcome[]): (string | Buffer)[] => [
   'id',
   id,
-  'about',
-  stringifyJson(rest),
-  'line',
-  line,
+  ...outcomes.flatMap(({ line, ...rest }) => [stringifyJson(rest), line]),
 ];
 
-export function unpackOutcome([, id, , about, , line]: readonly Buffer[]): { id: string; outcome: Outcome } {
-  return { id: String(id), outcome: { ...(parseJson(String(about)) as Omit<Outcome, 'line'>), line: line as Buffer } };
+export function unpackOutcomes([, id, ...fields]: readonly Buffer[]): { id: string; outcomes: Outcome[] } {
+  const outcomes = Array.from({ length: fields.length / 2 }, (_, index) => ({
+    ...(parseJson(String(fields[2 * index])) as Omit<Outcome, 'line'>),
+    line: fields[2 * index + 1] as Buffer,
+  }));
+  return { id: String(id), outcomes };
 }
 
 const FIRST_CONTACT_MS = 5000;
 
 /** A connection that waits out a restart of Valkey, holding its commands. At the start, Valkey must be there. */
-export async function connect(url: string): Promise<Redis> {
+export async function connect(url: string, log: Log): Promise<Redis> {
   rememberSecrets(url);
   if (!/^(?:redis|valkey)s?:\/\/(?![^/?#]*[/?#].*@)/.test(url) || !URL.canParse(url)) {
     throw new UsageError(

@@ -7,22 +7,23 @@ import { allAgents } from '../../../config/graph.ts';
 import { Failure, messageOf, UsageError } from '../../../contract/failure.ts';
 import { parseJson } from '../../../contract/json.ts';
 import { sharedController, sleep, untilAborted } from '../../../support/abort.ts';
-import { log } from '../../../support/log.ts';
-import { attempt, type Job, type Runner } from '../../attempt.ts';
-import { DEFAULT_CONCURRENCY } from '../../collect.ts';
+import { Semaphore } from '../../../support/semaphore.ts';
+import { attempt, type Executor } from '../../job.ts';
+import { DEFAULT_CONCURRENCY } from '../../scheduler.ts';
 import { configChanges } from '../../store/manifest.ts';
-import { startCrew } from '../local.ts';
+import { startExecutor } from '../start.ts';
 import {
   type Announcement,
   announcementKey,
   connect,
   jobsName,
   PREFIX,
-  packOutcome,
+  packOutcomes,
   RESULTS_TTL_S,
   resultsKey,
   rosterKey,
   termsOf,
+  unpackJob,
 } from './protocol.ts';
 
 /** A dead worker's lock lapses after the first, and another worker notices within two of the second: 20 s at most. */
@@ -33,26 +34,40 @@ const LOOK_EVERY_MS = 200;
 const LEFT = new Failure('cancelled', 'its worker left');
 
 /** Takes one run's jobs until the returned function is called, which hands back those in flight. */
-function takeJobs(client: Redis, graph: Graph, run: string, runner: Runner, signal: AbortSignal): () => Promise<void> {
+function takeJobs(
+  client: Redis,
+  graph: Graph,
+  run: string,
+  executor: Executor,
+  signal: AbortSignal,
+): () => Promise<void> {
   const { queue_name, num_samples_in_parallel } = graph.settings;
   const results = resultsKey(queue_name, run);
+  const { log } = graph;
   const leaving = sharedController();
-  const worker = new Worker<string>(
+  const room = new Semaphore(num_samples_in_parallel ?? DEFAULT_CONCURRENCY);
+  const worker: Worker<string> = new Worker<string>(
     jobsName(queue_name, run),
     async ({ id = '', data }) => {
-      const job = parseJson(data) as Job;
-      const outcome = await attempt(runner, job, leaving.signal, (made) => ({ ...made, line: Buffer.from(made.line) }));
-      if (outcome.failure?.fatal && !signal.aborted) log.warnOnce(outcome.failure.reason);
+      const job = unpackJob(data);
+      // BullMQ counts jobs. Holding more groups than fit would keep them from other workers.
+      worker.concurrency = Math.ceil(room.capacity / job.length);
+      // Once this worker is leaving, the job needs no room to be handed back.
+      await room.take(job.length, leaving.signal).catch(() => room.overdraw(job.length));
+      const outcomes = await attempt(executor, job, leaving.signal);
+      room.give(job.length);
+      const fatal = outcomes.find(({ failure }) => failure?.fatal)?.failure;
+      if (fatal && !signal.aborted) log.warnOnce(fatal.reason);
       // The result is stored before the job is done, so that a crash in between repeats it rather than loses it.
       await Promise.all([
-        client.xadd(results, '*', ...packOutcome(id, outcome)),
+        client.xadd(results, '*', ...packOutcomes(id, outcomes)),
         client.expire(results, RESULTS_TTL_S),
       ]);
     },
     {
       connection: client,
       prefix: PREFIX,
-      concurrency: num_samples_in_parallel ?? DEFAULT_CONCURRENCY,
+      concurrency: room.capacity,
       lockDuration: LOCK_MS,
       stalledInterval: STALL_CHECK_MS,
       maxStalledCount: MOST_STALLS,
@@ -83,9 +98,9 @@ async function rollCall(client: Redis, queue: string, self: string): Promise<num
 /** Serves whatever run the queue announces, one after another, until the signal aborts. */
 export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: () => void): Promise<void> {
   const { queue_url, queue_name } = graph.settings;
-  const client = await connect(queue_url as string);
+  const client = await connect(queue_url as string, graph.log);
   const agents = allAgents(graph).map(({ name }) => name);
-  const { runtime, runner } = await startCrew(graph, agents).catch((error) => {
+  const { runtime, executor } = await startExecutor(graph, { use: agents }).catch((error) => {
     client.disconnect();
     throw error;
   });
@@ -115,8 +130,8 @@ export async function workForQueue(graph: Graph, signal: AbortSignal, onReady: (
             ...changes,
           ]);
         }
-        log.info(`taking rollouts for ${announced.output}`);
-        current = { run: announced.run, leave: takeJobs(client, graph, announced.run, runner, signal) };
+        graph.log.info(`taking rollouts for ${announced.output}`);
+        current = { run: announced.run, leave: takeJobs(client, graph, announced.run, executor, signal) };
       }
       await sleep(LOOK_EVERY_MS, signal).catch(() => {});
     }

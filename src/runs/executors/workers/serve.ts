@@ -1,17 +1,19 @@
 /** Serving with `--workers`: the main process keeps the URLs, and relays each request to a worker. */
 
+import { randomUUID } from 'node:crypto';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { RequestHandler } from 'express';
 import type { Graph, ServerNode } from '../../../config/graph.ts';
 import { Failure } from '../../../contract/failure.ts';
-import { EXIT_LAG_MS } from '../../../runtime/children/child.ts';
+import { CHILD_DIED, type Child, EXIT_LAG_MS } from '../../../runtime/children/child.ts';
+import { ID_HEADER } from '../../../runtime/http/call-headers.ts';
 import { cookiePairs, sessionIdIn } from '../../../runtime/http/cookies.ts';
 import { sendFailure } from '../../../runtime/http/incoming.ts';
-import { Runtime } from '../../../runtime/runtime.ts';
+import type { Helpers } from '../../../runtime/runtime.ts';
 import type { HttpReply } from '../../../support/http/http.ts';
 import { layoutOf } from './layout.ts';
 import { WorkerPool } from './pool.ts';
-import { WORKER_DIED, type Worker } from './worker.ts';
+import type { Worker } from './worker.ts';
 
 const PASSED_ON = /^(?:x-|cookie$|authorization$|content-type$)/;
 const OF_THE_CONNECTION = /^(?:connection|keep-alive|transfer-encoding|date)$/;
@@ -35,23 +37,21 @@ function relay(pool: WorkerPool, { name, type }: ServerNode): RequestHandler {
       Object.entries(request.headers).filter(([key]) => PASSED_ON.test(key)),
     ) as Record<string, string>;
     const method = request.method === 'GET' ? 'GET' : 'POST';
-    const send = async (worker: Worker): Promise<HttpReply> => {
+    // With an id of our making, a stall can be traced to this request.
+    headers[ID_HEADER] ??= randomUUID();
+    const send = async (worker: Worker, child: Child): Promise<HttpReply> => {
       try {
         return await worker
           .transportTo(name)
           .send({ method, path: request.url, headers, body: request.body, signal, raw: true });
       } catch (error) {
-        const how = signal.aborted ? undefined : await Promise.race([worker.exited, delay(EXIT_LAG_MS)]);
-        throw how ? new Failure(WORKER_DIED, `its worker ${how}`) : error;
+        const how = signal.aborted ? undefined : await Promise.race([child.exited, delay(EXIT_LAG_MS)]);
+        throw how ? new Failure(CHILD_DIED, `its worker ${how}`) : error;
       }
     };
     try {
-      const holder = holderFor(request.path, request.headers.cookie);
-      // If the holder dies, any other worker gives the right answer: that the session is lost.
-      const fromHolder =
-        holder &&
-        (await pool.on(holder, signal, send).catch((error) => (holder.alive ? Promise.reject(error) : undefined)));
-      const reply = fromHolder ?? (await pool.anywhere(signal, send));
+      const owns = (rollout: string): boolean => `${rollout}:`.startsWith(`${headers[ID_HEADER]}:`);
+      const reply = await pool.run({ signal, owns, do: send }, holderFor(request.path, request.headers.cookie));
       const kept = Object.entries(reply.headers).filter(([key]) => !OF_THE_CONNECTION.test(key));
       response.writeHead(reply.status, Object.fromEntries(kept)).end(reply.bytes);
     } catch (error) {
@@ -60,15 +60,13 @@ function relay(pool: WorkerPool, { name, type }: ServerNode): RequestHandler {
   };
 }
 
-export async function serveWithWorkers(graph: Graph): Promise<Runtime> {
-  const pool = new WorkerPool(graph, layoutOf(graph, graph.servers.keys()));
-  return Runtime.start(graph, {
-    serve: 'all',
-    helpers: {
-      start: (urls) => pool.start(urls, true),
-      relayFor: (node) => (pool.layout.spread.includes(node.name) ? relay(pool, node) : undefined),
-      metrics: () => Promise.all(pool.workers.map((worker) => worker.ask({ kind: 'metrics' }).catch(() => []))),
-      close: () => pool.close(),
-    },
-  });
+export function relayingWorkers(graph: Graph): Helpers {
+  const pool = new WorkerPool(graph, layoutOf(graph, graph.servers.keys(), true));
+  const metricsOf = ({ supervisor }: Worker): Promise<object[]> => supervisor.child.ask<object[]>('metrics');
+  return {
+    start: (urls) => pool.start(urls, true),
+    relayFor: (node) => (pool.layout.spread.includes(node.name) ? relay(pool, node) : undefined),
+    metrics: () => Promise.all(pool.workers.map(async (worker) => (await metricsOf(worker).catch(() => [])) ?? [])),
+    close: () => pool.close(),
+  };
 }

@@ -4,6 +4,7 @@ import type { AgentLink, Call } from '../../contract/links.ts';
 import type { Row } from '../../contract/wire.ts';
 import { Advantages } from '../../rewards/advantages.ts';
 import { seatMetrics } from '../../rewards/metrics/episodes.ts';
+import { playGroup, repeatsOf } from './play.ts';
 
 /** The episodes of one task, scored against each other. */
 export interface Group {
@@ -16,15 +17,6 @@ export interface Group {
   readonly metrics: Readonly<Record<string, number>>;
 }
 
-/** Plays `n` episodes of one task at once. It never rejects: a failure is an episode that is not ok. */
-export function playEpisodes(agent: AgentLink, row: Row, n: number, call: Call): Promise<Episode[]> {
-  return Promise.all(
-    Array.from({ length: n }, (_, index) =>
-      agent.episode(row, { ...call, id: `${call.id}:${index}`, rolloutIndex: index }),
-    ),
-  );
-}
-
 /** Plays `n` episodes of one task at once, and scores them against each other. It never rejects. */
 export async function runGroup(
   agent: AgentLink,
@@ -33,7 +25,7 @@ export async function runGroup(
   call: Call,
   advantages: Advantages = new Advantages(),
 ): Promise<Group> {
-  const episodes = await playEpisodes(agent, row, n, call);
+  const episodes = await playGroup(agent, repeatsOf(row, n, call), call);
   return {
     id: randomUUID(),
     env: agent.name,

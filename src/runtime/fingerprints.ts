@@ -2,10 +2,8 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import type { Graph, ServerNode } from '../../config/graph.ts';
-import { reachableFrom } from '../../runtime/reach.ts';
-import { findFile, isFile } from '../../support/paths.ts';
-import { withRoots } from '../datasets/roots.ts';
+import type { ServerNode } from '../config/graph.ts';
+import { findFile, isFile } from '../support/paths.ts';
 
 /** By what each is called in a message. */
 export type Hashes = Readonly<Record<string, string>>;
@@ -40,7 +38,10 @@ function withImports(entry: string): string[] {
   return [...files];
 }
 
-function promptsAt(places: readonly (readonly [key: string, path: unknown])[], folders: readonly string[]): Hashes {
+export function promptsAt(
+  places: readonly (readonly [key: string, path: unknown])[],
+  folders: readonly string[],
+): Hashes {
   const hashes: Record<string, string> = {};
   for (const [key, path] of places) {
     const file = typeof path === 'string' ? findFile(path, folders) : undefined;
@@ -56,26 +57,25 @@ function promptsOf({ name, type, impl, config, folders }: ServerNode): Hashes {
   return promptsAt(places, [...folders, join(type, impl), ...folders.map((folder) => dirname(folder))]);
 }
 
-/** Of the servers that these agents use, on this machine. */
-export function serverFingerprints(graph: Graph, agents: readonly string[]): Fingerprints {
+/** Of those among these servers that run on this machine. */
+export function serverFingerprints(nodes: readonly ServerNode[]): Fingerprints {
   const fingerprints = { prompts: {}, code: {} as Record<string, string> };
-  for (const node of reachableFrom(graph, agents)) {
+  for (const node of nodes) {
     const { name, placement } = node;
     if (placement.kind === 'url') continue;
     Object.assign(fingerprints.prompts, promptsOf(node));
     const file = placement.kind === 'python' ? placement.file : node.file;
-    if (isFile(file)) fingerprints.code[`the code of ${name}`] = hashOf(withImports(file));
+    if (isFile(file)) fingerprints.code[codeName(name)] = hashOf(withImports(file));
   }
   return fingerprints;
 }
 
-/** Of those servers, and of the template that makes each row's prompt. */
-export function runFingerprints(graph: Graph, agents: readonly string[], promptConfig: unknown): Fingerprints {
-  const { prompts, code } = serverFingerprints(graph, agents);
-  return {
-    prompts: { ...prompts, ...promptsAt([['prompt_config', promptConfig]], withRoots(graph.folders, graph)) },
-    code,
-  };
+export const codeName = (server: string): string => `the code of ${server}`;
+
+/** Both kinds together. */
+export function hashesOf(nodes: readonly ServerNode[]): Hashes {
+  const { prompts, code } = serverFingerprints(nodes);
+  return { ...prompts, ...code };
 }
 
 /** The names whose hash differs. One that either side lacks is a change of config, which has a check of its own. */
