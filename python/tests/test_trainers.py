@@ -114,7 +114,7 @@ UNJUDGED = task(2, "multichallenge", "Confuse", rubric=[{"question": "Polite?"}]
 
 
 def test_nemo_gym_helpers(model, tmp_path):
-    helper = start_gym(model, tmp_path)
+    helper = start_gym(model, tmp_path, ng_on_failure="mask")
     assert all(server["host"] == "127.0.0.1" for server in helper.client.servers.values())
     sums = [task(index, "math", "2+2?", expected_answer=gold) for index, gold in enumerate("45")]
     results = collect(helper, *sums, UNJUDGED)
@@ -131,8 +131,17 @@ def test_nemo_gym_helpers(model, tmp_path):
     helper.shutdown()
 
 
-def test_nemo_gym_helpers_can_raise_instead_of_masking(model, tmp_path):
-    helper = start_gym(model, tmp_path, ng_on_failure="raise")
+@pytest.mark.parametrize("keys", [{}, {"ng_on_failure": "raise"}])
+def test_nemo_gym_helpers_raise_unless_told_that_the_mask_is_applied(model, tmp_path, keys):
+    helper = start_gym(model, tmp_path, **keys)
+    with pytest.raises(RewardFailure, match=r"judge_failed.*ng_on_failure: mask"):
+        collect(helper, UNJUDGED)
+    helper.shutdown()
+
+
+def test_nemo_gym_helpers_raise_on_a_gym_that_another_process_started(model, tmp_path, monkeypatch):
+    helper = start_gym(model, tmp_path, ng_on_failure="mask")
+    monkeypatch.setattr(gym, "_running", {})
     with pytest.raises(RewardFailure, match="judge_failed"):
         collect(helper, UNJUDGED)
     helper.shutdown()

@@ -18,12 +18,13 @@ from urllib.parse import urlsplit
 
 from ng_gym._wire import Json
 from ng_gym.client import Client, score_of
-from ng_gym.errors import NgError
+from ng_gym.errors import NgError, RewardFailure
 
 HEAD_SERVER_KEY_NAME = "head_server"
 SHIM = Path(__file__).with_name("shim")
 #: Each rollout in flight holds a thread and a socket.
 MOST_IN_FLIGHT = 2048
+MASK_ADVICE = "Under GRPO, ng_on_failure: mask goes on without this rollout; other algorithms would train on it as 0"
 
 
 @dataclass
@@ -56,12 +57,13 @@ class RunHelper:
     """Starts, watches and stops the servers of a NeMo Gym config."""
 
     client: Client | None = None
-    masks_failures = True
+    masks_failures = False
 
     def start(self, global_config_dict_parser_config: GlobalConfigDictParserConfig) -> None:
         given = global_config_dict_parser_config
         config = _as_dict(given.initial_global_config_dict or {})
-        on_failure = config.pop("ng_on_failure", "mask")
+        # Only some of NeMo RL's loops apply the mask, and nothing that it passes here says which one is running.
+        on_failure = config.pop("ng_on_failure", "raise")
         if on_failure not in ("mask", "raise"):
             raise NgError(f"ng_on_failure is {on_failure}; write mask or raise")
         self.masks_failures = on_failure == "mask"
@@ -109,7 +111,8 @@ class RolloutCollectionHelper:
     ) -> Iterator[Awaitable[tuple[Json, Json]]]:
         """Plays each row on its `agent_ref`. Gives awaitables of (row, result), in the order in which they finish.
 
-        A failed rollout has `instance_config.mask_sample`. One that is fatal, or has no reply to mask, raises.
+        A failed rollout raises. Under `ng_on_failure: mask` it has `instance_config.mask_sample` instead, unless the
+        failure is fatal or there is no reply to mask.
         """
         head = head_server_config
         helper = _running.get(head.port) if head else next(iter(_running.values()), None)
@@ -119,7 +122,7 @@ class RolloutCollectionHelper:
             client = Client(f"http://{head.host}:{head.port}")
         else:
             raise NgError("ng is not running; call RunHelper.start, or give head_server_config")
-        masks = helper.masks_failures if helper else True
+        masks = helper.masks_failures if helper else False
         pool, left = ThreadPoolExecutor(MOST_IN_FLIGHT), len(examples)
 
         async def play(row: Json) -> tuple[Json, Json]:
@@ -132,8 +135,10 @@ class RolloutCollectionHelper:
                 if left == 0:
                     pool.shutdown(wait=False)
             failure = score_of(result).failure
-            if failure and (failure.fatal or not masks or not result["response"]["output"]):
+            if failure and (failure.fatal or not result["response"]["output"]):
                 raise failure
+            if failure and not masks:
+                raise RewardFailure(f"{failure}. {MASK_ADVICE}", failure.kind)
             return row, result
 
         return iter(asyncio.as_completed([play(row) for row in examples]))
