@@ -5,6 +5,8 @@
 x-ng: &ng
   build: .
   user: ${NG_USER:-node}
+  # Only the user `node` has a home in the image, so the caches go where any user can write.
+  environment: { NG_CACHE_DIR: /tmp/ng-gym, npm_config_cache: /tmp/npm }
   volumes: [".:/work"]
   depends_on:
     valkey: { condition: service_healthy }
