@@ -11,7 +11,7 @@ export interface Item {
 }
 
 /** A verdict, or why the grader gave none. */
-export type Outcome = Verdict | { readonly crash: string };
+export type Grade = Verdict | { readonly crash: string };
 
 function gradeOne(
   { response, gold, question, cutOff }: Item,
@@ -23,7 +23,7 @@ function gradeOne(
 }
 
 /** Grades a batch. An item that throws does not take the others with it. */
-export default function gradeAll({ items, rules }: { items: readonly Item[]; rules: Rules }): Outcome[] {
+export default function gradeAll({ items, rules }: { items: readonly Item[]; rules: Rules }): Grade[] {
   return items.map((item) => {
     try {
       return gradeOne(item, rules);

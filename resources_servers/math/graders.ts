@@ -3,14 +3,14 @@ import { Failure, messageOf } from 'ng-gym';
 import type { Verdict } from 'ng-gym/math';
 import { builtFile } from 'ng-gym/toolkit';
 import type { Piscina } from 'piscina';
-import gradeAll, { type Item, type Outcome, type Rules } from './grade.worker.ts';
+import gradeAll, { type Grade, type Item, type Rules } from './grade.worker.ts';
 
 /** The most items in one message to a thread, or in one turn of the event loop. */
 const BATCH = 32;
 
 interface Waiting {
   readonly item: Item;
-  readonly settle: (outcome: Outcome) => void;
+  readonly settle: (outcome: Grade) => void;
 }
 
 /** Grades items in batches: on worker threads, or with none on the caller's own. */
@@ -40,7 +40,7 @@ export class Graders {
 
   /** Throws a `Failure` if the grader crashes on this item. */
   async grade(item: Item): Promise<Verdict> {
-    const outcome = await new Promise<Outcome>((settle) => {
+    const outcome = await new Promise<Grade>((settle) => {
       this.#waiting.push({ item, settle });
       if (!this.#flushing) void this.#flush();
     });
@@ -67,8 +67,8 @@ export class Graders {
   async #run(batch: readonly Waiting[]): Promise<void> {
     const job = { items: batch.map(({ item }) => item), rules: this.rules };
     try {
-      const outcomes: Outcome[] = this.pool ? await this.pool.run(job) : gradeAll(job);
-      for (const [index, { settle }] of batch.entries()) settle(outcomes[index] as Outcome);
+      const outcomes: Grade[] = this.pool ? await this.pool.run(job) : gradeAll(job);
+      for (const [index, { settle }] of batch.entries()) settle(outcomes[index] as Grade);
     } catch (error) {
       // A dead thread does not say which item killed it, so each is tried again alone.
       if (batch.length > 1) for (const each of batch) void this.#run([each]);

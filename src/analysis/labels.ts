@@ -51,10 +51,10 @@ export function appendLabel(path: string, label: Label): void {
 /** The label in a row, or what is wrong with it. */
 function labelIn(given: Fields): Label | string {
   const row = Object.fromEntries(Object.entries(given).map(([key, value]) => [plainName(key), value]));
-  // These have defaults, so a slip in one would silently move the label.
+  // These have defaults, so a typo in one would silently move the label.
   for (const key of ['rollout_index', 'item'].filter((name) => !(name in row || `_ng_${name}` in row))) {
-    const slip = nearest(key, Object.keys(row)) ?? Object.keys(row).find((name) => name.includes(key.slice(0, 7)));
-    if (slip) return `"${slip}" is not a known field; did you mean "${key}"?`;
+    const typo = nearest(key, Object.keys(row)) ?? Object.keys(row).find((name) => name.includes(key.slice(0, 7)));
+    if (typo) return `"${typo}" is not a known field; did you mean "${key}"?`;
   }
   const index = asName(row._ng_task_index ?? row.task_index)?.trim();
   const id = idOf(row)?.trim();

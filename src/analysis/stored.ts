@@ -6,7 +6,7 @@ import type { Fields, ModelResponse } from '../contract/wire.ts';
 import type { LocatedInput } from '../runs/datasets/locate.ts';
 import { readRecords } from '../runs/datasets/read.ts';
 import { realPath, runFiles } from '../runs/store/files.ts';
-import { type Task, type TaskSource, type Tasks, taskHash, taskReadings } from '../runs/tasks.ts';
+import { type InputTask, type TaskSource, type Tasks, taskHash, taskReadings } from '../runs/tasks.ts';
 import { log } from '../support/log.ts';
 import { suggest } from '../support/nearest.ts';
 import { answerColumn, answersIn, columnNamed, isUnfinished } from './answers.ts';
@@ -88,11 +88,11 @@ export class StoredAnswers implements Tasks {
     return stored;
   }
 
-  [Symbol.asyncIterator](): AsyncIterator<Task> {
+  [Symbol.asyncIterator](): AsyncIterator<InputTask> {
     return this.#readings.checked(this.#read());
   }
 
-  async *#read(): AsyncIterable<Task> {
+  async *#read(): AsyncIterable<InputTask> {
     const numbers = new Map<string, number>();
     const used = new Map<number, Set<number>>();
     const { limit } = this.graph.settings;

@@ -43,7 +43,7 @@ export function findConfig(path: string, folders: readonly string[] = []): strin
   return findFile(path, [...folders, ...extraRoots()]) ?? findFile(ownLayout(path));
 }
 
-/** The path that exists and differs from this one by slips of the fingers. */
+/** The path that exists and differs from this one by typos. */
 function nearestFile(path: string, roots: readonly string[]): string | undefined {
   const mend = (root: string, wanted: string): string | undefined => {
     if (existsSync(resolve(root, wanted))) return wanted;

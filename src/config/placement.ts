@@ -84,7 +84,7 @@ function refuse({ node, path, findings }: Search, keys: readonly string[], messa
   return undefined;
 }
 
-/** `insisted` is `runtime: python`, which rules out a slip for one of our own names. */
+/** `insisted` is `runtime: python`, which rules out a typo for one of our own names. */
 function placePython(search: Search, script: string, insisted: boolean): Code | undefined {
   const { type, impl, named, declared } = search;
   const absent = (advice: string): undefined =>
@@ -104,8 +104,8 @@ function placePython(search: Search, script: string, insisted: boolean): Code | 
   const known = [...(insisted ? [] : search.ours), ...shipped];
   const close = home || search.builtIn || shipped.includes(impl) ? undefined : nearest(impl, known);
   if (close) return refuse(search, [], `is not a known implementation; did you mean "${close}"?`);
-  const slip = nearest(script, home ? filesIn(home) : ['app.py']);
-  if (slip) return absent(`did you mean "${slip}"?`);
+  const typo = nearest(script, home ? filesIn(home) : ['app.py']);
+  if (typo) return absent(`did you mean "${typo}"?`);
   if (!home && !shipped.includes(impl)) return absent(`NeMo Gym has no ${impl}, so put it in ${join(type, impl)}`);
   if (upstream || (search.builtIn && !insisted)) return absent(`put it in ${join(type, impl)}`);
   // NeMo Gym has this server, and is installed when the config is run.
@@ -132,8 +132,8 @@ function refuseUnknown(search: Search, script: string | undefined): undefined {
     );
     return refuse(search, ['entrypoint'], `names ${script}, which was not found; ${advice}`);
   }
-  const slip = nearest('entrypoint', search.node.entries.keys());
-  if (slip) return refuse(search, [slip], 'is not a known key; did you mean "entrypoint"?');
+  const typo = nearest('entrypoint', search.node.entries.keys());
+  if (typo) return refuse(search, [typo], 'is not a known key; did you mean "entrypoint"?');
   const advice = `${ours.length > 0 ? `choose from ${ours.join(', ')}; or ` : ''}write ${join(folder, 'app.ts')}; or add "entrypoint: app.py" for one of NeMo Gym's`;
   return refuse(search, [], `is not a known implementation; ${hint(impl, ours, advice)}`);
 }

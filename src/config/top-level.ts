@@ -19,7 +19,7 @@ export const TOP_LEVEL_KEYS = new Set([
   ...IGNORED_KEYS.keys(),
 ]);
 
-/** Checked here, so that a slip in it is not blamed on every row that it is laid over. */
+/** Checked here, so that a typo in it is not blamed on every row that it is laid over. */
 const OVERLAY = { ...RESPONSE_PARAMS_SCHEMA, required: [] };
 
 /** Checks the top-level keys that the runtime reads, and those that look as if it should. */

@@ -7,7 +7,7 @@ import { isRead, type Resolved } from './resolve.ts';
 import { TOP_LEVEL_KEYS } from './top-level.ts';
 import { childOf, type MapNode, mapOf, type Node, type Path, someNode, stringOf, walk } from './tree.ts';
 
-/** `top_k` beside `top_p`, `judge_2` beside `judge_1` and `min_x` beside `max_x` are close, and are no slips. */
+/** `top_k` beside `top_p`, `judge_2` beside `judge_1` and `min_x` beside `max_x` are close, and are no typos. */
 const family = (key: string): string => key.replace(/_?\d+|(?<=_)[a-z]$|^(?:min|max)(?=_)/g, '');
 
 /** The key that an override meant, if it made one beside a key of nearly the same name. */
@@ -31,7 +31,7 @@ function declares(schema: Schema, [key = '', ...rest]: Path): boolean {
   });
 }
 
-/** Reports the overrides within a value that miss a key by a slip. Keys that a schema declares are no slips. */
+/** Reports the overrides within a value that miss a key by a typo. Keys that a schema declares are no typos. */
 export function checkOverriddenKeys(
   resolved: Resolved,
   value: Node,

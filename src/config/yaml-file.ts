@@ -129,7 +129,7 @@ function parseYaml(source: string, file: string, findings: Findings): Node {
   const empty = leaf(null, top);
   const options = { schema: 'failsafe', uniqueKeys: false, prettyErrors: false, resolveKnownTags: false } as const;
   const { errors, contents } = parseDocument(text, { ...options, lineCounter });
-  // One slip makes the parser misread what follows, so only the first complaint is worth hearing.
+  // One typo makes the parser misread what follows, so only the first complaint is worth hearing.
   const [error] = errors;
   if (error) {
     const pasted = PASTED.find(([pattern]) => pattern.test(text));

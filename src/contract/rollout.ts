@@ -56,15 +56,17 @@ export function isMasked(row: Fields): boolean {
   return row.mask_sample === true || nested || Boolean(row._ng_failure_class);
 }
 
-/** A verifier's result as a verdict. Throws if it is masked, or has no finite reward. */
+/** A verifier's result as a verdict. Throws if it is masked, names a failure, or has no finite reward. */
 export function checkVerdict(server: string, result: unknown): Verdict {
   const fields = isObject(result) ? result : {};
-  if (isMasked(fields)) {
+  if (isMasked(fields) || fields.failure_kind) {
     const kind = String(fields.failure_kind ?? fields._ng_failure_class ?? 'verifier_error');
     const reason = fields.failure_reason ?? fields._ng_failure_judge_error ?? `${server} masked this rollout`;
     throw new Failure(kind, String(reason), { fatal: fields._ng_failure_fatal === true });
   }
-  if (typeof fields.reward === 'number' && Number.isFinite(fields.reward)) return fields as Verdict;
+  // Its fields are laid into a row, where a `toJSON` would speak for the whole row, and a getter would be lost.
+  const { toJSON, reward, ...others } = fields;
+  if (typeof reward === 'number' && Number.isFinite(reward)) return { reward, ...others };
   throw new Failure(
     'verifier_error',
     `${server} must give {reward: a finite number}, and its reward is ${fields.reward}`,

@@ -24,7 +24,7 @@ const PASSED_ON = [
   ...['top_logprobs', 'truncation', 'user'],
 ];
 
-/** A Responses request. An unknown key is refused, as upstream does: it is most likely a slip. */
+/** A Responses request. An unknown key is refused, as upstream does: it is most likely a typo. */
 export const RESPONSE_PARAMS_SCHEMA = {
   type: 'object',
   required: ['input'],

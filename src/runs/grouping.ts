@@ -4,9 +4,9 @@ import { allAgents, type Graph, type ServerNode } from '../config/graph.ts';
 import { groupScorerOf } from '../config/hooks.ts';
 import { taskKeyOf } from '../runtime/groups/place.ts';
 import { callIdOf, type Job, type Rollout } from './job.ts';
-import type { Task } from './tasks.ts';
+import type { InputTask } from './tasks.ts';
 
-const rolloutsOf = (task: Task): Rollout[] =>
+const rolloutsOf = (task: InputTask): Rollout[] =>
   Array.from({ length: task.repeats }, (_, repeat) => ({
     task,
     rolloutIndex: task.firstRollout + repeat,
@@ -29,7 +29,7 @@ export class Groups {
   }
 
   /** A task whose rollouts are scored one by one has none. */
-  keyOf(task: Task): string | undefined {
+  keyOf(task: InputTask): string | undefined {
     if (task.problem !== undefined) return undefined;
     const scorer = this.#scorers.get(task.agent);
     return (
@@ -37,7 +37,7 @@ export class Groups {
     );
   }
 
-  add(task: Task): void {
+  add(task: InputTask): void {
     const key = this.keyOf(task);
     if (key) this.members.set(key, [...(this.members.get(key) ?? []), ...rolloutsOf(task).map(callIdOf)]);
   }
@@ -49,7 +49,7 @@ export class Groups {
  */
 export async function* jobsOf(
   graph: Graph,
-  tasks: AsyncIterable<Task>,
+  tasks: AsyncIterable<InputTask>,
   groups: Groups,
   toDo: (rollout: Rollout, pair: string) => Rollout | undefined = (rollout) => rollout,
 ): AsyncIterable<Job> {

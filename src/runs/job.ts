@@ -4,11 +4,11 @@ import type { UsageByModel } from '../contract/links.ts';
 import type { Fields, ModelResponse } from '../contract/wire.ts';
 import { jsonBytes } from '../support/json-bytes.ts';
 import { redact } from '../support/secrets.ts';
-import type { Task } from './tasks.ts';
+import type { InputTask } from './tasks.ts';
 
 /** One rollout to make. Plain data, so that it can go to another process. */
 export interface Rollout {
-  readonly task: Task;
+  readonly task: InputTask;
   readonly rolloutIndex: number;
   /** An answer from an earlier attempt whose scoring failed, and the model calls that it took. */
   readonly stored?: { readonly response: ModelResponse; readonly usage?: UsageByModel };

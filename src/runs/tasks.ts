@@ -17,7 +17,7 @@ import { withRoots } from './datasets/roots.ts';
 import { rowShaper } from './datasets/shape.ts';
 
 /** One row of the input, with the rollouts that it asks for. */
-export type Task = {
+export type InputTask = {
   /** Such as `tasks.jsonl:12`. */
   readonly place: string;
   readonly index: number;
@@ -43,14 +43,14 @@ export function taskHash(record: Fields): string {
 }
 
 /** What a run is made from. It is read twice: to plan, and to run. */
-export interface Tasks extends AsyncIterable<Task> {
+export interface Tasks extends AsyncIterable<InputTask> {
   readonly input: LocatedInput;
   /** Further files that the tasks depend on. */
   readonly alsoRead?: readonly string[];
 }
 
 /** Holds the later readings of an input's tasks to the first. */
-export const taskReadings = (path: string): Readings<Task> =>
+export const taskReadings = (path: string): Readings<InputTask> =>
   new Readings(path, ({ index, firstRollout, agent, hash, stored }) =>
     [index, firstRollout, agent, hash, stored && answerOf(stored.response)].join(),
   );
@@ -68,10 +68,10 @@ function textIn(value: unknown): number {
 /** The same tasks, read and checked only once if they are few. */
 export function keptIfSmall(source: Tasks): Tasks {
   if (statSync(source.input.path).size > SMALL_BYTES) return source;
-  let kept: readonly Task[] | undefined;
-  async function* read(): AsyncIterator<Task> {
+  let kept: readonly InputTask[] | undefined;
+  async function* read(): AsyncIterator<InputTask> {
     if (kept) return yield* kept;
-    let tasks: Task[] | undefined = [];
+    let tasks: InputTask[] | undefined = [];
     let text = 0;
     for await (const task of source) {
       if (tasks) text += textIn(task.row);
@@ -87,7 +87,7 @@ export function keptIfSmall(source: Tasks): Tasks {
 export class TaskSource {
   readonly #shape: (record: Fields) => Fields;
   readonly #agents: readonly ServerNode[];
-  readonly #readings: Readings<Task>;
+  readonly #readings: Readings<InputTask>;
 
   private constructor(
     private readonly graph: Graph,
@@ -120,12 +120,12 @@ export class TaskSource {
   }
 
   /** Throws a fatal `Failure` in place of a row that is not the one that an earlier reading gave. */
-  [Symbol.asyncIterator](): AsyncIterator<Task> {
+  [Symbol.asyncIterator](): AsyncIterator<InputTask> {
     return this.#readings.checked(this.#read());
   }
 
   /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */
-  async *#read(): AsyncIterable<Task> {
+  async *#read(): AsyncIterable<InputTask> {
     const { limit, num_repeats } = this.graph.settings;
     const repeats = num_repeats ?? this.input.dataset?.num_repeats ?? 1;
     const numbered = new Map<string, number>();

@@ -14,9 +14,9 @@ export function nearest(name: string, valid: Iterable<string>): string | undefin
   for (const candidate of valid) {
     const folded = fold(candidate);
     const edits = distance(typed, folded);
-    // Two swapped letters are one slip of the fingers, though two edits.
-    const slips = edits === 2 && letters(typed) === letters(folded) ? 1 : edits;
-    if (slips < least && slips < typed.length && candidate !== name) [best, least] = [candidate, slips];
+    // Two swapped letters are one typo, though two edits.
+    const typos = edits === 2 && letters(typed) === letters(folded) ? 1 : edits;
+    if (typos < least && typos < typed.length && candidate !== name) [best, least] = [candidate, typos];
   }
   return best;
 }

@@ -36,8 +36,8 @@ function describe(error: ErrorObject): SchemaProblem {
   if (keyword === 'required') {
     const key: string = params.missingProperty;
     const others = Object.keys(data as object).filter((name) => !declared.includes(name));
-    const slip = nearest(key, others);
-    const msg = slip ? `is missing; rename "${slip}" to "${key}"` : 'is missing; add it';
+    const typo = nearest(key, others);
+    const msg = typo ? `is missing; rename "${typo}" to "${key}"` : 'is missing; add it';
     return { type: 'missing', loc: [...loc, key], msg };
   }
   if (keyword === 'additionalProperties') {

@@ -8,7 +8,7 @@ import { digestOf } from '../runs/store/digest.ts';
 import type { Figures } from './trackers/tracker.ts';
 
 /** An episode without its conversations, so that a long run can keep many. */
-export interface Summary extends EpisodeSummary {
+export interface EpisodeFigures extends EpisodeSummary {
   /** The trace that stands for the episode. Absent if it failed. */
   readonly lead?: { readonly reward: number; readonly correct: number };
 }
@@ -17,7 +17,7 @@ export interface Summary extends EpisodeSummary {
 const correctness = ({ reward, result }: Trace): number =>
   typeof result.is_solved === 'boolean' ? Number(result.is_solved) : Math.max(reward ?? 0, 0);
 
-export function summarize(episode: Episode): Summary {
+export function summarize(episode: Episode): EpisodeFigures {
   const trace = episode.ok ? leadTrace(episode) : undefined;
   const traces = episode.traces.map(({ agent, reward, num_turns, result }) => {
     // These are reported under `metrics/`, which a Verifiers environment's names begin with already.
@@ -31,7 +31,7 @@ export const prefixed = (prefix: string, figures: Figures): Figures =>
   Object.fromEntries(Object.entries(figures).map(([name, value]) => [prefix + name, value]));
 
 /** `percent_correct`, a share from 0 to 1, and the mean reward. With nothing scored there is neither. */
-export function rewardFigures(tasks: readonly (readonly Summary[])[]): Figures {
+export function rewardFigures(tasks: readonly (readonly EpisodeFigures[])[]): Figures {
   const scored = tasks.map((episodes) => episodes.flatMap(({ lead }) => lead ?? [])).filter(({ length }) => length > 0);
   if (scored.length === 0) return {};
   const over = (field: 'reward' | 'correct'): number =>
@@ -40,8 +40,11 @@ export function rewardFigures(tasks: readonly (readonly Summary[])[]): Figures {
 }
 
 /** Figures under prime-rl's names, such as `eval/math/effective/policy/pass@1`. */
-export const seatFigures = (phase: 'train' | 'eval', env: string, tasks: readonly (readonly Summary[])[]): Figures =>
-  tasks.length > 0 ? prefixed(`${phase}/${env}/`, seatMetrics(tasks)) : {};
+export const seatFigures = (
+  phase: 'train' | 'eval',
+  env: string,
+  tasks: readonly (readonly EpisodeFigures[])[],
+): Figures => (tasks.length > 0 ? prefixed(`${phase}/${env}/`, seatMetrics(tasks)) : {});
 
 /** A chat as plain text, for a table of rollouts. */
 export function transcript(messages: readonly ChatMessage[]): string {

@@ -40,7 +40,7 @@ test('a second run is paired by answer and question, whatever its order', async 
   });
 });
 
-test('a slip in a field that places a label is refused', async () => {
+test('a typo in a field that places a label is refused', async () => {
   const dir = folder({ 'good.csv': 'Id,Rollout Index,Label\na,2,yes\n', 'bad.csv': 'id,rollout,label\na,2,yes\n' });
   expect(await readLabels(dir.path('good.csv'))).toMatchObject([{ id: 'a', _ng_rollout_index: 2, label: 'YES' }]);
   await expect(readLabels(dir.path('bad.csv'))).rejects.toThrow('did you mean "rollout_index"');

@@ -40,7 +40,7 @@ test('the shipped mock script is found from any folder', async () => {
   expect(await server.ready()).toMatchObject({ event: 'ready' });
 });
 
-test('a mock script keeps a reply as it was written, and names the line of a slip', () => {
+test('a mock script keeps a reply as it was written, and names the line of a typo', () => {
   const { path } = folder({ 'a.yaml': '- {match: 17, text: 1.10}\n- {text: no}', 'b.yaml': '- {text: a}\n- {txt: b}' });
   expect(readScript(path('a.yaml'))).toEqual([{ match: '17', text: '1.10' }, { text: 'no' }]);
   expect(() => readScript(path('b.yaml'))).toThrow(/b.yaml:2: .*did you mean "text"/);

@@ -230,7 +230,7 @@ test('request fields for every row are checked once, in the config', async () =>
   ]);
 });
 
-test('a slip in _delete_key, which leaves the key in place, gets a warning', async () => {
+test('a typo in _delete_key, which leaves the key in place, gets a warning', async () => {
   const graph = await load(grader('retries: 5', '_delete_key: retires, absent'));
   expect(graph.warnings).toEqual([expect.stringContaining('did you mean "retries"')]);
 });

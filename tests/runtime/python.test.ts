@@ -44,7 +44,7 @@ test('other requirements get an environment that is named by its content', () =>
   expect(of({ 'pyproject.toml': 'dependencies = ["nemo-gym[dev]", "rich"]' }).flags).toContain('--no-sources');
 });
 
-test('without NeMo Gym, its servers are told from slips and from unknown names', async () => {
+test('without NeMo Gym, its servers are told from typos and from unknown names', async () => {
   expect((await load({ s: python('reasoning_gym') })).servers.get('s').placement.kind).toBe('python');
   await expect(load({ s: python('reasonning_gym') })).rejects.toThrow('did you mean "reasoning_gym"');
   await expect(load({ s: python('all_my_own_work') })).rejects.toThrow('NeMo Gym has no all_my_own_work');

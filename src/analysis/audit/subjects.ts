@@ -6,7 +6,7 @@ import { isObject } from '../../contract/json.ts';
 import type { Ref } from '../../contract/refs.ts';
 import type { Fields, ModelResponse, Row } from '../../contract/wire.ts';
 import { planRun } from '../../runs/plan.ts';
-import { type Task, TaskSource, type Tasks } from '../../runs/tasks.ts';
+import { type InputTask, TaskSource, type Tasks } from '../../runs/tasks.ts';
 import { nextInLine, type RowPreparer } from '../../runtime/rows/rows.ts';
 import { seededRandom } from '../../support/random.ts';
 import { asName, fieldAt, objectsIn, promptIn, titleOf } from '../fields.ts';
@@ -49,7 +49,7 @@ function optionsOf(row: Fields, question: string, key: string | undefined): stri
   return found.length > 1 ? found : /^[A-D]$/i.test(key ?? '') ? [...'ABCD'] : [];
 }
 
-function subjectOf(graph: Graph, task: Task & { readonly row: Row; readonly agent: string }): Subject {
+function subjectOf(graph: Graph, task: InputTask & { readonly row: Row; readonly agent: string }): Subject {
   const { row, agent, index, stored } = task;
   const owner = graph.servers.get(agent);
   const server = owner && (nextInLine(owner) as Ref<'resources_servers'> | undefined);

@@ -42,7 +42,7 @@ async function* filesUnder(folder: string, depth: number): AsyncIterable<string>
   }
 }
 
-export class Shelf {
+export class OpenRuns {
   readonly #folders: string[] = [];
   readonly #runs = new Map<string, FollowedRun>();
   readonly #named = new Set<string>();
@@ -51,11 +51,11 @@ export class Shelf {
   #sweeping: Promise<void> | undefined;
 
   /** Throws `UsageError` for a path that is neither a run nor a folder. */
-  static async open(paths: readonly string[]): Promise<Shelf> {
-    const shelf = new Shelf();
+  static async open(paths: readonly string[]): Promise<OpenRuns> {
+    const open = new OpenRuns();
     for (const given of paths) {
       if (statSync(given, { throwIfNoEntry: false })?.isDirectory()) {
-        shelf.#folders.push(given);
+        open.#folders.push(given);
         continue;
       }
       // The trainer commands write these among the runs, where `results/*` takes them in.
@@ -67,11 +67,11 @@ export class Shelf {
         throw new UsageError(`${path} has no row with a "reward"; name a file of rollouts, as \`ng run\` writes`);
       }
       const twin = paths.some((other) => other !== given && basename(other) === basename(given));
-      shelf.#add(path, twin ? join(basename(dirname(resolve(path))), basename(path)) : basename(path));
-      shelf.#named.add(resolve(path));
+      open.#add(path, twin ? join(basename(dirname(resolve(path))), basename(path)) : basename(path));
+      open.#named.add(resolve(path));
     }
-    await shelf.discover();
-    return shelf;
+    await open.discover();
+    return open;
   }
 
   get runs(): FollowedRun[] {

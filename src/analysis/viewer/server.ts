@@ -11,7 +11,7 @@ import { readRow } from '../run.ts';
 import type { Pending } from './api.ts';
 import { Comparisons } from './comparisons.ts';
 import type { FollowedRun } from './followed.ts';
-import { Shelf } from './open-runs.ts';
+import { OpenRuns } from './open-runs.ts';
 import { Refusal } from './refusal.ts';
 import { rolloutView, saveLabel } from './rollout.ts';
 import { tablePage } from './table.ts';
@@ -36,11 +36,11 @@ const HEADERS = {
 const briefly = (work: Promise<void>): Promise<void> => Promise.race([work, delay(PATIENCE_MS)]);
 const queryOf = ({ url }: Request): URLSearchParams => new URL(url, `http://${HOST}`).searchParams;
 
-function api(shelf: Shelf): Router {
+function api(openRuns: OpenRuns): Router {
   const router = express.Router();
   const comparisons = new Comparisons();
   const known = (id: unknown): FollowedRun => {
-    const run = shelf.runs.find((each) => each.id === id);
+    const run = openRuns.runs.find((each) => each.id === id);
     if (!run) throw new Refusal(404, 'this run is not among those that ng view was given');
     return run;
   };
@@ -62,9 +62,9 @@ function api(shelf: Shelf): Router {
   };
 
   router.get('/runs', async (_request, response) => {
-    await shelf.discover();
-    await briefly(shelf.sweep());
-    response.json(shelf.runs.map((run) => run.card()).sort((a, b) => b.date - a.date));
+    await openRuns.discover();
+    await briefly(openRuns.sweep());
+    response.json(openRuns.runs.map((run) => run.card()).sort((a, b) => b.date - a.date));
   });
   aboutRun('get', '', (run) => run.view());
   aboutRun(
@@ -115,7 +115,7 @@ export async function startViewer(
 ): Promise<Listener & { readonly runs: number }> {
   const page = builtFile('viewer');
   if (!existsSync(join(page, 'index.html'))) throw new UsageError(`${page} is missing; run \`npm run build\``);
-  const shelf = await Shelf.open(paths);
+  const openRuns = await OpenRuns.open(paths);
   const app = express()
     .disable('x-powered-by')
     .use((_request, response, next) => {
@@ -124,11 +124,14 @@ export async function startViewer(
     })
     // With no token, whatever NG_AUTH_TOKEN says: a browser could not send it.
     .use(guard(HOST, { allowed_hosts: [] }, ''))
-    .use('/api', api(shelf))
+    .use('/api', api(openRuns))
     .use(express.static(page, { cacheControl: false }))
     .use(() => {
       throw new Refusal(404, 'there is no such page');
     })
     .use(refuse);
-  return { ...(await listen(app, HOST, port === undefined ? USUAL_PORTS : [port], '--port')), runs: shelf.runs.length };
+  return {
+    ...(await listen(app, HOST, port === undefined ? USUAL_PORTS : [port], '--port')),
+    runs: openRuns.runs.length,
+  };
 }

@@ -2,7 +2,7 @@
 import { CUT_OFF } from '../../contract/items.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { ModelResponse, Row } from '../../contract/wire.ts';
-import { failed, type Outcome, passed, replyOf, type Subject, skipped } from './subject.ts';
+import { type Finding, failed, passed, replyOf, type Subject, skipped } from './subject.ts';
 
 const REPEATS = 4;
 /** How many rows get the costlier probes. */
@@ -34,7 +34,7 @@ function goldsOf({ definition, node }: Subject, row: Row): { texts: string[]; ce
   return { texts, certain: !row.responses_create_params.tools?.length };
 }
 
-export async function finiteRewards(subject: Subject): Promise<Outcome> {
+export async function finiteRewards(subject: Subject): Promise<Finding> {
   let count = 0;
   for (const [index, { place, row }] of subject.samples.good.entries()) {
     const golds = goldsOf(subject, row).texts.slice(0, 1);
@@ -52,7 +52,7 @@ export async function finiteRewards(subject: Subject): Promise<Outcome> {
   return passed(`${count} answers got a finite reward`);
 }
 
-export async function sameReward(subject: Subject): Promise<Outcome> {
+export async function sameReward(subject: Subject): Promise<Finding> {
   if (subject.definition?.rescore === 'never')
     return skipped("the server says that it cannot repeat (rescore: 'never')");
   const cases = subject.samples.good.slice(0, FEW).flatMap(({ place, row }) => {
@@ -78,7 +78,7 @@ export async function sameReward(subject: Subject): Promise<Outcome> {
   return passed(`${cases.length} answers got the same reward ${REPEATS} times`);
 }
 
-export async function goldBeatsEmpty(subject: Subject): Promise<Outcome> {
+export async function goldBeatsEmpty(subject: Subject): Promise<Finding> {
   const { samples, standIn } = subject;
   let beaten = 0;
   let excuse = 'no row has a reference answer; add goldAnswer to the server';

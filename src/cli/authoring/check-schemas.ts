@@ -6,11 +6,11 @@ import { tokenOf } from '../../runtime/http/guard.ts';
 import { Peer } from '../../runtime/remote/peer.ts';
 import { RESERVED_ROUTES } from '../../runtime/tools.ts';
 import { checkSchema } from '../../support/schema.ts';
-import { failed, type Outcome, passed, type Subject, skipped } from './subject.ts';
+import { type Finding, failed, passed, type Subject, skipped } from './subject.ts';
 
 const FROZEN = /read[- ]only|not extensible|Cannot (?:delete|redefine) property/;
 
-export function schemas({ samples: { good, bad }, definition, runtime, node }: Subject): Outcome {
+export function schemas({ samples: { good, bad }, definition, runtime, node }: Subject): Finding {
   if (bad[0]) return failed(bad[0] + (bad.length > 1 ? ` (and ${bad.length - 1} more bad rows)` : ''));
   if (!definition)
     return passed(`${good.length} rows are well-formed requests; the server's own schema is not visible`);
@@ -29,7 +29,7 @@ export function schemas({ samples: { good, bad }, definition, runtime, node }: S
   return passed(`${good.length} rows fit`);
 }
 
-export async function badBodies(subject: Subject): Promise<Outcome> {
+export async function badBodies(subject: Subject): Promise<Finding> {
   const { runtime, node, samples } = subject;
   const { name, placement } = node;
   const token = placement.kind === 'url' ? placement.token : tokenOf(runtime.settings);
@@ -57,7 +57,7 @@ export async function badBodies(subject: Subject): Promise<Outcome> {
 }
 
 /** Runs last: every check before it has handed the server frozen rows, responses and arguments. */
-export function frozenInputs({ node, failures, samples }: Subject): Outcome {
+export function frozenInputs({ node, failures, samples }: Subject): Finding {
   if (node.placement.kind !== 'local') return skipped('a server in another process works on copies');
   const write = [...samples.bad, ...failures.map(({ message }) => message)].find((text) => FROZEN.test(text));
   if (write) return failed(`${write}; repeats share their inputs, so change a copy`);

@@ -1,12 +1,15 @@
 /** Checks of tools, and of the state that they change. */
+import { sessionCapOf } from '../../config/hooks.ts';
 import { Failure } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { Call, Session } from '../../contract/links.ts';
 import type { Row } from '../../contract/wire.ts';
-import { failed, type Outcome, passed, replyOf, type Subject, skipped } from './subject.ts';
+import { type Finding, failed, passed, replyOf, type Subject, skipped } from './subject.ts';
 import { badCallsFor, type Script, scriptsFor } from './tool-scripts.ts';
 
 const ROWS = 3;
+/** Sessions that the check of isolation holds at once. */
+const SIDE_BY_SIDE = 4;
 const DONE = replyOf('Done.');
 const NO_TOOLS = 'the rows offer no tools';
 const UNREPEATABLE = "the server says that it cannot repeat (rescore: 'never')";
@@ -39,7 +42,7 @@ function differenceOf(wanted: readonly string[], seen: readonly string[]): strin
   return at < 0 ? undefined : `${wanted[at]?.slice(0, 200)} in one, and ${seen[at]?.slice(0, 200)} in the other`;
 }
 
-export async function toolCalls(subject: Subject): Promise<Outcome> {
+export async function toolCalls(subject: Subject): Promise<Finding> {
   const careless = subject.samples.good.slice(0, 1).map((sample) => ({ ...sample, script: badCallsFor(sample.row) }));
   const trials = [...trialsOf(subject), ...careless];
   const count = trials.reduce((sum, { script }) => sum + script.length, 0);
@@ -59,9 +62,11 @@ export async function toolCalls(subject: Subject): Promise<Outcome> {
   return passed(`${count} calls, well-formed and not, crashed nothing`);
 }
 
-export async function isolation(subject: Subject): Promise<Outcome> {
+export async function isolation(subject: Subject): Promise<Finding> {
   const { link, definition, samples } = subject;
   if (definition?.rescore === 'never') return skipped(UNREPEATABLE);
+  if ((sessionCapOf(subject.node) ?? SIDE_BY_SIDE) < SIDE_BY_SIDE)
+    return skipped(`it takes ${SIDE_BY_SIDE} sessions at once, and the server allows fewer`);
   const scripted = trialsOf(subject);
   if (scripted.length === 0 && !definition?.session)
     return skipped(definition ? 'the server has no session' : NO_TOOLS);
@@ -72,7 +77,9 @@ export async function isolation(subject: Subject): Promise<Outcome> {
     const difference = await subject.rollout(place, async (call) => {
       const first = await link.open(row, call);
       const alone = await observe(first, script, call);
-      const untouched = await observe(await link.open(row, call), [], call);
+      const second = await link.open(row, call);
+      const untouched = await observe(second, [], call);
+      await Promise.all([first.close(), second.close()]);
       const busy = await link.open(row, call);
       const idle = await link.open(row, call);
       const late = await link.open(row, call);
@@ -96,14 +103,16 @@ export async function isolation(subject: Subject): Promise<Outcome> {
   return passed(`${compared} sessions behaved the same beside others as alone`);
 }
 
-export async function forks(subject: Subject): Promise<Outcome> {
+export async function forks(subject: Subject): Promise<Finding> {
   const { link, definition } = subject;
   if (definition && !definition.session) return skipped('the server has no session');
+  if (definition?.closeSession && !definition.forkSession)
+    return skipped('its sessions are live, and it has no forkSession');
   if (definition?.rescore === 'never') return skipped(UNREPEATABLE);
   const trials = trialsOf(subject);
   if (trials.length === 0) return skipped(NO_TOOLS);
   for (const { place, row, script } of trials) {
-    const outcome = await subject.rollout(place, async (call) => {
+    const finding = await subject.rollout(place, async (call) => {
       const original = await link.open(row, call);
       await play(original, script, call);
       const copy = await original.fork(call).catch((error: unknown) => {
@@ -111,12 +120,14 @@ export async function forks(subject: Subject): Promise<Outcome> {
       });
       if (!copy) return skipped('the server has no /fork_session');
       const difference = differenceOf(await observe(original, script, call), await observe(copy, script, call));
-      const fix = 'keep all state in the session, as plain data';
+      const fix = definition?.forkSession
+        ? 'have forkSession copy all state'
+        : 'keep all state in the session, as plain data';
       return difference
         ? failed(`${place}: a session and its fork did the same, yet ${difference}; ${fix}`)
         : undefined;
     });
-    if (outcome) return outcome;
+    if (finding) return finding;
   }
   return passed(`${trials.length} forks went on as their originals did`);
 }

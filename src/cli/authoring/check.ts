@@ -4,14 +4,15 @@ import { RowPreparer } from '../../runtime/rows/rows.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { suggest } from '../../support/nearest.ts';
 import { redact } from '../../support/secrets.ts';
+import { sessionsClosed } from './check-closing.ts';
 import { finiteRewards, goldBeatsEmpty, sameReward } from './check-rewards.ts';
 import { badBodies, frozenInputs, schemas } from './check-schemas.ts';
 import { forks, isolation, toolCalls } from './check-sessions.ts';
-import { agentsUsing, type Samples, samplesFor } from './samples.ts';
+import { agentsUsing, type Samples, samplesFor, withFoundTools } from './samples.ts';
 import { rehearsalOf, StandIn } from './stand-in.ts';
-import { failed, type Limits, type Outcome, Subject, skipped } from './subject.ts';
+import { type Finding, failed, type Limits, Subject, skipped } from './subject.ts';
 
-const CHECKS: Readonly<Record<string, (subject: Subject) => Outcome | Promise<Outcome>>> = {
+const CHECKS: Readonly<Record<string, (subject: Subject) => Finding | Promise<Finding>>> = {
   schemas,
   bad_bodies: badBodies,
   finite_rewards: finiteRewards,
@@ -20,15 +21,16 @@ const CHECKS: Readonly<Record<string, (subject: Subject) => Outcome | Promise<Ou
   tool_calls: toolCalls,
   session_isolation: isolation,
   forks,
+  sessions_closed: sessionsClosed,
   frozen_inputs: frozenInputs,
 };
 
-export interface CheckResult extends Outcome {
+export interface CheckResult extends Finding {
   readonly server: string;
   readonly check: string;
 }
 
-export interface CheckReport extends Record<Outcome['status'], number> {
+export interface CheckReport extends Record<Finding['status'], number> {
   /** No check failed. */
   readonly ok: boolean;
   readonly checks: readonly CheckResult[];
@@ -63,17 +65,17 @@ async function runChecks(subject: Subject): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
   let obstacle: string | undefined;
   for (const [check, run] of Object.entries(CHECKS)) {
-    let outcome: Outcome;
+    let finding: Finding;
     try {
-      outcome = obstacle && run !== frozenInputs ? skipped(obstacle) : await run(subject);
-      if (run === frozenInputs && obstacle && outcome.status === 'passed') outcome = skipped(obstacle);
+      finding = obstacle && run !== frozenInputs ? skipped(obstacle) : await run(subject);
+      if (run === frozenInputs && obstacle && finding.status === 'passed') finding = skipped(obstacle);
     } catch (error) {
       const { kind, message, fatal } = Failure.from(error, 'verifier_error');
-      outcome = kind === 'needs_judge' ? skipped(`it needs a real judge: ${message}`) : failed(message);
+      finding = kind === 'needs_judge' ? skipped(`it needs a real judge: ${message}`) : failed(message);
       if (fatal || kind === 'agent_timeout') obstacle = 'the server did not answer an earlier check';
     }
     if (subject.samples.good.length === 0) obstacle = 'no row can be used';
-    results.push({ server: subject.node.name, check, status: outcome.status, detail: redact(outcome.detail) });
+    results.push({ server: subject.node.name, check, status: finding.status, detail: redact(finding.detail) });
   }
   return results;
 }
@@ -112,13 +114,14 @@ export async function checkGraph(given: Graph, options: CheckOptions): Promise<C
       continue;
     }
     try {
-      checks.push(...(await runChecks(new Subject(runtime, node, samples, standIn, options))));
+      const offered = await withFoundTools(runtime, node, samples, options.signal);
+      checks.push(...(await runChecks(new Subject(runtime, node, offered, standIn, options))));
     } finally {
       await runtime.close();
     }
   }
   if (standIn.calls > 0) notes.push('No real judge is configured, so a stand-in that always says no took its place.');
-  const count = (wanted: Outcome['status']): number => checks.filter(({ status }) => status === wanted).length;
+  const count = (wanted: Finding['status']): number => checks.filter(({ status }) => status === wanted).length;
   const counts = { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
   return { ok: counts.failed === 0, ...counts, checks, notes };
 }

@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Graph, ServerNode } from '../../config/graph.ts';
 import { allAgents } from '../../config/graph.ts';
+import { resourcesOf } from '../../config/hooks.ts';
 import { BadRow, UsageError } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Row } from '../../contract/wire.ts';
@@ -11,6 +12,7 @@ import { dataFolders, findInput } from '../../runs/datasets/find.ts';
 import { readRecords } from '../../runs/datasets/read.ts';
 import { rowShaper } from '../../runs/datasets/shape.ts';
 import type { RowPreparer } from '../../runtime/rows/rows.ts';
+import type { Runtime } from '../../runtime/runtime.ts';
 
 const DEFAULT_LIMIT = 20;
 
@@ -65,4 +67,20 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   }
   if (good.length + bad.length > 0) return { good, bad };
   throw new UsageError(`${input} has no rows for ${server.name}; add some, or choose another with --server`);
+}
+
+/** The samples with the tools that the server found when it started. */
+export async function withFoundTools(
+  runtime: Runtime,
+  node: ServerNode,
+  samples: Samples,
+  signal: AbortSignal,
+): Promise<Samples> {
+  if (!resourcesOf(node)?.findTools) return samples;
+  const link = runtime.link({ type: 'resources_servers', name: node.name });
+  const offer = async ({ place, row }: Sample): Promise<Sample> => ({
+    place,
+    row: (await link.offerTools?.(row, { id: 'check', signal })) ?? row,
+  });
+  return { ...samples, good: await Promise.all(samples.good.map(offer)) };
 }

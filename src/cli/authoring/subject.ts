@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { ServerNode } from '../../config/graph.ts';
+import { verifiesGroups } from '../../config/hooks.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { Failure } from '../../contract/failure.ts';
 import { assistantMessage, responseOf, usageOf } from '../../contract/items.ts';
@@ -11,14 +12,14 @@ import { Scope, untilAborted } from '../../support/abort.ts';
 import type { Samples } from './samples.ts';
 import type { StandIn } from './stand-in.ts';
 
-export interface Outcome {
+export interface Finding {
   readonly status: 'passed' | 'failed' | 'skipped';
   readonly detail: string;
 }
 
-export const passed = (detail: string): Outcome => ({ status: 'passed', detail });
-export const failed = (detail: string): Outcome => ({ status: 'failed', detail });
-export const skipped = (detail: string): Outcome => ({ status: 'skipped', detail });
+export const passed = (detail: string): Finding => ({ status: 'passed', detail });
+export const failed = (detail: string): Finding => ({ status: 'failed', detail });
+export const skipped = (detail: string): Finding => ({ status: 'skipped', detail });
 
 /** A frozen Response whose answer is the text. */
 export function replyOf(text: string, rest?: Partial<ModelResponse>): ModelResponse {
@@ -69,8 +70,15 @@ export class Subject {
     }
   }
 
-  /** Scores a response on a new session. */
+  /** Scores a response on a new session. Where whole groups are scored, its rival is an empty answer. */
   score(what: string, row: Row, response: ModelResponse): Promise<Verdict> {
-    return this.rollout(what, async (call) => (await this.link.open(row, call)).verify(response, call));
+    return this.rollout(what, async (call) => {
+      const verify = async (answer: ModelResponse, own: Call): Promise<Verdict> =>
+        (await this.link.open(row, own)).verify(answer, own);
+      if (!verifiesGroups(this.node)) return verify(response, call);
+      const member = (answer: ModelResponse, index: number): Promise<Verdict> =>
+        verify(answer, { ...call, group: { id: call.id, size: 2, index } });
+      return (await Promise.all([member(response, 0), member(replyOf(''), 1)]))[0];
+    });
   }
 }

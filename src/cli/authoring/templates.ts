@@ -1,4 +1,5 @@
 /** The files that `ng init` writes. */
+import { pathToFileURL } from 'node:url';
 import { builtFile } from '../../support/paths.ts';
 
 const APP = `import { defineResourcesServer, Type } from 'ng-gym';
@@ -59,50 +60,31 @@ default_policy: embedded
 `;
 }
 
-const testOf = (
-  name: string,
-): string => `// Run with \`node --test\`. It serves the config, and posts answers to /verify.
+const testOf = (name: string): string => `// Run with \`node --test\`.
 import assert from 'node:assert/strict';
-import { spawn, spawnSync } from 'node:child_process';
-import { existsSync } from 'node:fs';
-import { createInterface } from 'node:readline';
+import { spawnSync } from 'node:child_process';
 import { test } from 'node:test';
 import { fileURLToPath } from 'node:url';
 
+/** The ng-gym that is installed here, or else the one that made this folder. */
+function findLibrary() {
+  try {
+    return import.meta.resolve('ng-gym/run');
+  } catch {
+    return ${JSON.stringify(pathToFileURL(builtFile('src/run.ts')).href)};
+  }
+}
+const library = findLibrary();
+const { open } = await import(library);
 const config = fileURLToPath(new URL('configs/${name}.yaml', import.meta.url));
 
-/** The ng that is installed here, else the one that made this folder, else the one on PATH. */
-function findNg() {
-  try {
-    return [process.execPath, fileURLToPath(new URL('cli/main.js', import.meta.resolve('ng-gym')))];
-  } catch {
-    const maker = ${JSON.stringify(builtFile('src/cli/main.ts'))};
-    return existsSync(maker) ? [process.execPath, maker] : ['ng-gym'];
-  }
-}
-const [program, ...ng] = findNg();
-
-/** Starts a command for the length of a test, and gives the line that it prints when it is ready. */
-async function start(t, ...args) {
-  const child = spawn(program, [...ng, ...args, '--json'], { stdio: ['ignore', 'pipe', 'inherit'] });
-  t.after(() => child.kill());
-  for await (const line of createInterface(child.stdout)) {
-    assert.equal(JSON.parse(line).event, 'ready', line);
-    return JSON.parse(line);
-  }
-  throw new Error(\`ng \${args[0]} ended before it was ready\`);
-}
-
 test('pays for the right answer only', async (t) => {
-  const model = await start(t, 'mock');
-  const { servers } = await start(t, 'run', config, '--port', '0', '--model-url', model.url, '--model', 'mock');
-  const rewardOf = async (content) => {
-    const response = { output: [{ role: 'assistant', content }] };
-    const body = JSON.stringify({ expected_answer: 'Mercury', response });
-    const reply = await fetch(\`\${servers['${name}_resources_server']}/verify\`, { method: 'POST', body });
-    const result = await reply.json();
-    assert.ok(reply.ok && !result.mask_sample, JSON.stringify(result));
-    return result.reward;
+  const gym = await open({ configs: [config] });
+  t.after(() => gym.close());
+  const rewardOf = async (answer) => {
+    const { reward, failure_reason } = await gym.score({ expected_answer: 'Mercury' }, answer);
+    assert.equal(failure_reason, undefined);
+    return reward;
   };
   assert.equal(await rewardOf('It orbits closest.\\nmercury'), 1);
   assert.equal(await rewardOf('Venus'), 0);
@@ -110,7 +92,8 @@ test('pays for the right answer only', async (t) => {
 });
 
 test('keeps the contract', () => {
-  const { status, stdout, stderr } = spawnSync(program, [...ng, 'check', config], { encoding: 'utf8' });
+  const ng = fileURLToPath(new URL('cli/main.js', library));
+  const { status, stdout, stderr } = spawnSync(process.execPath, [ng, 'check', config], { encoding: 'utf8' });
   assert.equal(status, 0, stdout + stderr);
 });
 `;

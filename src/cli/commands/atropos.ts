@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Fields } from '../../contract/wire.ts';
 import { shownPath } from '../../support/paths.ts';
 import { redact } from '../../support/secrets.ts';
-import type { Session } from '../../trainers/atropos/session.ts';
+import type { Environment } from '../../trainers/atropos/environment.ts';
 import type { Mode } from '../../trainers/atropos/settings.ts';
 import { plural, table } from '../format.ts';
 import {
@@ -58,38 +58,38 @@ function describe({
   return `${groups}${plural(Number(episodes), 'episode')}, of which ${failed_episodes} failed.\n${table(rows, '  ')}`;
 }
 
-async function play(mode: Mode, session: Session, flags: Flags): Promise<Fields> {
+async function play(mode: Mode, environment: Environment, flags: Flags): Promise<Fields> {
   const emit = (event: Fields): void => void (flags.json && print(flags, event, () => ''));
-  if (mode === 'serve') return (await import('../../trainers/atropos/serve.ts')).serve(session, emit);
-  if (mode === 'process') return (await import('../../trainers/atropos/process.ts')).processGroups(session, emit);
-  return (await import('../../trainers/atropos/evaluate.ts')).evaluateOnce(session);
+  if (mode === 'serve') return (await import('../../trainers/atropos/serve.ts')).serve(environment, emit);
+  if (mode === 'process') return (await import('../../trainers/atropos/process.ts')).processGroups(environment, emit);
+  return (await import('../../trainers/atropos/evaluate.ts')).evaluateOnce(environment);
 }
 
 async function run(mode: Mode, argv: readonly string[], flags: Flags, command: Command): Promise<number> {
-  const [{ readArguments }, { wire }, { openSession }, { loadWithUpstream }] = await Promise.all([
+  const [{ readArguments }, { configure }, { openEnvironment }, { loadWithUpstream }] = await Promise.all([
     import('../../trainers/atropos/flags.ts'),
-    import('../../trainers/atropos/wiring.ts'),
-    import('../../trainers/atropos/session.ts'),
+    import('../../trainers/atropos/configure.ts'),
+    import('../../trainers/atropos/environment.ts'),
     import('../../config/upstream/on-demand.ts'),
   ]);
   const ownFlags = command.options.map((option) => option.name());
   const given = readArguments([...(flags.config ?? []), ...argv], ownFlags);
   const own = { ...flags, config: undefined };
-  const wiring = await wire(
+  const configured = await configure(
     (values) => loadWithUpstream(() => graphFrom(given.args, own, values, { ignoreDefaultPolicy: true })),
     given,
     mode,
   );
   const stop = new AbortController();
-  const session = await openSession(mode, wiring, given, { ...flags, signal: stop.signal });
+  const environment = await openEnvironment(mode, configured, given, { ...flags, signal: stop.signal });
   const interruption = catchInterrupts();
   void interruption.happened.then(() => stop.abort(interruption.signal.reason));
   let result: Fields | undefined;
   try {
-    result = { ...(await play(mode, session, flags)), metrics_file: session.trackers.file };
+    result = { ...(await play(mode, environment, flags)), metrics_file: environment.trackers.file };
   } finally {
     stop.abort();
-    await Promise.all([session.trackers.close(result !== undefined), session.runtime.close()]);
+    await Promise.all([environment.trackers.close(result !== undefined), environment.runtime.close()]);
   }
   print(flags, { event: 'done', ...result }, () => describe(result));
   // In training a failed episode is played again, so only one that cost a group counts.

@@ -6,7 +6,7 @@ import { type Api, DIALECTS } from '../../models/api.ts';
 import { withOverlays } from '../../models/overlays.ts';
 import { ASK_FOR_TOKENS, tokenInfoIn, tokenizeRequest } from '../../models/token-ids.ts';
 import { absent, type Check, failed, passed, warned } from './finding.ts';
-import type { Outcome, Prober } from './prober.ts';
+import type { Probed, Prober } from './prober.ts';
 
 /** The least that OpenAI's Responses API takes. */
 const LIMIT = 16;
@@ -21,8 +21,8 @@ const LIMIT_FIELDS = ['max_tokens', 'max_completion_tokens'] as const;
 
 /** The generations of one model, each asked for once. */
 export class Features {
-  readonly #chats = new Map<string, Outcome<ChatCompletion>>();
-  #response: Outcome<ModelResponse> | undefined;
+  readonly #chats = new Map<string, Probed<ChatCompletion>>();
+  #response: Probed<ModelResponse> | undefined;
   #limitField: string = LIMIT_FIELDS[0];
 
   constructor(
@@ -31,7 +31,7 @@ export class Features {
   ) {}
 
   /** Whether an API generates at all. */
-  async generate(api: Api): Promise<Outcome<unknown>> {
+  async generate(api: Api): Promise<Probed<unknown>> {
     if (api === 'responses') {
       this.#response = await this.#post<ModelResponse>(api, LONG_TASK);
       return this.#response;
@@ -46,7 +46,7 @@ export class Features {
       LIMIT_FIELDS.find((field) => this.#obeys(field)) ??
       LIMIT_FIELDS.find((field) => this.#chats.get(field)?.value) ??
       LIMIT_FIELDS[0];
-    return this.#chats.get(this.#limitField) as Outcome<unknown>;
+    return this.#chats.get(this.#limitField) as Probed<unknown>;
   }
 
   /** The checks of the API that a run would use, and of Chat's own fields. */
@@ -74,11 +74,11 @@ export class Features {
     return api === 'chat' ? client.chat.completions.create(body as never) : client.responses.create(body as never);
   }
 
-  async #post<T>(api: Api, text: string, fields?: Fields, limit?: number): Promise<Outcome<T>> {
+  async #post<T>(api: Api, text: string, fields?: Fields, limit?: number): Promise<Probed<T>> {
     const outcome = await this.prober.ask((client) => this.#create(client, api, this.#body(api, text, fields, limit)));
     if (outcome.fault) return outcome;
     const fault = DIALECTS[api].fault(Object(outcome.value), this.prober.target.finish_reasons);
-    return fault ? { fault } : (outcome as Outcome<T>);
+    return fault ? { fault } : (outcome as Probed<T>);
   }
 
   #obeys(field: string): boolean {

@@ -12,7 +12,7 @@ import { redact } from '../../support/secrets.ts';
 /** An endpoint as a config describes it. With no `model`, the first that it lists is probed. */
 export type Target = Partial<EndpointOptions>;
 
-export type Outcome<T> =
+export type Probed<T> =
   | { readonly value: T; readonly ms: number; readonly fault?: undefined }
   | { readonly value?: undefined; readonly fault: Fault };
 
@@ -54,7 +54,7 @@ export class Prober {
   }
 
   /** Runs one call, and gives its value or what went wrong. Calls must not overlap. */
-  async ask<T>(call: (client: OpenAI) => Promise<T>, seconds = this.target.timeout_s): Promise<Outcome<T>> {
+  async ask<T>(call: (client: OpenAI) => Promise<T>, seconds = this.target.timeout_s): Promise<Probed<T>> {
     this.#seconds = Math.min(seconds ?? LONGEST_WAIT_S, LONGEST_WAIT_S);
     const began = performance.now();
     const result = await call(this.#client).then(

@@ -13,8 +13,8 @@ export function wantsUpstreamFile(error: unknown): boolean {
   if (!(error instanceof UsageError)) return false;
   return error.problems.some((problem) => {
     const [, type = '', impl = ''] = MISSING_CONFIG.exec(problem) ?? [];
-    const slip = problem.includes('did you mean');
-    if (type === 'benchmarks' || type === 'environments') return !slip;
+    const typo = problem.includes('did you mean');
+    if (type === 'benchmarks' || type === 'environments') return !typo;
     const shipped = Object.entries(UPSTREAM_SERVERS).some(([key, names]) => key === type && names.includes(impl));
     return shipped && !problem.includes(`did you mean "${type}/${impl}/`);
   });

@@ -3,6 +3,7 @@ import { type EpisodeError, episodeError, type Trace } from '../../contract/epis
 import { Failure } from '../../contract/failure.ts';
 import { addUsage, inputItems } from '../../contract/items.ts';
 import type { Call, Log, ModelLink } from '../../contract/links.ts';
+import { checkVerdict } from '../../contract/rollout.ts';
 import type { Conversation, SeatConfig } from '../../contract/seats.ts';
 import { historyOf, type Turn, type TurnGroup } from '../../contract/turns.ts';
 import type { Fields, Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
@@ -155,7 +156,9 @@ export class LocalConversation implements Conversation {
   }
 
   score(verdict: Verdict | number): void {
-    this.#verdict = typeof verdict === 'number' ? { reward: verdict } : verdict;
+    const given = typeof verdict === 'number' ? { reward: verdict } : verdict;
+    // A reward that is no number is reported when the episode is sealed, on its own trace.
+    this.#verdict = Number.isFinite(given?.reward) ? checkVerdict(this.seat.name, given) : given;
   }
 
   /** The trace as it stands. Sealing the episode decides whether it is ok. */

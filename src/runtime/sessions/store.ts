@@ -124,6 +124,11 @@ export class SessionStore {
     record.leave();
   }
 
+  /** Waits for the sessions that are being made or closed. */
+  settled(): Promise<unknown> {
+    return this.#pending.drain();
+  }
+
   /** Closes every session, those that are still being made included. */
   async shut(): Promise<void> {
     this.#shut = true;

@@ -1,4 +1,5 @@
 /** Plays tasks, and turns them into scored groups. */
+
 import { type Episode, failureOf } from '../../contract/episode.ts';
 import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
@@ -10,11 +11,11 @@ import { Scope } from '../../support/abort.ts';
 import { log } from '../../support/log.ts';
 import { samplesOf } from '../samples.ts';
 import type { Figures } from '../trackers/tracker.ts';
+import type { Cast } from './configure.ts';
+import { type Environment, generationLimit, steered } from './environment.ts';
 import { flawOf, groupsOf, type ScoredGroup, scoredGroup } from './groups.ts';
-import { generationLimit, type Session, steered } from './session.ts';
 import { Stats } from './stats.ts';
 import type { GoodTask } from './tasks.ts';
-import type { Cast } from './wiring.ts';
 
 /** How often an episode is played before its group is given up. */
 const TRIES = 3;
@@ -31,11 +32,15 @@ export interface Rules {
 }
 
 /** An agent's own leading metrics, such as the cube's `eval/solve_rate`. */
-export async function agentFigures(session: Session, agent: string, digests: readonly Fields[]): Promise<Figures> {
+export async function agentFigures(
+  environment: Environment,
+  agent: string,
+  digests: readonly Fields[],
+): Promise<Figures> {
   if (digests.length === 0) return {};
   try {
     const call = { id: 'metrics', signal: AbortSignal.timeout(30_000) };
-    const { key_metrics, needed_fields } = await session.runtime.agent(agent).aggregate(digests, call);
+    const { key_metrics, needed_fields } = await environment.runtime.agent(agent).aggregate(digests, call);
     if (needed_fields)
       log.warnOnce(
         `${agent}'s metrics hook reads ${needed_fields.join(', ')}, and only short fields are kept here, so its figures are left out; have verify give them as numbers`,
@@ -63,24 +68,26 @@ export class Collector {
   readonly #policy: Call['policy'];
 
   constructor(
-    private readonly session: Session,
+    private readonly environment: Environment,
     private readonly rules: Rules,
   ) {
-    this.stats = new Stats(session.env, session.name);
-    this.#policy = steered(session, generationLimit(session), (time) => this.stats.observe('request_time', time));
+    this.stats = new Stats(environment.env, environment.name);
+    this.#policy = steered(environment, generationLimit(environment), (time) =>
+      this.stats.observe('request_time', time),
+    );
   }
 
   /** How many groups a task can be expected to make. */
   get groupsPerTask(): number {
     const { tasks, groups } = this.#played;
     if (tasks > 0) return Math.max(1, groups / tasks);
-    return [...this.session.casts.values()].some(({ perTurn }) => perTurn) ? USUAL_TURNS : 1;
+    return [...this.environment.casts.values()].some(({ perTurn }) => perTurn) ? USUAL_TURNS : 1;
   }
 
   /** The groups of one task that are fit to train on. Throws only a failure after which no task can succeed. */
   async collect(task: GoodTask, signal: AbortSignal): Promise<ScoredGroup[]> {
     const began = performance.now();
-    const seconds = this.session.env.worker_timeout;
+    const seconds = this.environment.env.worker_timeout;
     const failure = (): Failure => new Failure('agent_timeout', `a group passed ${seconds} s (--env.worker_timeout)`);
     const scope = new Scope(signal, seconds > 0 ? { ms: seconds * 1000, failure } : undefined);
     const { whole, all } = await this.#play(task, scope.signal).finally(() => scope.end());
@@ -112,17 +119,17 @@ export class Collector {
   async report(step: number, prefix: string): Promise<void> {
     const { digests } = this.stats;
     const entry = this.stats.report(step, prefix, this.maxTokens);
-    const [cast] = this.session.casts.values();
-    for (const [name, value] of Object.entries(await agentFigures(this.session, (cast as Cast).train, digests))) {
+    const [cast] = this.environment.casts.values();
+    for (const [name, value] of Object.entries(await agentFigures(this.environment, (cast as Cast).train, digests))) {
       const own = /^\w*train\/(.+)/.exec(name)?.[1];
       if (own) Object.assign(entry.metrics, { [name]: value, [`${prefix}train/${own}`]: value });
     }
-    this.session.trackers.log(entry);
+    this.environment.trackers.log(entry);
   }
 
   /** Plays until the group is whole. A failed episode gives its place to a fresh one, never to a zero. */
   async #play(task: GoodTask, signal: AbortSignal): Promise<{ whole: boolean; all: Episode[] }> {
-    const { casts, runtime, groupSize } = this.session;
+    const { casts, runtime, groupSize } = this.environment;
     const { train, perTurn } = casts.get(task.agent) as Cast;
     const replaced: Episode[] = [];
     const call = { id: `${task.index}.${this.#started++}`, taskIndex: task.index, policy: this.#policy };
@@ -133,7 +140,7 @@ export class Collector {
   }
 
   #groupsOf(task: GoodTask, episodes: readonly Episode[]): ScoredGroup[] {
-    const { groupSize: size, samples } = this.session;
+    const { groupSize: size, samples } = this.environment;
     const made = groupsOf(samplesOf(episodes, samples), size);
     const turns = episodes.flatMap(({ ok, traces }) => (ok ? traces : [])).flatMap(({ groups }) => groups ?? []);
     // A turn that could not be fitted to max_trajectory_tokens gave no samples.

@@ -10,14 +10,14 @@ import { present } from '../../models/dialects/fields.ts';
 import { playGroup } from '../../runtime/groups/play.ts';
 import { Scope } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
-import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
+import { type EpisodeFigures, prefixed, rewardFigures, seatFigures, summarize, transcript } from '../figures.ts';
 import { chatOf } from '../replies.ts';
 import { redactedJson } from '../trackers/redacted.ts';
 import type { Entry, Figures } from '../trackers/tracker.ts';
 import { agentFigures, digestFor } from './collector.ts';
-import { type Session, shownSettings, steered } from './session.ts';
-import type { GoodTask, Tasks } from './tasks.ts';
-import type { Cast } from './wiring.ts';
+import type { Cast } from './configure.ts';
+import { type Environment, shownSettings, steered } from './environment.ts';
+import type { GoodTask, TaskPool } from './tasks.ts';
 
 export interface Evaluation {
   readonly entry: Entry;
@@ -39,32 +39,38 @@ function sampleOf({ index, row }: GoodTask, episode: Episode): Fields {
 }
 
 /** Writes `evaluate_config.yaml` and an empty `samples.jsonl`. */
-function openFolder(session: Session, folder: string): void {
+function openFolder(environment: Environment, folder: string): void {
   try {
     mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, 'evaluate_config.yaml'), redact(stringify(shownSettings(session))));
+    writeFileSync(join(folder, 'evaluate_config.yaml'), redact(stringify(shownSettings(environment))));
     writeFileSync(join(folder, 'samples.jsonl'), '');
   } catch (error) {
     throw new UsageError(`${folder} cannot be written (${messageOf(error)}); change --env.data_dir_to_save_evals`);
   }
 }
 
-function writeMetrics(session: Session, folder: string, metrics: Figures, seconds: number, sampling: Fields): void {
+function writeMetrics(
+  environment: Environment,
+  folder: string,
+  metrics: Figures,
+  seconds: number,
+  sampling: Fields,
+): void {
   const config_general = {
-    model_name: session.model ?? null,
+    model_name: environment.model ?? null,
     total_evaluation_time_seconds: String(seconds),
     generation_parameters: sampling,
   };
-  const results = { [`atropos|${session.name}_eval|0`]: metrics, all: metrics };
+  const results = { [`atropos|${environment.name}_eval|0`]: metrics, all: metrics };
   writeFileSync(join(folder, 'metrics.json'), `${redactedJson({ config_general, results }, 2)}\n`);
 }
 
 /** Where a server scores whole groups, a task is played as a group of the size that it has in training. */
-async function* jobsOf(session: Session, { source }: Tasks): AsyncGenerator<[GoodTask, number[]]> {
+async function* jobsOf(environment: Environment, { source }: TaskPool): AsyncGenerator<[GoodTask, number[]]> {
   for await (const task of source) {
     if (task.problem !== undefined) continue;
-    const { scoresGroups } = session.runtime.agent((session.casts.get(task.agent) as Cast).evaluate);
-    const length = scoresGroups && task.repeats === 1 ? session.groupSize : task.repeats;
+    const { scoresGroups } = environment.runtime.agent((environment.casts.get(task.agent) as Cast).evaluate);
+    const length = scoresGroups && task.repeats === 1 ? environment.groupSize : task.repeats;
     const indexes = Array.from({ length }, (_, repeat) => task.firstRollout + repeat);
     if (scoresGroups) yield [task, indexes];
     else for (const index of indexes) yield [task, [index]];
@@ -72,13 +78,13 @@ async function* jobsOf(session: Session, { source }: Tasks): AsyncGenerator<[Goo
 }
 
 /** Plays each task, one reply a turn. With `step`, the files go to a folder of that step's own. */
-export async function evaluate(session: Session, tasks: Tasks, step?: number): Promise<Evaluation> {
-  const { env, openai, casts, runtime, name } = session;
-  const [began, scope, policy] = [performance.now(), new Scope(session.signal), steered(session)];
+export async function evaluate(environment: Environment, tasks: TaskPool, step?: number): Promise<Evaluation> {
+  const { env, openai, casts, runtime, name } = environment;
+  const [began, scope, policy] = [performance.now(), new Scope(environment.signal), steered(environment)];
   const root = env.data_dir_to_save_evals;
   const folder = root && resolve(root, step === undefined ? '' : `step-${step}`);
-  if (folder) openFolder(session, folder);
-  const [byTask, failures] = [new Map<number, Summary[]>(), new Map<string, string>()];
+  if (folder) openFolder(environment, folder);
+  const [byTask, failures] = [new Map<number, EpisodeFigures[]>(), new Map<string, string>()];
   const [digests, rows]: [Fields[], (string | number)[][]] = [[], []];
   let fatal: Failure | undefined;
   let sampling: Fields = {};
@@ -99,7 +105,7 @@ export async function evaluate(session: Session, tasks: Tasks, step?: number): P
     if (failure.fatal) fatal = failure;
     if (fatal) scope.abort(fatal);
   };
-  const jobs = jobsOf(session, tasks);
+  const jobs = jobsOf(environment, tasks);
   const work = async (): Promise<void> => {
     for await (const [task, indexes] of jobs) {
       const members = indexes.map((rolloutIndex) => ({
@@ -111,29 +117,29 @@ export async function evaluate(session: Session, tasks: Tasks, step?: number): P
       for (const [at, episode] of episodes.entries()) record(task, episode, indexes[at] as number);
     }
   };
-  const asked = step === undefined ? session.graph.settings.num_samples_in_parallel : undefined;
+  const asked = step === undefined ? environment.graph.settings.num_samples_in_parallel : undefined;
   const workers = asked ?? Math.min(env.max_eval_workers, openai.num_requests_for_eval);
   await Promise.all(Array.from({ length: workers }, work)).finally(() => scope.end());
 
   const summaries = [...byTask.values()];
   const episodes = summaries.flat().length;
   const failed_episodes = episodes - digests.length;
-  const own = await agentFigures(session, ([...casts.values()][0] as Cast).evaluate, digests);
+  const own = await agentFigures(environment, ([...casts.values()][0] as Cast).evaluate, digests);
   const metrics = {
     ...Object.fromEntries(Object.entries(own).map(([key, value]) => [`eval/${key.replace(/^eval\//, '')}`, value])),
     ...prefixed('eval/', { ...rewardFigures(summaries), episodes, failed_episodes }),
     ...seatFigures('eval', name, summaries),
   };
-  if (folder) writeMetrics(session, folder, metrics, (performance.now() - began) / 1000, sampling);
+  if (folder) writeMetrics(environment, folder, metrics, (performance.now() - began) / 1000, sampling);
   const entry = { step: step ?? 0, metrics, tables: { 'eval/rollouts': { columns: ['text', 'score'], rows } } };
   return { entry, episodes, failed_episodes, failures: Object.fromEntries(failures), fatal };
 }
 
 /** `ng atropos evaluate`. Gives the metrics and the counts. */
-export async function evaluateOnce(session: Session): Promise<Fields> {
-  const { env, name, trackers } = session;
-  await trackers.start({ name: env.wandb_name ?? name, project: 'atropos', config: shownSettings(session) });
-  const { entry, fatal, ...counts } = await evaluate(session, session.tasks);
+export async function evaluateOnce(environment: Environment): Promise<Fields> {
+  const { env, name, trackers } = environment;
+  await trackers.start({ name: env.wandb_name ?? name, project: 'atropos', config: shownSettings(environment) });
+  const { entry, fatal, ...counts } = await evaluate(environment, environment.tasks);
   trackers.log(entry);
   if (fatal) throw fatal;
   return {

@@ -1,29 +1,30 @@
 /** `ng atropos process`: scored groups into a file, with no trainer. */
+
 import { Failure } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
 import { Collector } from './collector.ts';
+import { type Environment, shownSettings } from './environment.ts';
 import { GroupFiles } from './group-files.ts';
-import { type Session, shownSettings } from './session.ts';
 
 /** The run stops after this many tasks in a row have failed, or after ten times as many have given no group. */
 const PATIENCE = 20;
 const GROUPS_A_REPORT = 100;
 
 /** Writes `total_steps` groups, unless the signal aborts. Gives the run's counts. */
-export async function processGroups(session: Session, emit: (event: Fields) => void): Promise<Fields> {
-  const { env, name, tasks, workers, trackers } = session;
-  const collector = new Collector(session, {
+export async function processGroups(environment: Environment, emit: (event: Fields) => void): Promise<Fields> {
+  const { env, name, tasks, workers, trackers } = environment;
+  const collector = new Collector(environment, {
     distinct: env.ensure_scores_are_not_same ?? false,
     withMessages: env.include_messages ?? true,
     needsLogprobs: false,
   });
   const { totals, failures } = collector.stats;
   const files = GroupFiles.open(env.data_path_to_save_groups ?? `data/${name}.jsonl`);
-  await trackers.start({ name: env.wandb_name ?? name, project: 'atropos', config: shownSettings(session) });
+  await trackers.start({ name: env.wandb_name ?? name, project: 'atropos', config: shownSettings(environment) });
   emit({ event: 'started', output: files.path });
 
-  const scope = new Scope(session.signal);
+  const scope = new Scope(environment.signal);
   const running = new Set<Promise<void>>();
   let [barren, reported] = [0, 0];
   let stopped: unknown;

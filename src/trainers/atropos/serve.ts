@@ -1,4 +1,5 @@
 /** `ng atropos serve`: feeds scored groups to a trainer, through the trajectory API. */
+
 import { Failure, messageOf, UsageError } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { Scope, sleep } from '../../support/abort.ts';
@@ -6,9 +7,9 @@ import { log } from '../../support/log.ts';
 import { ApiError, type Registration, type Status, TrajectoryApi } from './api.ts';
 import { loadCheckpoint, saveCheckpoint } from './checkpoints.ts';
 import { Collector } from './collector.ts';
+import { checkBatchSize, type Environment, generationLimit, shownSettings } from './environment.ts';
 import { evaluate } from './evaluate.ts';
 import type { ScoredGroup } from './groups.ts';
-import { checkBatchSize, generationLimit, type Session, shownSettings } from './session.ts';
 
 const POLL_MS = 100;
 const RETRY_MS = 1000;
@@ -36,12 +37,12 @@ class Server {
   #state = '';
 
   constructor(
-    private readonly session: Session,
+    private readonly environment: Environment,
     private readonly emit: (event: Fields) => void,
   ) {
-    const { env, samples } = session;
+    const { env, samples } = environment;
     this.#api = new TrajectoryApi(env.rollout_server_url);
-    this.collector = new Collector(session, {
+    this.collector = new Collector(environment, {
       distinct: env.ensure_scores_are_not_same ?? true,
       withMessages: env.include_messages ?? false,
       needsLogprobs: !samples.tokenizer,
@@ -49,7 +50,7 @@ class Server {
   }
 
   async run(): Promise<void> {
-    const { signal } = this.session;
+    const { signal } = this.environment;
     try {
       while (!signal.aborted) {
         if (this.#fatal) throw this.#fatal;
@@ -76,7 +77,7 @@ class Server {
 
   /** The queue's state; undefined while there is no trainer. Only after this has succeeded may anything be posted. */
   async #status(): Promise<Status | undefined> {
-    const { env, signal } = this.session;
+    const { env, signal } = this.environment;
     const known = this.#registration;
     try {
       this.#registration ??= await this.#register();
@@ -102,14 +103,14 @@ class Server {
   }
 
   async #register(): Promise<Registration | undefined> {
-    const { env, name, groupSize, signal, tasks, trackers, samples } = this.session;
+    const { env, name, groupSize, signal, tasks, trackers, samples } = this.environment;
     const get = <T>(route: string): Promise<T> => this.#api.call<T>('GET', route, undefined, signal);
     const info = await get<{ batch_size: number; max_token_len: number }>('/info');
     if (info.batch_size === -1 && info.max_token_len === -1) return undefined;
     checkBatchSize(info.batch_size, groupSize, "the trainer's batch_size");
     const run = await get<{ group: string | null; project: string | null }>('/wandb_info');
     const request = {
-      max_token_length: generationLimit(this.session),
+      max_token_length: generationLimit(this.environment),
       desired_name: env.wandb_name ?? name,
       weight: env.inference_weight,
       group_size: groupSize,
@@ -124,7 +125,7 @@ class Server {
     const taken = loadCheckpoint(registration);
     if (taken !== undefined) await tasks.seek(taken);
     if (!this.#prefix) {
-      const config = shownSettings(this.session);
+      const config = shownSettings(this.environment);
       await trackers.start({ name: wandb_name, project: run.project || 'atropos', group: run.group, config });
       if (samples.tokenizer) log.info("A group tokenised here has no logprobs, which Atropos's example trainer needs.");
     }
@@ -137,7 +138,7 @@ class Server {
   /** One pass of the loop. True once the trainer has all the steps that were asked for. */
   async #turn(status: Status): Promise<boolean> {
     const began = performance.now();
-    const { env, groupSize, workers } = this.session;
+    const { env, groupSize, workers } = this.environment;
     const { stats } = this.collector;
     await this.#advance(status.current_step);
     const queued = this.#batchSize > 0 ? Math.floor((status.queue_size * groupSize) / this.#batchSize) : 0;
@@ -167,7 +168,7 @@ class Server {
 
   /** Does what is due as the trainer's step moves on: a report, a checkpoint, an evaluation. */
   async #advance(step: number): Promise<void> {
-    const { env, tasks, evalTasks, trackers } = this.session;
+    const { env, tasks, evalTasks, trackers } = this.environment;
     const [from, registration] = [this.step, this.#registration as Registration];
     if (step === from) return;
     this.step = step;
@@ -180,9 +181,9 @@ class Server {
     }
     if (!evalTasks || this.#evaluation || !crosses(from, step, env.steps_per_eval)) return;
     if (env.eval_handling === 'STOP_TRAIN') await this.#cancel();
-    this.#evaluation = evaluate(this.session, evalTasks, step)
+    this.#evaluation = evaluate(this.environment, evalTasks, step)
       .then(({ entry }) => {
-        if (this.session.signal.aborted) return;
+        if (this.environment.signal.aborted) return;
         trackers.log(entry);
         this.emit({ event: 'evaluated', step, metrics: entry.metrics });
       })
@@ -199,7 +200,7 @@ class Server {
     let sent = 0;
     for (let next = this.#outbox[0]; next && sent < room; next = this.#outbox[0]) {
       try {
-        await this.#api.call('POST', '/scored_data', { ...next.group, env_id }, this.session.signal);
+        await this.#api.call('POST', '/scored_data', { ...next.group, env_id }, this.environment.signal);
         stats.totals.sent++;
         sent++;
       } catch (error) {
@@ -214,7 +215,7 @@ class Server {
   }
 
   async #start(): Promise<void> {
-    const { tasks, signal } = this.session;
+    const { tasks, signal } = this.environment;
     const [task, scope] = [await tasks.next(), new Scope(signal)];
     const work = this.collector
       .collect(task, scope.signal)
@@ -244,8 +245,8 @@ class Server {
 }
 
 /** Serves until `total_steps` are done or the signal aborts. Gives the run's counts. */
-export async function serve(session: Session, emit: (event: Fields) => void): Promise<Fields> {
-  const server = new Server(session, emit);
+export async function serve(environment: Environment, emit: (event: Fields) => void): Promise<Fields> {
+  const server = new Server(environment, emit);
   await server.run();
   const { totals, failures } = server.collector.stats;
   return { step: server.step, ...totals, failures: Object.fromEntries(failures) };

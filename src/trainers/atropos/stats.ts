@@ -1,8 +1,9 @@
 /** Training figures since the last report, under Atropos's names. */
+
 import type { Episode } from '../../contract/episode.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { groupBy, mean, quantile } from '../../rewards/metrics/statistics.ts';
-import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
+import { type EpisodeFigures, prefixed, rewardFigures, seatFigures, summarize, transcript } from '../figures.ts';
 import { trainedLength } from '../samples.ts';
 import type { Entry, Figures } from '../trackers/tracker.ts';
 import type { Members } from './groups.ts';
@@ -40,7 +41,7 @@ export class Stats {
   /** The last failure of each kind. */
   readonly failures = new Map<string, string>();
   #series = new Map<Series, number[]>();
-  #tasks: Summary[][] = [];
+  #tasks: EpisodeFigures[][] = [];
   #digests: Fields[] = [];
   readonly #rollouts: Members[number][][] = [];
 

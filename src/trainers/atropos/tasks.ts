@@ -2,12 +2,12 @@ import type { Graph } from '../../config/graph.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { UsageError } from '../../contract/failure.ts';
 import { planRun } from '../../runs/plan.ts';
-import { type Task, TaskSource } from '../../runs/tasks.ts';
+import { type InputTask, TaskSource } from '../../runs/tasks.ts';
 import { RowPreparer } from '../../runtime/rows/rows.ts';
 import { log } from '../../support/log.ts';
 import { agentsOf, resourcesOf } from '../policy.ts';
 
-export type GoodTask = Extract<Task, { readonly problem?: undefined }>;
+export type GoodTask = Extract<InputTask, { readonly problem?: undefined }>;
 
 const SPLITS = { train: ['train', 'example'], eval: ['eval', 'validation', 'example'] };
 
@@ -23,10 +23,10 @@ export function defaultInput(graph: Graph, phase: keyof typeof SPLITS): string |
 }
 
 /** The checked tasks of one input, taken in a cycle. */
-export class Tasks {
+export class TaskPool {
   /** How many have been taken, over all rounds. */
   taken = 0;
-  #round: AsyncIterator<Task> | undefined;
+  #round: AsyncIterator<InputTask> | undefined;
   readonly #returned: GoodTask[] = [];
 
   private constructor(
@@ -36,12 +36,12 @@ export class Tasks {
   ) {}
 
   /** Throws `UsageError` for a bad row, unless those are to be skipped. */
-  static async open(graph: Graph, input: string, skipBadRows: boolean): Promise<Tasks> {
+  static async open(graph: Graph, input: string, skipBadRows: boolean): Promise<TaskPool> {
     const source = await TaskSource.open(graph, new RowPreparer(graph), input);
     const { rows, badRows } = await planRun(graph, source, skipBadRows);
     if (rows === badRows) throw new UsageError(`${input} has no task that can be run; name another with --input`);
     if (badRows > 0) log.warn(`${badRows} of the ${rows} rows of ${input} cannot be run, and are skipped`);
-    return new Tasks(source, rows - badRows);
+    return new TaskPool(source, rows - badRows);
   }
 
   /** One call at a time. */

@@ -16,7 +16,7 @@ import { Gatherer } from '../../runtime/groups/gatherer.ts';
 import { groupSizeOf, noGroupSize } from '../../runtime/groups/place.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { log } from '../../support/log.ts';
-import { prefixed, rewardFigures, type Summary, seatFigures, summarize, transcript } from '../figures.ts';
+import { type EpisodeFigures, prefixed, rewardFigures, seatFigures, summarize, transcript } from '../figures.ts';
 import { agentsOf, environmentName } from '../policy.ts';
 import { chatOf } from '../replies.ts';
 import type { SampleOptions } from '../samples.ts';
@@ -31,7 +31,7 @@ const ROLLOUTS_SHOWN = 8;
 interface Played {
   readonly phase: 'train' | 'eval';
   readonly task: string;
-  readonly summary: Summary;
+  readonly summary: EpisodeFigures;
 }
 
 /** The one agent that is served. Throws if there are several, or if its episodes do not fit the wire. */

@@ -130,7 +130,7 @@ describe('rowShaper', () => {
 
   it.each([
     { prompt_config: save('latin.yaml', Buffer.from('user: é {q}', 'latin1')) },
-    { prompt_config: save('slip.yaml', 'sytem: Be brief.\nuser: Q {q}') },
+    { prompt_config: save('typo.yaml', 'sytem: Be brief.\nuser: Q {q}') },
     { prompt_config: save('pasted.yaml', 'system:\u00a0Rule: be brief.\nuser: Q {q}') },
     { prompt_config: 'none.yaml' },
     { prompt_config: save('bad.yaml', 'user: {question}') },

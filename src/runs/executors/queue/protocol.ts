@@ -12,7 +12,7 @@ import { PACKAGE_VERSION } from '../../../support/paths.ts';
 import { rememberSecrets, withoutSecrets } from '../../../support/secrets.ts';
 import type { Job, Outcome } from '../../job.ts';
 import { rewardConfig } from '../../store/manifest.ts';
-import type { Task } from '../../tasks.ts';
+import type { InputTask } from '../../tasks.ts';
 
 /** The run that a queue is serving. Its coordinator keeps renewing this. */
 export interface Announcement {
@@ -47,7 +47,7 @@ export const packJob = (job: Job): string =>
   stringifyJson(job.map((each, index) => (each.task === job[index - 1]?.task ? { ...each, task: undefined } : each)));
 
 export function unpackJob(text: string): Job {
-  const job = parseJson(text) as { task: Task | undefined; rolloutIndex: number }[];
+  const job = parseJson(text) as { task: InputTask | undefined; rolloutIndex: number }[];
   for (const [index, rollout] of job.entries()) rollout.task ??= job[index - 1]?.task;
   return job as Job;
 }

@@ -1,7 +1,7 @@
 /** The main module of one of the processes that `--workers` starts. */
 import { answerParent } from '../../../runtime/children/parent.ts';
 import { attempt, type Job, type Rollout } from '../../job.ts';
-import type { Task } from '../../tasks.ts';
+import type { InputTask } from '../../tasks.ts';
 import { localExecutor } from '../local.ts';
 
 /** A rollout's task is left out when it is that of the rollout before. */
@@ -9,7 +9,7 @@ export type SentJob = readonly (Omit<Rollout, 'task'> & Partial<Pick<Rollout, 't
 
 answerParent((runtime) => {
   const executor = localExecutor(runtime);
-  let task: Task;
+  let task: InputTask;
   const withTask = (rollout: SentJob[number]): Job[number] => {
     task = rollout.task ?? task;
     return { ...rollout, task };

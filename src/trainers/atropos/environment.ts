@@ -11,12 +11,12 @@ import { agentsOf, environmentName, givesTokenIds, identityOf, policiesOf, templ
 import type { SampleOptions } from '../samples.ts';
 import { ChatTokenizer } from '../tokenizer.ts';
 import { metricsPath, Trackers } from '../trackers/trackers.ts';
+import type { Configured } from './configure.ts';
 import type { AtroposArguments } from './flags.ts';
 import { DEFAULT_MAX_TOKEN_LENGTH, type Env, type Mode, type OpenAi } from './settings.ts';
-import { defaultInput, Tasks } from './tasks.ts';
-import type { Wiring } from './wiring.ts';
+import { defaultInput, TaskPool } from './tasks.ts';
 
-export interface SessionOptions {
+export interface EnvironmentOptions {
   readonly evalInput?: string;
   readonly skipBadRows?: boolean;
   /** Lets a live trainer have tokens that were made here, without logprobs. */
@@ -27,16 +27,16 @@ export interface SessionOptions {
   readonly signal: AbortSignal;
 }
 
-export interface Session extends Wiring {
+export interface Environment extends Configured {
   /** The environment's name. */
   readonly name: string;
   readonly model: string | undefined;
   readonly env: Env;
   readonly openai: OpenAi;
   readonly runtime: Runtime;
-  readonly tasks: Tasks;
+  readonly tasks: TaskPool;
   /** What `serve` evaluates on. */
-  readonly evalTasks: Tasks | undefined;
+  readonly evalTasks: TaskPool | undefined;
   readonly samples: SampleOptions;
   /** Tasks in flight. */
   readonly workers: number;
@@ -57,7 +57,7 @@ export function checkBatchSize(batchSize: number, groupSize: number, whose: stri
 }
 
 /** The settings, for files and trackers. */
-export function shownSettings({ env, openai, groupSize, model, graph }: Session): Fields {
+export function shownSettings({ env, openai, groupSize, model, graph }: Environment): Fields {
   const { api_key, ...endpoint } = openai;
   const settings = { env: { ...env, group_size: groupSize }, openai: { ...endpoint, model_name: model } };
   return withoutSecrets({ ...settings, configs: graph.source.files }) as Fields;
@@ -65,7 +65,7 @@ export function shownSettings({ env, openai, groupSize, model, graph }: Session)
 
 /** The policy under Atropos's sampling settings. A `limit` that the user did not give yields to a row's own. */
 export function steered(
-  { env }: Session,
+  { env }: Environment,
   limit?: number,
   timed?: (seconds: number) => void,
 ): (model: ModelLink) => ModelLink {
@@ -83,28 +83,28 @@ export function steered(
 }
 
 async function tokenizerFor(
-  session: Pick<Session, 'runtime' | 'graph' | 'model'>,
+  environment: Pick<Environment, 'runtime' | 'graph' | 'model'>,
   named: ChatTokenizer | undefined,
   allowed: boolean,
 ): Promise<ChatTokenizer | undefined> {
   if (named && allowed) return named;
-  if (await givesTokenIds(session.runtime, policiesOf(session.graph))) return undefined;
+  if (await givesTokenIds(environment.runtime, policiesOf(environment.graph))) return undefined;
   if (!allowed) {
     const other = 'or pass --retokenize with --env.tokenizer_name, to send tokens made here and no logprobs';
     throw new UsageError(`the policy gives no token ids, which a live trainer needs; ${USE_ENGINE}; ${other}`);
   }
-  if (session.model?.includes('/')) return ChatTokenizer.load(session.model);
+  if (environment.model?.includes('/')) return ChatTokenizer.load(environment.model);
   throw new UsageError(`the policy gives no token ids; name its tokenizer with --env.tokenizer_name, or ${USE_ENGINE}`);
 }
 
 /** Checks everything that can be checked, and then starts the servers. Close `runtime` and `trackers` afterwards. */
-export async function openSession(
+export async function openEnvironment(
   mode: Mode,
-  wiring: Wiring,
+  configured: Configured,
   { env, openai }: AtroposArguments,
-  options: SessionOptions,
-): Promise<Session> {
-  const { graph, running, casts, groupSize } = wiring;
+  options: EnvironmentOptions,
+): Promise<Environment> {
+  const { graph, running, casts, groupSize } = configured;
   const { settings } = graph;
   if (mode !== 'evaluate') checkBatchSize(env.batch_size, groupSize, '--env.batch_size');
   if (mode === 'serve' && groupSize === 1 && env.ensure_scores_are_not_same !== false) {
@@ -115,7 +115,7 @@ export async function openSession(
   const named = tokenizerName ? await ChatTokenizer.load(tokenizerName) : undefined;
   const input = settings.input_jsonl_fpath ?? defaultInput(graph, mode === 'evaluate' ? 'eval' : 'train');
   if (!input) throw new UsageError('the config lists no data set to take tasks from; add --input FILE');
-  const open = (source: string): Promise<Tasks> => Tasks.open(graph, source, options.skipBadRows ?? false);
+  const open = (source: string): Promise<TaskPool> => TaskPool.open(graph, source, options.skipBadRows ?? false);
   const tasks = await open(input);
   const evaluates = mode === 'serve' && env.steps_per_eval > 0;
   const evalInput = evaluates ? (options.evalInput ?? defaultInput(graph, 'eval')) : undefined;
@@ -136,7 +136,7 @@ export async function openSession(
     const trackers = new Trackers({ file, wandb: env.use_wandb || options.wandb, mlflow: options.mlflow });
     const samples = { tokenizer, templateKwargs: templateKwargsOf(graph) };
     const { signal } = options;
-    return { ...wiring, name, model, env, openai, runtime, tasks, evalTasks, samples, workers, trackers, signal };
+    return { ...configured, name, model, env, openai, runtime, tasks, evalTasks, samples, workers, trackers, signal };
   } catch (error) {
     await runtime.close();
     throw error;
@@ -144,4 +144,4 @@ export async function openSession(
 }
 
 /** The limit on a reply in training. */
-export const generationLimit = ({ env }: Session): number => env.max_token_length ?? DEFAULT_MAX_TOKEN_LENGTH;
+export const generationLimit = ({ env }: Environment): number => env.max_token_length ?? DEFAULT_MAX_TOKEN_LENGTH;

@@ -21,7 +21,7 @@ export interface Cast {
   readonly perTurn: boolean;
 }
 
-export interface Wiring {
+export interface Configured {
   /** The user's config, from which tasks are read. */
   readonly graph: Graph;
   /** The same, with the agents that `casts` adds. */
@@ -137,7 +137,7 @@ function enginePolicy(graph: Graph, { openai }: AtroposArguments, mode: Mode): F
 }
 
 /** Loads a config with Atropos's settings in place. */
-export async function wire(load: Loader, given: AtroposArguments, mode: Mode): Promise<Wiring> {
+export async function configure(load: Loader, given: AtroposArguments, mode: Mode): Promise<Configured> {
   const { env, openai, others } = given;
   if (openai.server_type === 'trl') {
     throw new UsageError("--openai.server_type trl: TRL's server has no chat API; serve the model with vllm or sglang");
