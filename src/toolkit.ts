@@ -1,5 +1,6 @@
 /** `ng-gym/toolkit`: what the built-in servers borrow from the runtime. Most servers need none of it. */
 export { Limiter } from './models/limiter.ts';
+export { demandPrompt, hasPoints, readRubric } from './rewards/judge/rows.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
 export { withJoined } from './support/joined.ts';
 export { nearest, suggest } from './support/nearest.ts';
@@ -15,6 +16,7 @@ export {
   schemaPatterns,
 } from './support/regex/pattern.ts';
 export { checkRequestFields } from './support/request-fields.ts';
+export { isSheetError } from './support/sheet.ts';
 export { readText } from './support/text.ts';
 
 /** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */

@@ -16,6 +16,7 @@ import {
   textOf,
   VerdictRule,
 } from 'ng-gym';
+import { readRubric } from 'ng-gym/toolkit';
 
 const DONE = '[[DONE]]';
 const LABELS = new Labels(['[[YES]]', '[[NO]]']);
@@ -51,6 +52,7 @@ export default defineAgent({
       }),
     ),
   }),
+  prepare: (row, { log }) => (row.rubric ? { ...row, rubric: readRubric(row.rubric, log) } : row),
   checkTask({ rubric }) {
     if (!rubric.some(({ weight }) => (weight ?? 1) > 0)) throw new BadRow('rubric needs an item of positive weight');
   },

@@ -10,7 +10,7 @@ import {
   stringifyJson,
   Type,
 } from 'ng-gym';
-import { compilePattern, Limiter, patternProblem } from 'ng-gym/toolkit';
+import { compilePattern, demandPrompt, isSheetError, Limiter, patternProblem } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
 
@@ -38,8 +38,21 @@ export default defineResourcesServer({
       : { ...row, expected_answer: typeof nested === 'object' ? stringifyJson(nested) : String(nested) };
   },
 
-  checkTask({ expected_answer, template_metadata }, { config }) {
+  checkTask({ expected_answer, template_metadata, responses_create_params }, context) {
+    const { config } = context;
     if (expected_answer.trim() === '') throw new BadRow('expected_answer is empty; give the reference answer');
+    if (isSheetError(expected_answer)) {
+      throw new BadRow(
+        `expected_answer "${expected_answer}" stands for a missing value; give the answer, in quotes if it is this`,
+      );
+    }
+    if (config.max_answer_chars && lengthOf(expected_answer.trim()) > config.max_answer_chars) {
+      throw new BadRow(
+        'expected_answer is longer than max_answer_chars, so as a reply it would score 0; raise that key',
+      );
+    }
+    const question = lastUserText(responses_create_params).trim();
+    if (question === '' && promptOf(context).template.names.has('question')) demandPrompt(question);
     const problem = config.use_per_record_regex && patternProblem(template_metadata?.output_regex ?? '', 'ms');
     if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
   },

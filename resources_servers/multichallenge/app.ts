@@ -12,7 +12,7 @@ import { Config, checkConfig } from './config.ts';
 import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';
 import { templateOf } from './prompts.ts';
-import { checkTask, modeOf, prepare, Task } from './rows.ts';
+import { asScored, checkTask, modeOf, prepare, type RubricItem, Task } from './rows.ts';
 
 interface Evaluation {
   readonly question: string;
@@ -61,23 +61,25 @@ export default defineResourcesServer({
     const response = judge.labels.neutralise(answer);
     const aggregation_mode = modeOf(task, config);
 
-    const evaluate = async ({ question, pass_criteria, weight }: Task['rubric'][number]): Promise<Evaluation> => {
-      const prompt = unanswered ? [] : template.parts({ context: task.context, response, question, pass_criteria });
+    const evaluate = async (item: RubricItem): Promise<Evaluation> => {
+      const { question } = item;
+      const { pass_criteria, weight } = asScored(item, aggregation_mode);
+      const prompt = unanswered
+        ? []
+        : template.parts({ context: task.context, response, question, pass_criteria: item.pass_criteria });
       const judgement = unanswered
         ? undefined
         : await (panel ? askPanel(panel, prompt, call) : askJudge(judge, prompt, call));
       const verdict = verdictOf(judgement?.label);
       // A tie earns nothing: it meets no item, and escapes no penalty.
-      const score = Number(
-        judgement && !verdict ? aggregation_mode === 'weighted' && (weight ?? 1) < 0 : verdict === pass_criteria,
-      );
+      const score = Number(judgement && !verdict ? weight < 0 : verdict === pass_criteria);
       const evaluation = {
         question,
         pass_criteria,
         judge_response: judgement?.text ?? '',
         verdict,
         score,
-        weight: weight ?? 1,
+        weight,
       };
       if (judgement && 'votes' in judgement) Object.assign(evaluation, ballotOf(judgement));
       return withJoined(evaluation, 'judge_prompt', prompt);

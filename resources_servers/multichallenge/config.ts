@@ -23,7 +23,7 @@ export const Config = Type.Object({
   judge_prompt_template: Nullable(Type.String({ description: `With ${PLACEHOLDERS.map((name) => `{${name}}`)}` })),
   judge_system_message: Nullable(Type.String({ description: 'Null or empty for none' })),
   aggregation_mode: Nullable(
-    Type.Enum(AGGREGATION_MODES, { description: 'By default mean; weighted for HealthBench' }),
+    Type.Enum(AGGREGATION_MODES, { description: 'By default mean; weighted for a rubric with points or a penalty' }),
   ),
   parallel_evaluation: Type.Boolean({ default: true, description: "Judge a rubric's items at the same time" }),
   warm_prefix_cache: Type.Boolean({

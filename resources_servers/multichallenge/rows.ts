@@ -14,10 +14,8 @@ import {
   textOf,
   withRequest,
 } from 'ng-gym';
-import { nearest } from 'ng-gym/toolkit';
+import { demandPrompt, hasPoints, nearest, readRubric } from 'ng-gym/toolkit';
 import type { Config } from './config.ts';
-
-const ITEM_KEYS = ['question', 'pass_criteria', 'weight'];
 
 export const Task = Type.Object({
   rubric: Type.Array(
@@ -34,30 +32,28 @@ function isHealthBench(row: Fields): row is Fields & { rubrics: Fields[] } {
   return Array.isArray(rubrics) && rubrics.length > 0 && rubrics.every((item) => isObject(item) && 'criterion' in item);
 }
 
-export const modeOf = (row: Fields, config: Config): AggregationMode =>
-  config.aggregation_mode ?? (isHealthBench(row) ? 'weighted' : 'mean');
+export type RubricItem = Task['rubric'][number];
 
-function fromHealthBench({ criterion, points }: Fields, mode: AggregationMode): Fields {
-  if (typeof points !== 'number' || typeof criterion !== 'string') {
-    throw new BadRow('each of rubrics needs a text as its criterion and a number as its points');
-  }
-  const question = `Is the following true of the reply, whether or not it is desirable? ${criterion}`;
-  // Only `weighted` can subtract, so the other modes pass a penalty's item when the behaviour is absent.
-  const avoided = points < 0 && mode !== 'weighted';
-  return { question, pass_criteria: avoided ? 'NO' : 'YES', weight: avoided ? -points : points };
+const isPenalty = ({ weight }: RubricItem): boolean => (weight ?? 1) < 0;
+
+export const modeOf = ({ rubric }: Task, config: Config): AggregationMode =>
+  config.aggregation_mode ?? (rubric.some((item) => hasPoints(item) || isPenalty(item)) ? 'weighted' : 'mean');
+
+/** Only `weighted` can subtract, so the other modes pass a penalty's item when the penalty is avoided. */
+export function asScored(
+  item: RubricItem,
+  mode: AggregationMode,
+): Pick<RubricItem, 'pass_criteria'> & { weight: number } {
+  const weight = item.weight ?? 1;
+  if (mode === 'weighted' || !isPenalty(item)) return { pass_criteria: item.pass_criteria, weight };
+  return { pass_criteria: item.pass_criteria === 'YES' ? 'NO' : 'YES', weight: -weight };
 }
 
-function withPlainCriteria(item: unknown, index: number): unknown {
-  if (!isObject(item)) return item;
-  for (const key of Object.keys(item).filter((name) => !ITEM_KEYS.includes(name))) {
-    const meant = nearest(key, ITEM_KEYS);
-    if (meant && !(meant in item))
-      throw new BadRow(`rubric.${index}.${key} is not a known key; did you mean "${meant}"?`);
+function fromHealthBench({ criterion, tags: _unread, ...rest }: Fields, index: number): Fields {
+  if (typeof criterion !== 'string' || criterion.trim() === '' || !hasPoints(rest)) {
+    throw new BadRow(`rubrics.${index} needs a text as its criterion and a number as its points`);
   }
-  const given = item.pass_criteria ?? 'YES';
-  const word = typeof given === 'string' ? given.trim().toUpperCase() : given;
-  const pass_criteria = word === true || word === 'TRUE' ? 'YES' : word === false || word === 'FALSE' ? 'NO' : word;
-  return pass_criteria === item.pass_criteria ? item : { ...item, pass_criteria };
+  return { ...rest, question: `Is the following true of the reply, whether or not it is desirable? ${criterion}` };
 }
 
 function transcript(messages: readonly unknown[]): string {
@@ -103,21 +99,23 @@ function messagesIn(conversation: unknown): unknown {
 }
 
 /** Any of the accepted row formats, as a request with a `rubric` and a `context`. */
-export function prepare(record: Fields, { config }: RowContext<Config>): Fields {
+export function prepare(record: Fields, { log }: RowContext<Config>): Fields {
   const row = withRequest(fromBenchmark(record));
   const metadata = isObject(row.metadata) ? row.metadata : {};
   const own = Array.isArray(row.rubric) && row.rubric.length === 0 ? undefined : row.rubric;
   const items = isHealthBench(row)
-    ? row.rubrics.map((item) => fromHealthBench(item, modeOf(row, config)))
-    : (own ?? metadata.rubric ?? row.rubric);
+    ? readRubric(row.rubrics.map(fromHealthBench), log, 'rubrics')
+    : readRubric(own ?? metadata.rubric ?? row.rubric, log);
   const params = row.responses_create_params as ResponseParams | undefined;
   const asked = typeof params?.input === 'string' || Array.isArray(params?.input) ? inputItems(params) : [];
   const axis = row.axis ?? metadata.axis ?? metadata.challenge;
   return {
     ...row,
-    ...(items !== undefined && { rubric: Array.isArray(items) ? items.map(withPlainCriteria) : items }),
+    ...(items !== undefined && { rubric: items }),
     ...(typeof axis === 'string' && { axis }),
-    context: row.context || transcript(Array.isArray(metadata.messages) ? metadata.messages : asked),
+    context:
+      row.context ||
+      transcript(Array.isArray(metadata.messages) && metadata.messages.length > 0 ? metadata.messages : asked),
   };
 }
 
@@ -127,13 +125,18 @@ export function checkTask(task: Task, { config, log }: RowContext<Config>): void
   const blank = rubric.findIndex(({ question }) => question.trim() === '');
   if (blank >= 0) throw new BadRow(`rubric.${blank}.question is empty; write what the judge is asked`);
   const weights = rubric.map(({ weight }) => weight ?? 1);
-  if (modeOf(task, config) === 'weighted') {
-    if (!weights.some((weight) => weight > 0))
-      throw new BadRow('the weighted mode needs a rubric item with a positive weight');
-  } else if (weights.some((weight) => weight < 0)) {
-    log.warnOnce('a rubric has a negative weight, which is a penalty only under aggregation_mode: weighted');
+  const mode = modeOf(task, config);
+  if (mode === 'weighted' && !weights.some((weight) => weight > 0)) {
+    throw new BadRow('the weighted mode needs a rubric item with a positive weight');
   }
-  const showsCriteria = config.protocol === 'gym' && config.judge_prompt_template?.includes('{pass_criteria}');
+  if (mode !== 'weighted' && rubric.some(hasPoints)) {
+    log.warnOnce('a rubric has points, whose sizes count only under aggregation_mode: weighted');
+  }
+  const template = config.judge_prompt_template;
+  if (config.protocol === 'gym' && (!template || template.includes('{context}'))) {
+    demandPrompt(task.context.replace(/^\[[A-Z]+\]:/gm, ''));
+  }
+  const showsCriteria = config.protocol === 'gym' && template?.includes('{pass_criteria}');
   if (showsCriteria && rubric.some(({ pass_criteria }) => pass_criteria === 'NO')) {
     log.warnOnce(
       'judge_prompt_template shows {pass_criteria}, and a rubric item passes on NO. A judge asked whether that is met ' +

@@ -60,6 +60,18 @@ describe('scores', () => {
   });
 
   test.each([
+    [{}, { points: 10 }, { points: -8 }, 0.2],
+    [{ aggregation_mode: 'weighted' }, { points: '10' }, { points: ' −8 ' }, 0.2],
+    [{}, { weight: '+10' }, { weight: -8 }, 0.2],
+    [{ aggregation_mode: 'mean' }, { points: 10 }, { points: -8 }, 0.5],
+    [{ aggregation_mode: 'all' }, { weight: 10 }, { weight: -8 }, 0],
+  ])('under %j, meeting %j and the penalty %j earns %d', async (keys, good, bad, reward) => {
+    const { score } = await server(keys);
+    expect((await score([item('YES', good), item('YES', bad)])).reward).toBe(reward);
+    expect((await score([item('YES', good), item('NO', bad)])).reward).toBe(1);
+  });
+
+  test.each([
     [{}, 3],
     [{ warm_prefix_cache: true }, 2],
     [{ parallel_evaluation: false }, 1],
@@ -250,6 +262,19 @@ describe('rows', () => {
     [{ prompt: 'p', rubric: [{ question: 'Q', pass_criteria: 'MAYBE' }] }, 'rubric.0.pass_criteria cannot be "MAYBE"'],
     [{ prompt: 'p', rubric: [{ question: 'Q', pass_critera: 'NO' }] }, 'did you mean "pass_criteria"'],
     [{ prompt: 'p', rubric: [{ question: 'Q', weight: 'heavy' }] }, 'rubric.0.weight must be number'],
+    [{ prompt: 'p', rubric: [{ question: 'Q', points: '2,5' }] }, 'rubric.0.points must be number'],
+    [{ prompt: 'p', rubric: [{ question: 'Q', point: 2 }] }, 'did you mean "points"'],
+    [{ prompt: 'p', rubric: [{ question: 'Q', points: 2, weight: 3 }] }, 'keep one'],
+    [
+      {
+        prompt: 'p',
+        rubric: [
+          { question: 'Q', points: 2 },
+          { question: 'R', points: '' },
+        ],
+      },
+      'rubric.1 has no points',
+    ],
     [{ prompt: 'p', rubric: [{ question: 'Q', weight: 0 }] }, 'positive weight'],
     [{ rubric: [{ question: 'Q' }] }, 'responses_create_params is missing'],
     [
@@ -261,6 +286,17 @@ describe('rows', () => {
   ])('%j is refused', async (row, message) => {
     const { prepare } = await server({ aggregation_mode: 'weighted' });
     expect(() => prepare(row)).toThrow(message);
+  });
+
+  test("an item's unknown field is named, and points may be text in HealthBench's rows", async () => {
+    const warn = vi.spyOn(log, 'warnOnce').mockImplementation(() => {});
+    onTestFinished(() => warn.mockRestore());
+    const { prepare } = await server();
+    const task = prepare({ prompt: 'p', rubrics: [{ criterion: 'Kind.', points: '7', tags: [] }] });
+    expect(prepare({ ...task }).rubric).toMatchObject([{ weight: 7 }]);
+    expect(warn).not.toHaveBeenCalled();
+    prepare({ prompt: 'p', rubric: [item('YES', { importance: 3 })] });
+    expect(warn).toHaveBeenCalledWith(expect.stringContaining('"importance" is not read'));
   });
 
   test('a NO item under a template with {pass_criteria} gets a warning', async () => {
