@@ -10,6 +10,7 @@ import {
   textOf,
   tool,
 } from 'ng-gym';
+import { bareGold } from 'ng-gym/math';
 import { Batch, batchMetrics, Step, step } from './batch.ts';
 import { Config, isChoice } from './config.ts';
 import { demandReadable, goldOf } from './gold.ts';
@@ -20,17 +21,25 @@ const Gold = Type.Optional(Type.Unsafe<string | number | null>({ type: ['string'
 export default defineResourcesServer({
   description: 'Math and multiple-choice answers, checked against a gold answer',
   config: Config,
-  task: Type.Object({ ground_truth: Gold, expected_answer: Gold }),
+  task: Type.Object({
+    ground_truth: Gold,
+    expected_answer: Gold,
+    answer: Type.Optional(Type.Unknown()),
+    solution: Type.Optional(Type.Unknown()),
+  }),
   // A JSON schema has no type for an integer past 2^53, so such a gold becomes text.
   prepare(row) {
     const huge = ['ground_truth', 'expected_answer'].filter((key) => typeof row[key] === 'bigint');
     return huge.length === 0 ? row : { ...row, ...Object.fromEntries(huge.map((key) => [key, String(row[key])])) };
   },
-  checkTask: (task, { config, log }) => demandReadable(goldOf(task), config, log),
-  goldAnswer: (task, config) => (isChoice(config) ? `Answer: ${goldOf(task)}` : `\\boxed{${goldOf(task)}}`),
+  checkTask: (task, { config, log }) => demandReadable(task, config, log),
+  goldAnswer: (task, config) =>
+    isChoice(config)
+      ? `Answer: ${goldOf(task)}`
+      : `\\boxed{${bareGold(goldOf(task), { decimalMark: config.decimal_mark ?? undefined })}}`,
 
-  setup: ({ config: { verifier_type, require_evaluated, require_boxed, num_workers } }) =>
-    Graders.start({ verifier_type, require_evaluated, require_boxed }, num_workers ?? 0),
+  setup: ({ config: { verifier_type, require_evaluated, require_boxed, decimal_mark, num_workers } }) =>
+    Graders.start({ verifier_type, require_evaluated, require_boxed, decimal_mark }, num_workers ?? 0),
   teardown: (graders) => graders.close(),
 
   // The grader takes the text with its thinking, so that this route and /step drop the same part of it.

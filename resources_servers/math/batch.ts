@@ -65,7 +65,7 @@ export async function step(
     message_log_batch.map(async (messages, index): Promise<Verdict | Failure> => {
       try {
         const gold = goldOf(metadata[index] ?? {});
-        if (!readable.has(gold)) demandReadable(gold, config, log);
+        if (!readable.has(gold)) demandReadable(metadata[index] ?? {}, config, log);
         readable.add(gold);
         const question = saidBy('user', messages).at(-1);
         return await graders.grade({ response: saidBy('assistant', messages).join(''), gold, question });

@@ -9,6 +9,11 @@ export const Config = Type.Object({
   ),
   stop_strings: Nullable(Type.Array(Type.String(), { description: 'Given to the trainer as next_stop_strings' })),
   require_evaluated: Type.Boolean({ default: false, description: 'An answer with arithmetic left undone scores 0' }),
+  decimal_mark: Nullable(
+    Type.Enum(['point', 'comma'], {
+      description: 'How the golds write numbers: with comma, 2,5 is 2.5 and 1.200 is 1200',
+    }),
+  ),
   require_boxed: Type.Boolean({ default: false, description: 'Only the last box is read' }),
 });
 export type Config = Static<typeof Config>;

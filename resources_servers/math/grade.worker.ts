@@ -1,7 +1,7 @@
 import { gradeChoice, gradeMath, type Verdict } from 'ng-gym/math';
 import type { Config } from './config.ts';
 
-export type Rules = Pick<Config, 'verifier_type' | 'require_evaluated' | 'require_boxed'>;
+export type Rules = Pick<Config, 'verifier_type' | 'require_evaluated' | 'require_boxed' | 'decimal_mark'>;
 
 export interface Item {
   readonly response: string;
@@ -15,10 +15,16 @@ export type Grade = Verdict | { readonly crash: string };
 
 function gradeOne(
   { response, gold, question, cutOff }: Item,
-  { verifier_type, require_evaluated, require_boxed }: Rules,
+  { verifier_type, require_evaluated, require_boxed, decimal_mark }: Rules,
 ): Verdict {
   return (verifier_type ?? 'math') === 'math'
-    ? gradeMath(response, gold, { requireEvaluated: require_evaluated, requireBoxed: require_boxed, question, cutOff })
+    ? gradeMath(response, gold, {
+        requireEvaluated: require_evaluated,
+        requireBoxed: require_boxed,
+        decimalMark: decimal_mark ?? undefined,
+        question,
+        cutOff,
+      })
     : gradeChoice(response, gold, { multilingual: verifier_type === 'multilingual_multichoice' });
 }
 

@@ -11,8 +11,8 @@ import {
   Type,
   VerdictRule,
 } from 'ng-gym';
-import { checkGold, extractAnswer, goldWarning, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
-import { checkRequestFields } from 'ng-gym/toolkit';
+import { bareGold, checkGold, demandGold, extractAnswer, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
+import { checkRequestFields, demandPrompt } from 'ng-gym/toolkit';
 import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
 
 const BOXED = { requireBoxed: true };
@@ -32,6 +32,11 @@ export default defineResourcesServer({
     should_use_judge: Type.Boolean({ default: true, description: 'Ask the judge when the grader finds no match' }),
     verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
     verdict_rule: VerdictRule(),
+    decimal_mark: Nullable(
+      Type.Enum(['point', 'comma'], {
+        description: 'How the golds write numbers: with comma, 2,5 is 2.5 and 1.200 is 1200',
+      }),
+    ),
     library_verifier_timeout_seconds: Type.Optional(Type.Number({ exclusiveMinimum: 0, description: NEEDLESS })),
     library_verifier_max_concurrency: Type.Optional(Type.Integer({ minimum: 1, description: NEEDLESS })),
   }),
@@ -45,13 +50,11 @@ export default defineResourcesServer({
     return problems;
   },
 
-  checkTask({ expected_answer }, { config, log }) {
-    const gold = bare(expected_answer);
+  checkTask(task, { config: { should_use_judge: judged, decimal_mark }, log }) {
+    const gold = bare(task.expected_answer);
     if (gold === '') throw new BadRow('expected_answer is empty; give the answer');
-    const warning = goldWarning(gold);
-    if (warning) log.warnOnce(warning);
-    const problem = config.should_use_judge ? undefined : checkGold(gold);
-    if (problem) throw new BadRow(`expected_answer cannot be read: ${problem}; mend it, or set should_use_judge: true`);
+    demandGold(gold, { row: task, log, judged, decimalMark: decimal_mark ?? undefined });
+    if (judged) demandPrompt(task.question || lastUserText(task.responses_create_params));
   },
 
   setup({ name, config, link, log }): JudgeOptions | undefined {
@@ -63,13 +66,13 @@ export default defineResourcesServer({
     return { model: link(config.judge_model_server), labels: LABELS, system: SYSTEM_MESSAGE, params, retries, rule };
   },
 
-  async verify({ task, answer, state: judge, call }) {
-    const gold = bare(task.expected_answer);
-    const question = task.question ?? lastUserText(task.responses_create_params);
+  async verify({ task, answer, config, state: judge, call }) {
+    const [gold, decimalMark] = [bare(task.expected_answer), config.decimal_mark ?? undefined];
+    const question = task.question || lastUserText(task.responses_create_params);
     const { reward, extracted_answer, reason } =
-      judge && checkGold(gold)
+      judge && checkGold(gold, { decimalMark })
         ? { reward: 0, extracted_answer: extractAnswer(answer, BOXED), reason: undefined }
-        : gradeMath(answer, gold, { ...BOXED, question });
+        : gradeMath(answer, gold, { ...BOXED, question, decimalMark });
     const graded = { reward, extracted_answer, library_reward: reward, judge_evaluations: null, judged: false };
     // A judge would find the question equal to its answer.
     if (reason === REPEATS_QUESTION) return graded;
@@ -78,13 +81,14 @@ export default defineResourcesServer({
     if (!judge || !committed) return graded;
     const { equal, evaluations } = await judgeBothWays(
       judge,
-      { question, gold: task.expected_answer, answer: committed },
+      { question, gold: bareGold(task.expected_answer, { decimalMark }), answer: committed },
       call,
     );
     return { ...graded, reward: Number(equal), judge_evaluations: evaluations, judged: true };
   },
 
-  goldAnswer: ({ expected_answer }) => `\\boxed{${bare(expected_answer)}}`,
+  goldAnswer: ({ expected_answer }, config) =>
+    `\\boxed{${bareGold(bare(expected_answer), { decimalMark: config.decimal_mark ?? undefined })}}`,
 
   metrics(tasks) {
     const metrics = passRates(tasks, {

@@ -15,6 +15,24 @@ it.each(['math_with_judge', 'equivalence_llm_judge'])('%s takes a mention only u
   expect((await upstreams.score(row, '\\boxed{7}')).reward).toBe(1);
 });
 
+it.each([
+  ['multichallenge', { rubric: [{ question: 'Polite?' }] }, { protocol: 'original' }],
+  ['math_with_judge', { expected_answer: '7' }, { should_use_judge: false }],
+  [
+    'equivalence_llm_judge',
+    { expected_answer: '7' },
+    { judge_prompt_template: '{expected_answer} {generated_answer}' },
+  ],
+])('%s sends no judge an empty conversation', async (name, row, promptless) => {
+  const { prepare } = await serverOf(name, {}, { judge: saying(SAME) });
+  for (const fields of [{}, { responses_create_params: { input: [{ role: 'user', content: ' ' }] } }]) {
+    expect(() => prepare({ ...row, ...fields })).toThrow(/empty conversation; put the prompt .* extra_info/);
+  }
+  expect(() => prepare({ ...row, question: 'Hi' })).not.toThrow();
+  const blind = await serverOf(name, promptless, { judge: saying(SAME) });
+  expect(() => blind.prepare(row)).not.toThrow();
+});
+
 describe('math_with_judge', () => {
   const row = { question: 'Half?', expected_answer: '\\(\\frac12\\)' };
 
@@ -52,7 +70,7 @@ describe('equivalence_llm_judge', () => {
     [{ check_twice_swap: true, reward_if_swap_fails: -1 }, row, [SAME, OTHER], -1],
     [{}, patterned, [OTHER, SAME], 0.5],
     [{ extraction_length_threshold: 3 }, patterned, [OTHER], 0],
-    [{ max_answer_chars: 3 }, row, [], 0],
+    [{ max_answer_chars: 6 }, row, [], 0],
     [{ judge_equal_label: 'CORRECT', judge_not_equal_label: 'INCORRECT' }, row, ['INCORRECT'], 0],
     [
       { judge_equal_label: '[[2]]', judge_not_equal_label: '[[0]]', judge_prompt_template: '{generated_answer} [[1]]' },

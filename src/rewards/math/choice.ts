@@ -41,6 +41,7 @@ function plainText(text: string): string {
   return text
     .normalize('NFKC')
     .replace(/[\u200b-\u200f\u202a-\u202e\u2060-\u2069\u061c\ufeff\u00ad\ue000]/g, '')
+    .replace(/(?<=(?:^|[ *])[AI])\*\*(?= [A-Z])/g, ')') // A bold letter is no word.
     .replace(/\\(?:boxed|fbox)(?![a-zA-Z])|<answer>/g, BOX)
     .replace(
       /\\(?:text[a-z]{0,6}|math[a-z]{2,3}|mbox|boldsymbol|underline|left|right|displaystyle)\b|\\[()[\]]|[*_`$#]/g,
@@ -66,14 +67,16 @@ function lettersAt(text: string, multilingual: boolean, boxed: boolean): string[
   const [found, letter] = FIRST.exec(text) ?? [];
   if (!found || !letter || (!multilingual && LOCAL_LETTERS.has(letter))) return [];
   const rest = text.slice(found.length);
-  const isFormula = /^ ?[=^]|^[+(][\da-z]/.test(rest) || (boxed && /^ ?[-+/<>\\]/.test(rest) && /[a-z]/.test(letter));
+  const isFormula =
+    /^ ?(?:[=^]|\\(?:cup|cap|cdot|times)\b)|^[+(][\da-z]/.test(rest) ||
+    (boxed && /^ ?[-+/<>\\]/.test(rest) && /[a-z]/.test(letter));
   if (isOneLetterWord(letter, rest) || isFormula) return [];
   const [pair = '', joiner, other] = SECOND.exec(rest) ?? [];
   const tail = rest.slice(pair.length);
   // Without a joining word, a second letter may open the option's text, as in "B) x = 2".
   const isListed = joiner
     ? !/^ ?[=^(]|^\)? is (?:wrong|incorrect|not|false)/.test(tail)
-    : /^[A-J]$/.test(other ?? '') && /^[)\]}]?(?:\s*$|[.,\n]| \(?[A-J]\b)/.test(tail) && !/^\) [A-Z]/.test(rest);
+    : /^[A-J]$/.test(other ?? '') && /^[)\]}]{0,3}(?:\s*$|[.,\n]| \(?[A-J]\b)/.test(tail) && !/^\) [A-Z]/.test(rest);
   const isWord =
     other !== undefined && isOneLetterWord(other, tail) && !(other === 'A' && /or|and|\//.test(joiner ?? ''));
   if (other && isListed && !isWord) return [...new Set([toLatin(letter), toLatin(other)])];
@@ -81,6 +84,25 @@ function lettersAt(text: string, multilingual: boolean, boxed: boolean): string[
   const hasMore = more !== undefined && !more.includes(letter);
   return hasMore || LATER_ALTERNATIVE.test(rest) ? [toLatin(letter), 'other'] : [toLatin(letter)];
 }
+
+/**
+ * The option letters that a text opens with: none, one, or two where it offers several. With `boxed`, the text is what
+ * a box holds.
+ *
+ * @example
+ * leadingChoices('**(c)** because…'); // ['C']
+ */
+export function leadingChoices(text: string, options: ChoiceOptions & { readonly boxed?: boolean } = {}): string[] {
+  return lettersAt(plainText(text).slice(0, WINDOW), options.multilingual ?? false, options.boxed ?? false);
+}
+
+/**
+ * A text without Markdown, LaTeX's styles or invisible characters. Braces stay.
+ *
+ * @example
+ * withoutMarkup('$\\textbf{(D)}$'); // '{(D)}'
+ */
+export const withoutMarkup = (text: string): string => plainText(text).replaceAll(BOX, '');
 
 /** The letters after the last marker that has any. */
 function chosenLetters(reply: string, multilingual: boolean): string[] {

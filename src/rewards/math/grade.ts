@@ -6,11 +6,12 @@ import { toItem } from './compare/labels.ts';
 import { withoutRestatement } from './compare/restated.ts';
 import { echoes } from './echo.ts';
 import { type ExtractOptions, extract } from './extract/extract.ts';
+import { type GoldOptions, readGold } from './gold.ts';
 import { read } from './read/read.ts';
 import { formOf, type Node, some } from './read/tree.ts';
 import { UnreadableGoldError, type Verdict } from './verdict.ts';
 
-export interface MathOptions extends ExtractOptions {
+export interface MathOptions extends ExtractOptions, GoldOptions {
   /** Refuse an answer that leaves more arithmetic undone than the gold, so that boxing the question earns nothing. */
   readonly requireEvaluated?: boolean;
   /** The problem as it was posed. An answer that only hands back an expression from it scores 0. */
@@ -71,20 +72,21 @@ function judge(answer: string, gold: string, goldNode: Node, options: MathOption
 
 /** `gradeMath` on a budget that the caller can inspect. */
 export function gradeWithin(response: string, gold: string, options: MathOptions, budget: Budget): Verdict {
-  const reading = read(gold);
-  if (!('node' in reading)) throw new UnreadableGoldError(gold, reading.problem);
+  const reading = readGold(gold, options);
+  if (reading.problem !== undefined) throw new UnreadableGoldError(gold, reading.problem);
   const found = extract(response, options);
   if ('missing' in found) return { reward: 0, extracted_answer: null, reason: `no answer: ${found.missing}` };
   const { text, hedge } = found;
   if (hedge && (hedge === 'denied' || !isPlural(reading.node) || !/\\text\{ (?:or|and) \}|,/.test(text))) {
     return { reward: 0, extracted_answer: text, reason: `hedged: ${HEDGES[hedge]}` };
   }
-  const reason = judge(text, gold, reading.node, options, budget);
+  // A reply may keep the gold's decimal comma.
+  const reason = judge(text === reading.written ? reading.text : text, reading.text, reading.node, options, budget);
   return { reward: reason === MATCHES ? 1 : 0, extracted_answer: text, reason };
 }
 
 /**
- * Scores a free-text response against a gold answer in bare LaTeX.
+ * Scores a free-text response against a gold: bare LaTeX, or a worked solution that marks its answer.
  *
  * @throws {UnreadableGoldError} if the gold cannot be read.
  * @example
@@ -101,8 +103,8 @@ export function gradeMath(response: string, gold: string, options: MathOptions =
  * @example
  * checkGold('\\frac{1}{'); // 'a brace is not closed'
  */
-export function checkGold(gold: string): string | undefined {
-  return read(gold).problem;
+export function checkGold(gold: string, options: GoldOptions = {}): string | undefined {
+  return readGold(gold, options).problem;
 }
 
 /** One number with a comma that groups no thousands, perhaps with a label, a currency or a unit. */

@@ -4,6 +4,7 @@ import { UsageError } from '../../contract/failure.ts';
 import type { Log } from '../../contract/links.ts';
 import { cellValue } from '../../runtime/rows/cell.ts';
 import { LIMITS } from '../../support/limits.ts';
+import { markSemicolonSheet } from '../../support/sheet.ts';
 import { textOf } from '../../support/text.ts';
 import { type Peeked, skipBytes } from './bytes.ts';
 import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_LONG } from './entry.ts';
@@ -60,7 +61,7 @@ function warnOfDecimalCommas(name: string, columns: readonly string[], cells: re
   for (const [index, cell] of cells.entries()) {
     if (!DECIMAL_COMMA.test(cell)) continue;
     log.warnOnce(
-      `${name}: "${columns[index]}" seems to hold decimal commas, which are not converted; write 2,5 as 2.5 if that is meant`,
+      `${name}: "${columns[index]}" seems to hold decimal commas, which stay as written; only a math gold is converted, under decimal_mark: comma`,
     );
   }
 }
@@ -119,8 +120,12 @@ export async function* readTable(text: Peeked, name: string, log: Log): AsyncGen
       else if (columns.every((column, index) => column === cells[index]?.trim())) {
         log.warnOnce(`${place} repeats the header, so it is passed over`);
       } else {
-        if (delimiter.includes(';')) warnOfDecimalCommas(name, columns, cells, log);
-        yield [rowOf(columns, cells, place)];
+        const entry = rowOf(columns, cells, place);
+        if (delimiter.includes(';') && 'record' in entry && cells.some((cell) => /\d[.,]\d/.test(cell))) {
+          markSemicolonSheet(entry.record);
+          warnOfDecimalCommas(name, columns, cells, log);
+        }
+        yield [entry];
       }
     }
   } catch (error) {

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import {
+  bareGold,
   checkGold,
   equivalent,
   extractAnswer,
@@ -106,3 +107,27 @@ grades(
   ],
   { requireEvaluated: true },
 );
+
+it.each(['12 (ft)', '12(cm)', '12 [m]', '12 (sq ft)', '12 (m/s^2)', '12 (°C)', '12 (%)'])(
+  '%s is 12 with a unit',
+  (text) => {
+    expect([gradeMath(r`\boxed{12}`, text).reward, gradeMath(r`\boxed{${text}}`, '12').reward]).toEqual([1, 1]);
+  },
+);
+
+it.each([
+  ['12 (x)', '12x'],
+  ['12(m)', '12m'],
+  ['12 (m-1)', '12m-12'],
+  [r`\log_2 (m)`, r`\log_2 m`],
+  [r`\frac{1}{2} (mg)`, r`\frac{gm}{2}`],
+])('%s has no unit, and is %s', (gold, answer) => expect(gradeMath(r`\boxed{${answer}}`, gold).reward).toBe(1));
+
+it.each([
+  ['-1.234,5', '-1234.5'],
+  ['1 234,5 km', '1234.5 km'],
+  ['(1,5; 2,5)', '(1.5; 2.5)'],
+  ['(1,2)', '(1,2)'],
+  ['1,2,3', '1,2,3'],
+  ['0.125', '0.125'],
+])('with a decimal comma, %s is %s', (gold, bare) => expect(bareGold(gold, { decimalMark: 'comma' })).toBe(bare));

@@ -19,6 +19,8 @@ export async function entriesOf(path) {
   return entries;
 }
 
-/** Each row's record, or its place and problem as text. */
+/** Each row's fields, without the mark of a sheet with semicolons; or its place and problem as text. */
 export const read = async (name, content) =>
-  (await entriesOf(save(name, content))).map((entry) => entry.record ?? `${entry.place}: ${entry.problem}`);
+  (await entriesOf(save(name, content))).map((entry) =>
+    entry.record ? Object.fromEntries(Object.entries(entry.record)) : `${entry.place}: ${entry.problem}`,
+  );

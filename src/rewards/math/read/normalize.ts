@@ -1,4 +1,5 @@
 /** Rewrites the many ways to typeset one thing into one way, ahead of the tokenizer. */
+import { isPlainUnit, POWER_BEFORE, unitNamed } from './units.ts';
 
 const SYMBOLS = new Map(
   Object.entries({
@@ -115,6 +116,19 @@ const OUTWARD = /(?<=(?:^|\\cup|\\in|=) {0,2})([[\]])([^[\],;]{1,60}[,;][^[\],;]
 /** Text that none of the last rewrites would change. */
 const PLAIN = /^[^\s$~*.a-z]*$/;
 
+/** Brackets that end a value, with the number or brace before them and what they hold. */
+const LAST_BRACKETS = /((?<![\^_\d])\d+|10\^\d+|\})( ?)[([]([a-zA-Z%°$][a-zA-Z\d ./^{}-]{0,30})[)\]](?=\.? ?$| ?[,;])/g;
+
+/** Makes text of a unit in brackets, as in `12 (ft)`. `2(m)`, `\frac12 (mg)` and `3 (n)` stay products. */
+function withBracketedUnit(found: string, before: string, space: string, inside: string): string {
+  if (/^(?:[%$]|°[CF]?)$/.test(inside)) return inside === '$' ? before : before + inside;
+  const words = inside.match(/[a-zA-Z]+/g) ?? [];
+  const isUnit = (word: string): boolean => word === 'per' || POWER_BEFORE.has(word) || unitNamed(word) !== undefined;
+  if (!words.every(isUnit) || /(?<![\^{-])[\d-]|^[nklwvj]$/.test(inside)) return found;
+  const isSetApart = space !== '' && before !== '}';
+  return isSetApart || words.some(isPlainUnit) ? `${before}\\text{ ${inside}}` : found;
+}
+
 /** Plain LaTeX for `source`, without sizing, colour, math delimiters or a final stop. */
 export function normalize(source: string): string {
   let text = /[^\0-\x7f]/.test(source) ? fromUnicode(source) : source;
@@ -150,6 +164,7 @@ export function normalize(source: string): string {
       open === '[' && close === ']' ? found : `${open === ']' ? '(' : open}${ends}${close === '[' ? ')' : close}`,
     );
   }
+  if (/[)\]]/.test(text)) text = text.replace(LAST_BRACKETS, withBracketedUnit);
   if (PLAIN.test(text)) return text;
   return text
     .replace(/\s+/g, ' ')
