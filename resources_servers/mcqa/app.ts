@@ -1,5 +1,5 @@
 import { BadRow, defineResourcesServer, highestK, Nullable, passRates, type Static, Type } from 'ng-gym';
-import { patternProblem } from 'ng-gym/toolkit';
+import { compilePattern, patternProblem } from 'ng-gym/toolkit';
 import { extractLetter, MODES, type Rules } from './extract.ts';
 import { isLetter, optionsOf } from './options.ts';
 
@@ -20,6 +20,9 @@ const Task = Type.Object({
 });
 type Task = Static<typeof Task>;
 
+/** The Arabic, Bengali and full-width letters that count as the first four. */
+const FOREIGN_LETTERS: Readonly<Record<string, string>> = { A: 'أঅＡ', B: 'بবＢ', C: 'جডＣ', D: 'دঢＤ' };
+
 const goldOf = (task: Task): string => task.expected_answer.trim().toUpperCase();
 
 const rulesOf = (task: Task, config: Static<typeof Config>): Rules => ({
@@ -28,6 +31,14 @@ const rulesOf = (task: Task, config: Static<typeof Config>): Rules => ({
   patterns: [task.template_metadata?.output_regex ?? []].flat().filter(Boolean),
   prefix: task.template_metadata?.answer_prefix ?? undefined,
 });
+
+/** Why a reply has no answer, with the mode that would find one if another does. */
+function whyNone(answer: string, rules: Rules): string {
+  if (answer === '') return 'no answer: the reply is empty';
+  const other = MODES.toReversed().find((mode) => mode !== rules.mode && extractLetter(answer, { ...rules, mode }));
+  const fix = other ? `; grading_mode: ${other} finds one` : '';
+  return `no answer: ${rules.mode} finds no single option's letter${fix}`;
+}
 
 export default defineResourcesServer({
   description: 'Multiple-choice questions, scored by the letter that the reply commits to',
@@ -41,6 +52,14 @@ export default defineResourcesServer({
     if (options.size === 0 && patterns.length === 0) {
       throw new BadRow('options is missing or empty; give a list such as [{"A": "red"}, {"B": "blue"}]');
     }
+    const spellings = [goldOf(task), ...(FOREIGN_LETTERS[goldOf(task)] ?? '')];
+    const isCaptured = (pattern: string): boolean =>
+      spellings.some((letter) => compilePattern(pattern, 'i').mayCapture(letter));
+    if (options.size === 0 && isLetter(goldOf(task)) && !patterns.some(isCaptured)) {
+      throw new BadRow(
+        `template_metadata.output_regex cannot capture the gold ${goldOf(task)}; widen it, or add options`,
+      );
+    }
     if (options.size > 0 ? options.has(goldOf(task)) : isLetter(goldOf(task))) return;
     const letters = [...options.keys()].join(', ') || 'one letter';
     throw new BadRow(
@@ -49,8 +68,14 @@ export default defineResourcesServer({
   },
 
   verify({ task, answer, config }) {
-    const extracted_answer = extractLetter(answer, rulesOf(task, config));
-    return { reward: Number(extracted_answer === goldOf(task)), expected_answer: goldOf(task), extracted_answer };
+    const rules = rulesOf(task, config);
+    const extracted_answer = extractLetter(answer, rules);
+    const verdict = {
+      reward: Number(extracted_answer === goldOf(task)),
+      expected_answer: goldOf(task),
+      extracted_answer,
+    };
+    return extracted_answer === null ? { ...verdict, reason: whyNone(answer, rules) } : verdict;
   },
 
   goldAnswer(task, config) {

@@ -1,3 +1,5 @@
+/** Where each mode looks for the answer. The letter there is read by `leadingChoices`, as in the math server. */
+import { leadingChoices, withoutMarkup } from 'ng-gym/math';
 import { compilePattern } from 'ng-gym/toolkit';
 import { isListed } from './hedge.ts';
 import { fold, isLetter, letterOfText, type Options } from './options.ts';
@@ -7,6 +9,7 @@ export const MODES = [
   'lenient_boxed',
   'lenient_answer_colon',
   'lenient_answer_colon_md',
+  'lenient_answer_is',
 ] as const;
 
 export interface Rules {
@@ -17,31 +20,51 @@ export interface Rules {
   readonly prefix: string | undefined;
 }
 
-/** A place where a reply gives an answer, and the option that it names, if it names one. */
+/** The option that some words name: null if they name several, and undefined if none. */
+type Choice = string | null | undefined;
+
+/** A place where a reply gives an answer. */
 interface Mark {
   readonly at: number;
-  readonly letter: string | undefined;
+  readonly letter: Choice;
 }
 
-const BOX = '\\boxed{';
-/** The first four option letters in Arabic and in Bengali. */
-const FOREIGN = 'أبجدঅবডঢ';
-
-const latin = (text: string): string =>
-  text
-    .normalize('NFKC')
-    .replace(/[أبجدঅবডঢ]/g, (letter) => ` ${'ABCD'[FOREIGN.indexOf(letter) % 4]}`)
-    .trim();
+const BOX = /\\boxed ?\{/g;
+const ANSWER_COLON = /answer[*_}"]{0,4}\s{0,20}:/gi;
+const ANSWER_IS = /answer[*_ ]{1,5}is\b[*_ ]{0,5}:?/gi;
+/** How far an answer is read from its mark. */
+const REACH = 2000;
+const MOST_MARKS = 100;
 
 const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 
-const among = (letter: string | undefined, options: Options): string | undefined =>
-  letter && options.has(letter.toUpperCase()) ? letter.toUpperCase() : undefined;
+/** The first and last of a reply's marks, so that a reply of nothing else takes bounded time. */
+const bounded = <T>(all: readonly T[]): T[] => all.toSpliced(MOST_MARKS, Math.max(0, all.length - 2 * MOST_MARKS));
 
-function unwrapped(text: string): string {
-  let inner = text.trim();
-  while (inner.startsWith('\\text{') && inner.endsWith('}')) inner = inner.slice('\\text{'.length, -1).trim();
-  return inner;
+const endsOf = (text: string, marker: RegExp): number[] =>
+  bounded([...text.matchAll(marker)]).map(({ 0: whole, index }) => index + whole.length);
+
+const firstLine = (text: string): string => text.trimStart().split('\n', 1)[0] ?? '';
+
+/**
+ * The option that a line spells out with its own words, which are then no list, as in "D) both (A) and (B)". A letter
+ * outside the Latin alphabet needs no words.
+ */
+function speltOut(line: string, options: Options): string | undefined {
+  const [, letter = '', words] = /^[([]?(\p{L})(?:[ :=).\]-]+(.*))?$/u.exec(fold(line)) ?? [];
+  const own = options.get(letter.toUpperCase());
+  const isSpelt = words ? words === own || words === `${own}.` : own !== undefined && !/[a-z]/.test(letter);
+  return isSpelt ? letter.toUpperCase() : undefined;
+}
+
+/** The option whose letter opens a text. */
+function leadingLetter(text: string, options: Options, boxed = false): Choice {
+  const line = firstLine(text);
+  const spelt = speltOut(line, options);
+  // The B of the option "B cells" is no letter.
+  if (spelt || (/\p{L}{2}/u.test(fold(line)) && letterOfText(line, options))) return spelt;
+  const [letter = '', other] = leadingChoices(text, { multilingual: true, boxed });
+  return other ? null : options.has(letter) ? letter : undefined;
 }
 
 /** What comes before the brace that closes a box. */
@@ -53,82 +76,75 @@ function boxContent(rest: string): string | undefined {
   return undefined;
 }
 
-function boxedLetter(content: string, options: Options, byText: boolean): string | undefined {
-  const [, alone, label] = /^[^A-Za-z]*([A-Z])[^A-Za-z]*$|^([A-Z])\s*[:).-]/.exec(unwrapped(content)) ?? [];
-  const letter = among(alone ?? label, options);
-  if (letter || !byText) return letter;
+/** The one option whose text a box holds. An option of "1" is not within "12", nor "ion" within "station". */
+function optionWithin(content: string, options: Options): Choice {
   const folded = fold(content);
-  // An option of "1" is not within an answer of "12", nor "ion" within "station".
   const isWithin = (own: string): boolean => {
     const [start, end] = [/^[a-z\d]/.test(own) ? '(?<![a-z\\d])' : '', /[a-z\d]$/.test(own) ? '(?![a-z\\d])' : ''];
     return own !== '' && new RegExp(start + escaped(own) + end).test(folded);
   };
   const within = [...options].filter(([, own]) => isWithin(own));
-  return letterOfText(unwrapped(content), options) ?? (within.length === 1 ? within[0]?.[0] : undefined);
+  return letterOfText(content, options) ?? (within.length === 1 ? within[0]?.[0] : undefined);
 }
 
+/** A box may hold a formula, so its letter must be no small one, and must stand alone or be closed off as a label. */
+const IS_LABEL = /^[^\p{L}\p{N}]*(?:(?:[Oo]ption|[Cc]hoice) [{(]*)?[^\P{L}\p{Ll}](?:[^\p{L}\p{N}]*$|\s*[:).\]}-])/u;
+
 function boxes(text: string, options: Options, byText: boolean): Mark[] {
-  const [head = '', ...rests] = text.split(BOX);
-  let end = head.length;
-  return rests.map((rest) => {
-    const at = end + BOX.length;
-    end = at + rest.length;
-    const content = boxContent(rest);
-    return { at, letter: content && boxedLetter(content, options, byText) };
+  const starts = endsOf(text, BOX);
+  return starts.map((at, index) => {
+    const content = boxContent(text.slice(at, starts[index + 1])) ?? '';
+    const letter = IS_LABEL.test(withoutMarkup(content))
+      ? leadingLetter(content, options, true)
+      : speltOut(content, options);
+    return { at, letter: letter === undefined && byText ? optionWithin(content, options) : letter };
   });
 }
 
 function matches(text: string, pattern: string, options: Options): Mark[] {
-  return compilePattern(pattern, 'i')
-    .findAll(text)
-    .flatMap(({ text: whole, start, groups }) => {
-      const found = (groups.length > 0 ? (groups.find(Boolean) ?? '') : whole).trim();
-      const letter = latin(found).toUpperCase();
-      const at = start + whole.lastIndexOf(found);
-      if (!isLetter(letter)) return { at, letter: letterOfText(letter, options) };
-      // The B of "Answer: Because…" is no answer.
-      return /^[a-z]{2}/i.test(text.slice(at, at + 2)) ? [] : { at, letter };
-    });
-}
-
-function plainLines(text: string, options: Options): Mark[] {
-  return [...text.matchAll(/answer\s*:\s*(.+)/gi)].map(({ 0: whole, 1: line = '', index }) => {
-    const said = unwrapped(line);
-    return { at: index + whole.length - line.length, letter: among(said, options) ?? letterOfText(said, options) };
+  return bounded(compilePattern(pattern, 'i').findAll(text)).flatMap(({ text: whole, start, groups }): Mark | [] => {
+    const found = (groups.length > 0 ? (groups.find(Boolean) ?? '') : whole).trim();
+    const at = start + whole.lastIndexOf(found);
+    if (!isLetter(found)) return { at, letter: letterOfText(found, options) };
+    const rest = text.slice(at, at + REACH);
+    // A row with a pattern need not list its options.
+    const isKnown = options.has(found.toUpperCase());
+    const [letter = found.toUpperCase()] = isKnown ? [] : leadingChoices(found, { multilingual: true });
+    if (!/[a-z]/i.test(found)) return { at, letter };
+    const named = leadingLetter(rest, isKnown ? options : new Map([[letter, '']]));
+    // Neither the B of "Answer: Because…" nor the I of "Answer: I am unsure" is an answer.
+    return named === undefined ? [] : { at, letter: named };
   });
 }
 
-/** The letter that leads a line, or else its last lone capital. None if the line lists several. */
-function letterInLine(line: string, options: Options): string | undefined {
-  const said = latin(line).replace(/^[*_`\s.,;:]+/, '');
-  const lone = [...said.matchAll(/(?<![a-z])[a-z](?![a-z])/gi)].filter(([each]) => among(each, options));
-  const lists = lone.some(({ 0: each, index }, place) => {
-    const next = lone[place + 1];
-    const differs = next !== undefined && next[0].toUpperCase() !== each.toUpperCase();
-    return differs && /^(?:[/|&,;]|or|and)?$/i.test(said.slice(index + 1, next.index).trim());
+/** The last lone capital of a line, as in "Answer: it must be B". None if the line denies or lists anything. */
+function letterWithin(line: string, options: Options): Choice {
+  const capitals = [...line.matchAll(/(?<![\p{L}\p{N}])[A-Z](?![\p{L}\p{N}])/gu)];
+  const named = capitals.slice(-10).map(({ index }) => ({ index, letter: leadingLetter(line.slice(index), options) }));
+  if (named.some(({ letter }) => letter === null)) return null;
+  const last = named.findLast(({ letter }) => letter);
+  const clause =
+    line
+      .slice(0, last?.index)
+      .split(/[,;]|\bbut\b/)
+      .at(-1) ?? '';
+  return /\b(?:no|not|cannot|neither|except)\b|n['’]t\b/i.test(clause) ? undefined : last?.letter;
+}
+
+/** The answer after each marker: its leading letter, or else what `otherwise` finds in its line. */
+function marked(text: string, markers: readonly RegExp[], options: Options, otherwise: typeof letterWithin): Mark[] {
+  const ends = markers.flatMap((marker) => endsOf(text, marker)).sort((a, b) => a - b);
+  return ends.map((at, index) => {
+    const rest = text.slice(at, Math.min(at + REACH, ends[index + 1] ?? text.length)).replace(/^[\s*_`.,;:]+/, '');
+    const letter = leadingLetter(rest, options);
+    return { at, letter: letter === undefined ? otherwise(firstLine(rest), options) : letter };
   });
-  if (lists) return undefined;
-  const leading = /^(?:[a-z](?![a-z\d])|\p{L}$)/iu.exec(said)?.[0];
-  return among(leading ?? said.match(/(?<![\p{L}\p{N}])[A-Z](?![\p{L}\p{N}])/gu)?.at(-1), options);
 }
 
-function markdownLines(text: string, { options, prefix }: Rules): Mark[] {
-  const own = prefix && escaped(prefix.normalize('NFKC'));
-  const patterns = [/answer[*_]{0,2}\s*:[*_\s]{0,2}(.+)/gi, ...(own ? [new RegExp(`${own}\\s*(.*)`, 'gi')] : [])];
-  return patterns
-    .flatMap((pattern) => [...text.matchAll(pattern)])
-    .sort((a, b) => a.index - b.index)
-    .map(({ 0: whole, 1: line = '', index }) => ({
-      at: index + whole.length - line.length,
-      letter: letterInLine(line, options),
-    }))
-    .filter(({ letter }) => letter);
-}
-
-/** The letter of the mark that counts. Null if the reply hedges there, and undefined if that mark names no option. */
-function decide(text: string, marks: readonly Mark[], options: Options, which = -1): string | null | undefined {
+/** The choice of the mark that counts, unless the reply hedges there. */
+function decide(text: string, marks: readonly Mark[], options: Options, which = -1): Choice {
   const { at = 0, letter } = marks.at(which) ?? {};
-  if (!letter) return undefined;
+  if (!letter) return letter;
   const count = (letters: readonly Mark[]): number => new Set(letters.flatMap((mark) => mark.letter ?? [])).size;
   // Of two options, naming both can be a change of mind. So can coming back to one after weighing them all.
   const marksAll =
@@ -136,18 +152,33 @@ function decide(text: string, marks: readonly Mark[], options: Options, which = 
   return marksAll || isListed(text, at, letter, options) ? null : letter;
 }
 
+const naming = (marks: readonly Mark[]): Mark[] => marks.filter(({ letter }) => letter !== undefined);
+
+function byMode(text: string, { mode, options, prefix }: Rules): Choice {
+  if (mode === 'lenient_answer_colon') {
+    return decide(text, marked(text, [ANSWER_COLON], options, letterOfText), options, 0);
+  }
+  if (mode === 'lenient_answer_is') {
+    const marks = [...marked(text, [ANSWER_COLON, ANSWER_IS], options, letterOfText), ...boxes(text, options, false)];
+    return decide(
+      text,
+      naming(marks).sort((a, b) => a.at - b.at),
+      options,
+    );
+  }
+  if (mode === 'lenient_answer_colon_md') {
+    const own = prefix ? [new RegExp(escaped(prefix.normalize('NFKC')), 'gi')] : [];
+    const letter = decide(text, naming(marked(text, [ANSWER_COLON, ...own], options, letterWithin)), options);
+    if (letter !== undefined || !prefix) return letter;
+  }
+  return decide(text, boxes(text, options, mode === 'lenient_boxed'), options);
+}
+
 /** The option that a reply commits to, or null. A row's own patterns go before the mode. */
 export function extractLetter(text: string, rules: Rules): string | null {
-  const { mode, options, patterns, prefix } = rules;
-  for (const pattern of patterns) {
-    const letter = decide(text, matches(text, pattern, options), options);
+  for (const pattern of rules.patterns) {
+    const letter = decide(text, matches(text, pattern, rules.options), rules.options);
     if (letter !== undefined) return letter;
   }
-  if (mode === 'lenient_answer_colon') return decide(text, plainLines(text, options), options, 0) ?? null;
-  if (mode === 'lenient_answer_colon_md') {
-    const plain = text.normalize('NFKC');
-    const letter = decide(plain, markdownLines(plain, rules), options);
-    if (letter !== undefined || !prefix) return letter ?? null;
-  }
-  return decide(text, boxes(text, options, mode === 'lenient_boxed'), options) ?? null;
+  return byMode(text.normalize('NFKC').replace(/\p{Cf}/gu, ''), rules) ?? null;
 }

@@ -1,8 +1,11 @@
+import { withoutMarkup } from 'ng-gym/math';
+
 /** A question's options: each capital letter with its text, folded. */
 export type Options = ReadonlyMap<string, string>;
 
-/** Text without differences of case or spacing. */
-export const fold = (text: string): string => text.toLowerCase().split(/\s+/).join(' ').trim();
+/** Text without differences of case, spacing or markup. */
+export const fold = (text: string): string =>
+  (withoutMarkup(text) || text).replace(/[{}]/g, ' ').toLowerCase().split(/\s+/).join(' ').trim();
 
 export const isLetter = (text: string): boolean => /^\p{L}$/u.test(text);
 
@@ -14,8 +17,8 @@ export function optionsOf(entries: readonly Readonly<Record<string, string | nul
   );
 }
 
-/** The option with just this text. */
+/** The option with just this text, and perhaps a full stop. */
 export function letterOfText(text: string, options: Options): string | undefined {
   const folded = fold(text);
-  return folded ? [...options].find(([, own]) => own === folded)?.[0] : undefined;
+  return [...options].find(([, own]) => own !== '' && (own === folded || `${own}.` === folded))?.[0];
 }

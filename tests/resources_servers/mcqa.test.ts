@@ -72,8 +72,71 @@ it.each([
       reward: Number(letter === 'A'),
       expected_answer: 'A',
       extracted_answer: letter,
+      ...(letter === null && { reason: expect.stringMatching(/^no answer: /) }),
     });
   }
+});
+
+const TEN = ['red', 'B cells', 'tin', 'its text', 'both (A) and (B)', 'oak', 'elm', 'ash', 'iron', 'zinc'];
+const ten = { options: TEN.map((text, at) => ({ ['ABCDEFGHIJ'[at]]: text })), expected_answer: 'A' };
+const [COLON, MD, IS] = ['colon', 'colon_md', 'is'].map((name) => ({ grading_mode: `lenient_answer_${name}` }));
+
+it.each([
+  [
+    [COLON, MD, IS, { template_metadata: { output_regex: 'Answer: ([A-Z])' } }],
+    {
+      'Answer: I am not able to tell.': null,
+      "Answer: I don't know": null,
+      'Answer: A good question.': null,
+      'Answer: N/A': null,
+      'Answer: not C': null,
+      'Answer: (A) red or (C) tin': null,
+      'Answer: I': 'I',
+      'Answer: I iron': 'I',
+      'Answer: C. I am sure.': 'C',
+      'Answer: E) both (A) and (B)': 'E',
+    },
+  ],
+  [
+    [COLON, MD, IS],
+    { '***ANSWER***: ***C***': 'C', '\\textbf{Answer}: $\\text{(C)}$': 'C', 'Answer: **A** Red is warm.': 'A' },
+  ],
+  [
+    [{}, { grading_mode: 'lenient_boxed' }, IS],
+    {
+      '\\boxed{\\textbf{(D)}}': 'D',
+      '\\boxed{\\text{(D) its text}}': 'D',
+      '\\boxed{\\mathbf{D}}': 'D',
+      '\\boxed{\\textbf{(D)}\\ \\text{its text}}': 'D',
+      '\\boxed{2A}': null,
+      '\\boxed{A \\cup C}': null,
+    },
+  ],
+  [
+    [IS],
+    {
+      'The answer is (C).': 'C',
+      'If the answer is (A), it is no metal. So the answer is **C**': 'C',
+      'The answer is (I).': 'I',
+      'The answer is B cells.': 'B',
+      'The answer is (A) or (C).': null,
+      'The answer is not (C).': null,
+      'The answer is a mystery.': null,
+    },
+  ],
+  [[MD], { 'Answer: I think it is C': 'C', 'Answer: it is not A but C': 'C', 'Answer: C\nAnswer: A, D': null }],
+])('among ten options, %j read alike', async (modes, cases) => {
+  const { score } = await serverOf('mcqa');
+  for (const fields of modes) {
+    for (const [text, letter] of Object.entries(cases)) {
+      expect((await score({ ...ten, ...fields }, text)).extracted_answer, JSON.stringify([fields, text])).toBe(letter);
+    }
+  }
+});
+
+it('names a mode that would find the answer', async () => {
+  const { score } = await serverOf('mcqa');
+  expect((await score(ten, 'The answer is (C).')).reason).toContain('grading_mode: lenient_answer_is finds one');
 });
 
 it("lets the config's mode win", async () => {

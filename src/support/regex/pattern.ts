@@ -1,7 +1,7 @@
 import { Matcher } from './matcher.ts';
 import { Parser } from './parse.ts';
 import { Program } from './program.ts';
-import { PatternError } from './tree.ts';
+import { type Node, nodesIn, PatternError, widthOf } from './tree.ts';
 
 export { PatternError };
 
@@ -20,6 +20,7 @@ export class Pattern {
   readonly groupCount: number;
   readonly #names: readonly (readonly [string, number])[];
   readonly #program: Program;
+  readonly #tree: Node;
 
   constructor(
     readonly source: string,
@@ -27,6 +28,7 @@ export class Pattern {
   ) {
     const parser = new Parser(source, flags);
     const tree = parser.parse();
+    this.#tree = tree;
     this.groupCount = parser.groupCount;
     this.#names = [...parser.names];
     this.#program = new Program(tree, parser.groupCount, parser.refersBack);
@@ -63,6 +65,21 @@ export class Pattern {
       least = match.text === '' ? from + 1 : from;
     }
     return matches;
+  }
+
+  /** False if the text is too long for every group, or has a character that the group lacks. With no group, the match. */
+  mayCapture(text: string): boolean {
+    const tree = this.#tree;
+    const isGroup = ({ kind }: Node): boolean => kind === 'group';
+    const alwaysCaptures = (node: Node): boolean =>
+      isGroup(node) || (node.kind === 'sequence' && node.parts.some(alwaysCaptures));
+    const codes = Array.from(text, (character) => character.codePointAt(0) as number);
+    return (alwaysCaptures(tree) ? nodesIn(tree).filter(isGroup) : nodesIn(tree)).some((part) => {
+      const nodes = nodesIn(part);
+      const has = (code: number): boolean =>
+        nodes.some((node) => node.kind === 'reference' || (node.kind === 'char' && node.test(code)));
+      return codes.length <= widthOf(part)[1] && codes.every(has);
+    });
   }
 
   /** Ajv tells patterns apart by this. */

@@ -49,3 +49,8 @@ export function widthOf(node: Node): Width {
       return node.parts.map(widthOf).reduce((a, b) => [Math.min(a[0], b[0]), Math.max(a[1], b[1])]);
   }
 }
+
+/** A node and all that are within it. */
+export function nodesIn(node: Node): Node[] {
+  return [node, ...('parts' in node ? node.parts : 'body' in node ? [node.body] : []).flatMap(nodesIn)];
+}
