@@ -10,7 +10,7 @@ import {
   type Verdict,
   withRequest,
 } from 'ng-gym';
-import { acceptedAnswers, runCheck } from './checks.ts';
+import { demandMatchable, runCheck } from './checks.ts';
 import { Config, checkConfig, checkRefs } from './config.ts';
 
 async function verifyOn(server: ResourcesLink, task: Row, response: ModelResponse, call: Call): Promise<Verdict> {
@@ -51,7 +51,7 @@ export default defineResourcesServer({
   checkTask(task, { config, prepareFor }) {
     for (const [name, { server, exact_match }] of Object.entries(config.components)) {
       try {
-        if (exact_match) acceptedAnswers(task, exact_match.field);
+        if (exact_match) demandMatchable(exact_match, task);
         // The config's check cannot see the tools of a Python server, or of one at a URL.
         if (server && prepareFor(server, task).responses_create_params.tools?.length) {
           throw new BadRow(`the row offers tools, which a composite does not run; point the agent at ${server.name}`);

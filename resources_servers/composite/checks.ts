@@ -11,7 +11,7 @@ import {
   textOf,
 } from 'ng-gym';
 import { extractAnswer } from 'ng-gym/math';
-import { compilePattern, suggest } from 'ng-gym/toolkit';
+import { compilePattern, isSheetError, suggest } from 'ng-gym/toolkit';
 import type { Component, ExactMatch, Format, LengthPenalty, Regex } from './config.ts';
 
 export interface Attempt {
@@ -21,7 +21,7 @@ export interface Attempt {
 }
 
 /** The answers that a row accepts. Throws `BadRow` if it has none. */
-export function acceptedAnswers(task: Fields, field: string): string[] {
+function acceptedAnswers(task: Fields, field: string): string[] {
   if (!Object.hasOwn(task, field)) {
     throw new BadRow(`exact_match reads "${field}", which the row lacks; ${suggest(field, Object.keys(task))}`);
   }
@@ -29,6 +29,18 @@ export function acceptedAnswers(task: Fields, field: string): string[] {
   const texts = values.map((value) => (typeof value === 'object' ? '' : String(value).trim()));
   if (texts.length > 0 && !texts.includes('')) return texts;
   throw new BadRow(`${field} must be a text that is not empty, a number, or a list of them`);
+}
+
+/** Throws `BadRow` unless the row has an answer that could match. */
+export function demandMatchable({ field, extract, ignore_case }: Static<typeof ExactMatch>, task: Fields): void {
+  const answers = acceptedAnswers(task, field);
+  const first = `${field} ${JSON.stringify(answers[0]?.slice(0, 200))}`;
+  if (!Array.isArray(task[field]) && answers.every(isSheetError)) {
+    throw new BadRow(`${first} stands for a missing value; give the answer, in a list if it is this`);
+  }
+  if (extract && !answers.some((answer) => compilePattern(extract, ignore_case ? 'i' : '').mayCapture(answer))) {
+    throw new BadRow(`exact_match.extract cannot capture ${first}; widen the regex, or give the answer alone`);
+  }
 }
 
 function exactMatch({ field, extract, ignore_case }: Static<typeof ExactMatch>, { task, answer }: Attempt): boolean {

@@ -1,4 +1,5 @@
 import { AnyObject, BadRow, defineResourcesServer, isObject, Nullable, type Static, Type } from 'ng-gym';
+import { conflictIn } from './conflicts.ts';
 import { type Instruction, instructionOf } from './instructions.ts';
 
 const Metadata = Type.Object({
@@ -32,8 +33,16 @@ export default defineResourcesServer({
     return { ...row, verifier_metadata: { ...Object.fromEntries(outer), ...inner } };
   },
 
-  checkTask(task) {
-    instructionsOf(task.verifier_metadata);
+  checkTask({ verifier_metadata }) {
+    const { instruction_id_list: ids, kwargs } = verifier_metadata;
+    const conflict = conflictIn(
+      instructionsOf(verifier_metadata).map((follows, at) => ({
+        id: ids[at] as string,
+        kwargs: kwargs[at] ?? {},
+        follows,
+      })),
+    );
+    if (conflict) throw new BadRow(`no reply can follow every instruction: ${conflict}; change or remove one`);
   },
 
   async verify({ task: { verifier_metadata }, answer }) {

@@ -8,6 +8,8 @@ export const Task = Type.Object({
   scramble: Nullable(Type.String()),
   scramble_moves: Nullable(Depth),
 });
+/** Every cube can be solved in this many moves. */
+const LONGEST_SOLUTION = 20;
 const FIRST_EVAL_SEED = 1_000_001;
 
 /** A row's own scramble, or else its seed's. Throws `BadRow`. */
@@ -40,8 +42,11 @@ const instructions = ({ thinking_active }: Config): string =>
   ].join('\n');
 
 /** Gives a row the request that shows its cube, unless it has a prompt of its own. */
-export function prepare(record: Fields, { config }: RowContext<Config>): Fields {
+export function prepare(record: Fields, { config, log }: RowContext<Config>): Fields {
   const scramble = scrambleIn(record, config);
+  if (config.max_steps < Math.min(scramble.length, LONGEST_SOLUTION)) {
+    log.warnOnce(`a scramble is longer than max_steps (${config.max_steps}), so its cube may be beyond solving`);
+  }
   const row = withRequest(record);
   const given = row.responses_create_params ?? {};
   if (!isObject(given) || (Array.isArray(given.input) ? given.input.length > 0 : given.input)) return row;

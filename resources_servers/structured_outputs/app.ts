@@ -1,4 +1,5 @@
 import {
+  BadRow,
   defineResourcesServer,
   Failure,
   type Fields,
@@ -13,6 +14,7 @@ import {
 } from 'ng-gym';
 import { typedCsv, typedXml } from './coerce.ts';
 import { READERS } from './formats.ts';
+import { formatMismatch, impossibility } from './impossible.ts';
 import { metrics } from './metrics.ts';
 import { type Schema, schemaOf } from './schema.ts';
 
@@ -76,6 +78,11 @@ function check(value: unknown, { validate }: Schema): Fault | undefined {
 export default defineResourcesServer({
   description: 'A reply in JSON, YAML, XML, TOML or CSV, or a tool call, that must fit a JSON Schema',
   config: Type.Object({
+    strict_schema: Type.Boolean({
+      default: true,
+      description:
+        'Make every property required and forbid others, as NeMo Gym does; false takes the schema as written',
+    }),
     xml_coerce_types: Type.Boolean({
       default: true,
       description: "Give XML's text the types that the schema asks for",
@@ -86,12 +93,25 @@ export default defineResourcesServer({
 
   prepare: (row) => (isObject(row.schema_str) ? { ...row, schema_str: stringifyJson(row.schema_str) } : row),
 
-  checkTask({ schema_str }) {
-    schemaOf(schema_str);
+  checkTask({ schema_str, schema_type, response_mode, tool_name, responses_create_params: { tools } }, { config }) {
+    const { shape } = schemaOf(schema_str, config.strict_schema);
+    const isCall = response_mode === 'tool_call';
+    const problemOf = (schema: Fields): string | undefined =>
+      impossibility(schema) ?? (isCall ? undefined : formatMismatch(schema_type ?? 'json', schema));
+    const problem = problemOf(shape);
+    if (problem) {
+      const fix = problemOf(schemaOf(schema_str, false).shape)
+        ? 'mend it'
+        : 'set strict_schema: false to take it as written';
+      throw new BadRow(`no reply can fit schema_str: ${problem}; ${fix}`);
+    }
+    if (isCall && tool_name && tools?.length && !tools.some(({ name }) => name === tool_name)) {
+      throw new BadRow(`tool_name "${tool_name}" is not among the row's tools; offer it, or name one that is`);
+    }
   },
 
   verify({ task, response, answer, config }) {
-    const schema = schemaOf(task.schema_str);
+    const schema = schemaOf(task.schema_str, config.strict_schema);
     const [schema_type, response_mode] = [task.schema_type ?? 'json', task.response_mode ?? 'text'] as const;
     if (isObject(response.error))
       throw new Failure('provider_unavailable', `the reply is an error: ${response.error.message}`);

@@ -13,7 +13,8 @@ const mapValues = (fields: Fields, change: (value: unknown, key: string) => unkn
   Object.fromEntries(Object.entries(fields).map(([key, value]) => [key, change(value, key)]));
 
 /**
- * Makes every property required and forbids others. The branches of `anyOf` and its kin stay as written: closing those
+ * Drops the keywords that mean nothing. With `close`, makes every property required and forbids others.
+ * The branches of `anyOf` and its kin stay as written: closing those
  * of an `allOf` would leave nothing that fits them all.
  */
 function tightened(schema: unknown, close: boolean): unknown {
@@ -36,8 +37,8 @@ export interface Schema {
 let meta: Ajv2020 | undefined;
 const cache = new Map<string, Schema>();
 
-function compile(text: string): Schema {
-  const shape = tightened(JSON.parse(text), true);
+function compile(text: string, strict: boolean): Schema {
+  const shape = tightened(JSON.parse(text), strict);
   if (!isObject(shape)) throw new Error('it must be an object');
   meta ??= new Ajv2020(OPTIONS);
   if (!meta.validateSchema(shape)) throw new Error(meta.errorsText(meta.errors?.slice(0, 1), { dataVar: 'schema' }));
@@ -51,16 +52,17 @@ function compile(text: string): Schema {
   return { shape, validate: ajv.compile(shape) };
 }
 
-/** A row's schema, made strict and compiled. Throws `BadRow`. */
-export function schemaOf(text: string): Schema {
-  let schema = cache.get(text);
+/** A row's schema, compiled. With `strict`, every property is required and no other allowed. Throws `BadRow`. */
+export function schemaOf(text: string, strict: boolean): Schema {
+  const key = `${strict}${text}`;
+  let schema = cache.get(key);
   if (schema) return schema;
   try {
-    schema = compile(text);
+    schema = compile(text, strict);
   } catch (error) {
     throw new BadRow(`schema_str is not a valid JSON Schema (2020-12): ${messageOf(error)}`);
   }
   if (cache.size >= MAX_CACHED) cache.delete(cache.keys().next().value as string);
-  cache.set(text, schema);
+  cache.set(key, schema);
   return schema;
 }

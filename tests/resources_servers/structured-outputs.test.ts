@@ -110,3 +110,14 @@ it('takes a schema as an object with a 64-bit bound', async () => {
   const row = { schema_str: object({ n: { type: 'integer', maximum: 2n ** 63n - 1n } }) };
   expect([(await score(row, '{"n": 1}')).reward, (await score(row, '{"n": 1e30}')).reward]).toEqual([1, 0]);
 });
+
+it('takes a schema as written under strict_schema: false', async () => {
+  const row = rowOf({ ...item, required: ['name'] });
+  const rewards = async (keys) => {
+    const { score } = await serverOf('structured_outputs', keys);
+    const replies = ['{"name":"a"}', '{"name":"a","n":1,"x":1}', '{"n":1}', '{"name":"a","n":"1"}'];
+    return Promise.all(replies.map(async (reply) => (await score(row, reply)).reward));
+  };
+  expect(await rewards({})).toEqual([0, 0, 0, 0]);
+  expect(await rewards({ strict_schema: false })).toEqual([1, 1, 0, 0]);
+});
