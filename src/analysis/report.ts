@@ -34,6 +34,8 @@ export interface ReportOptions {
 
 export interface RubricItemRate {
   readonly question: string;
+  /** An item of negative weight, which is passed by avoiding it. */
+  readonly penalty?: true;
   readonly passed: number;
   readonly judged: number;
   readonly pass_rate: number;
@@ -86,7 +88,7 @@ export class Reporter {
   readonly #seats: SeatTally;
   readonly #components = new Breakdown();
   readonly #disagreement = new ByTask();
-  readonly #items = new Map<string, { passed: number; judged: number }>();
+  readonly #items = new Map<string, Omit<RubricItemRate, 'pass_rate'>>();
   readonly #ballots = new Map<string, Ballot[]>();
   readonly #characters = new LengthTally('characters');
   readonly #tokens = new LengthTally('tokens');
@@ -123,7 +125,7 @@ export class Reporter {
     this.#checkOptions(summary);
     const tasks = [...this.#tally.rewards.tasks.values()];
     const ks = options.k ?? usualKs(tasks.reduce((most, { length }) => Math.max(most, length), 0));
-    const items = [...this.#items].map(([question, own]) => ({ question, ...own, pass_rate: own.passed / own.judged }));
+    const items = [...this.#items.values()].map((own) => ({ ...own, pass_rate: own.passed / own.judged }));
     const characters = this.#characters.figures();
     return {
       ...summary,
@@ -148,10 +150,18 @@ export class Reporter {
     for (const [name, value] of Object.entries(isObject(row.reward_components) ? row.reward_components : {})) {
       if (typeof value === 'number') this.#components.add(name, task, value);
     }
-    for (const { question, score } of objectsIn(row.rubric_evaluations)) {
+    for (const { question, score, weight } of objectsIn(row.rubric_evaluations)) {
       if (typeof question !== 'string' || typeof score !== 'number') continue;
-      const { passed, judged } = this.#items.get(question) ?? { passed: 0, judged: 0 };
-      this.#items.set(question, { passed: passed + Number(score >= 1), judged: judged + 1 });
+      const penalty = Number(weight) < 0;
+      const key = `${penalty}/${question}`;
+      const { passed, judged } = this.#items.get(key) ?? { passed: 0, judged: 0 };
+      const passes = penalty ? score <= 0 : score >= 1;
+      this.#items.set(key, {
+        question,
+        ...(penalty && { penalty }),
+        passed: passed + Number(passes),
+        judged: judged + 1,
+      });
     }
     if (typeof row.judge_disagreement === 'number') this.#disagreement.add(task, row.judge_disagreement);
   }

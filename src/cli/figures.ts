@@ -14,13 +14,14 @@ const interval = (ci95: Estimate['ci95']): string =>
   ci95 ? `95% interval ${fixed(ci95[0])} to ${fixed(ci95[1])}` : '';
 
 export function headline(summary: Summary, when = ''): string[] {
-  const { rollouts, tasks, failures, not_run, mean_reward, ci95, reward_range } = summary;
+  const { rollouts, tasks, failures, not_run, mean_reward, ci95, reward_range, no_answer_notice } = summary;
   const rest = not_run > 0 ? `, ${count(not_run)} not run` : '';
   return [
     `${plural(rollouts, 'rollout')} of ${plural(tasks, 'task')} scored${when}; ${count(failures)} failed${rest}`,
     mean_reward === null
       ? 'No mean reward: nothing was scored'
       : `Mean reward ${fixed(mean_reward)}  ${interval(shownInterval(ci95, reward_range))}`.trimEnd(),
+    ...(no_answer_notice ? [no_answer_notice] : []),
   ];
 }
 

@@ -4,6 +4,7 @@ import type { Fields } from '../contract/wire.ts';
 import { Breakdown, ByTask, type TaskEstimate, tabulate } from '../rewards/metrics/breakdown.ts';
 import type { Estimate } from '../rewards/metrics/statistics.ts';
 import { chargeUsage } from '../runtime/usage.ts';
+import { Unanswered } from './unanswered.ts';
 
 /** The figures of a run's closing report. `ng report` gives the same, and more. */
 export interface Summary {
@@ -20,6 +21,8 @@ export interface Summary {
   readonly by_axis: Readonly<Record<string, TaskEstimate>>;
   /** Scored rollouts that ended early, by why. */
   readonly stop_conditions: Readonly<Record<string, number>>;
+  /** Says so, with the likely cause, if hardly any reply had an answer for the verifier to score. */
+  readonly no_answer_notice: string | null;
   readonly tokens: UsageByModel;
   readonly failures_by_kind: Readonly<Record<string, { readonly count: number; readonly example: string }>>;
 }
@@ -34,6 +37,7 @@ function usageIn({ _ng_usage, response }: Fields): Fields {
 export class Tally {
   readonly rewards = new ByTask();
   readonly #axes = new Breakdown();
+  readonly #unanswered = new Unanswered();
   readonly #stops = new Map<string, number>();
   readonly #failures = new Map<string, { count: number; example: string }>();
   readonly #tokens: UsageByModel = Object.create(null);
@@ -47,6 +51,7 @@ export class Tally {
     this.#highest = Math.max(this.#highest, reward);
     if (axis !== undefined && typeof axis !== 'object') this.#axes.add(String(axis), task, reward);
     if (typeof stop === 'string') this.#stops.set(stop, (this.#stops.get(stop) ?? 0) + 1);
+    this.#unanswered.add(row);
     this.#charge(row);
   }
 
@@ -71,6 +76,7 @@ export class Tally {
       reward_range: overall ? [this.#lowest, this.#highest] : null,
       by_axis: this.#axes.estimates(),
       stop_conditions: tabulate(this.#stops, (times) => times),
+      no_answer_notice: this.#unanswered.notice(rollouts),
       tokens: { ...this.#tokens },
       failures_by_kind: tabulate(this.#failures, (own) => own),
     };

@@ -129,3 +129,32 @@ test('what is no run is refused', async () => {
     expect([code, stderr.startsWith(`error: ${name} `)]).toEqual([2, true]);
   }
 });
+
+test('a penalty is as hard as it is often incurred', async () => {
+  const items = (...scores) => ({
+    rubric_evaluations: [5, -3, -4].map((weight, at) => ({ question: `worth ${weight}`, weight, score: scores[at] })),
+  });
+  const result = await report({ 'a.jsonl': rowsOf([1, 0], (task) => (task ? items(0, 0, 1) : items(1, 0, 1))) });
+  expect(result.rubric_items).toEqual([
+    { question: 'worth -4', penalty: true, passed: 0, judged: 2, pass_rate: 0 },
+    { question: 'worth 5', passed: 1, judged: 2, pass_rate: 0.5 },
+    { question: 'worth -3', penalty: true, passed: 2, judged: 2, pass_rate: 1 },
+  ]);
+});
+
+test.each([
+  [
+    { extracted_answer: null, reason: 'no answer: there is no box' },
+    10,
+    /^No reply had an answer.*format.*there is no box/,
+  ],
+  [{ extracted_answer: null }, 9, /^9 of 10 replies had no answer/],
+  [{ extracted_answer: null, response: { output: [], incomplete_details: {} } }, 10, /raise max_output_tokens/],
+  [{ generated_response: '' }, 10, /empty, or all thinking/],
+  [{ error_type: 'parse_error' }, 10, /format.*parse_error/],
+  [{ extracted_answer: null }, 8, null],
+  [{}, 10, null],
+])('with %j in %i of 10 rollouts, the notice of no answer is %s', async (fields, count, notice) => {
+  const rows = rowsOf(Array(10).fill(0), (task) => (task < count ? fields : { extracted_answer: '5' }));
+  expect((await report({ 'a.jsonl': rows })).no_answer_notice).toEqual(notice && expect.stringMatching(notice));
+});

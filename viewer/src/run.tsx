@@ -84,9 +84,9 @@ function Trouble({ figures }: { readonly figures: Figures }): VNode {
     <div class="panels">
       {hardest.length > 0 && (
         <FoldedCard title="Hardest rubric items" note="passed, of those judged">
-          {hardest.map(({ question, passed, judged }) => (
+          {hardest.map(({ question, penalty, passed, judged }) => (
             <a class="line" key={question} href={filtered({ ...NO_FILTERS, q: question })} title={question}>
-              <span>{question}</span>
+              <span>{penalty ? `Avoids the penalty: ${question}` : question}</span>
               <b>
                 {count(passed)} / {count(judged)}
               </b>

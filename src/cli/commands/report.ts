@@ -55,10 +55,10 @@ function rubricSection({ rubric_items: items }: Report): Section {
   const rest = items.length > HARDEST_SHOWN ? ` (${HARDEST_SHOWN} of ${count(items.length)}; --json has all)` : '';
   const rows = items
     .slice(0, HARDEST_SHOWN)
-    .map(({ question, passed, judged, pass_rate }) => [
+    .map(({ question, penalty, passed, judged, pass_rate }) => [
       percent(pass_rate),
       `${passed}/${judged}`,
-      clipped(question, 100),
+      (penalty ? 'Avoids the penalty: ' : '') + clipped(question, 100),
     ]);
   return { title: `Rubric items, the hardest first${rest}`, head: ['pass rate', 'passed', 'question'], rows };
 }
