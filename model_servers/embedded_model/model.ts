@@ -22,7 +22,11 @@ export class EmbeddedModel {
   private readonly running = new Map<AbortController, Promise<unknown>>();
   private closed = false;
 
-  constructor(engine: Engine, config: Config) {
+  constructor(
+    engine: Engine,
+    config: Config,
+    private readonly log?: Log,
+  ) {
     this.engine = engine;
     this.config = config;
     this.prompter = new Prompter(engine.vocabulary);
@@ -58,6 +62,11 @@ export class EmbeddedModel {
 
   private plan(params: ResponseParams, call: Call): Plan {
     const { contextSize } = this.engine;
+    if (params.metadata?.extra_body) {
+      this.log?.warnOnce(
+        "the embedded model takes no extra body, so a request's stop, top_k and the like are left out",
+      );
+    }
     const turns = turnsOf(params);
     const characters = turns.reduce((sum, { content }) => sum + content.length, 0);
     if (characters > contextSize * MOST_CHARACTERS_A_TOKEN) {
@@ -112,5 +121,5 @@ export async function startModel(
   resolvePath: (path: string) => string,
 ): Promise<EmbeddedModel> {
   const path = await ggufPath(config.model, log, resolvePath);
-  return new EmbeddedModel(await loadEngine(await importEngine(log), path, config, log), config);
+  return new EmbeddedModel(await loadEngine(await importEngine(log), path, config, log), config, log);
 }

@@ -75,3 +75,14 @@ export function splitThinking(written: string): { readonly thinking: string; rea
   else answer += text.slice(from);
   return { thinking: thoughts.join('\n').trim(), answer };
 }
+
+/** What a text says after the last of its thinking. Undefined if that never ends. */
+export function afterThinking(written: string): string | undefined {
+  const { marks, framing } = markupOf(written) ?? {};
+  if (!marks) return written;
+  const text = framing ? written.replace(framing, '') : written;
+  let last: RegExpExecArray | undefined;
+  for (const mark of text.matchAll(marks)) last = mark;
+  if (!last) return text;
+  return last[1] === undefined ? text.slice(last.index + last[0].length) : undefined;
+}

@@ -1,3 +1,6 @@
+import { onTestFinished, vi } from 'vitest';
+import { listen } from '../../src/support/http/listen.ts';
+import { log } from '../../src/support/log.ts';
 import { mock, modelRef, newCall, runtimeOf } from './harness.ts';
 
 const KEYS = {
@@ -29,3 +32,33 @@ export const chatReply = (message, choice = {}, rest = {}) => ({
     ...rest,
   },
 });
+
+/** An error in OpenAI's shape. */
+export const refusal = (message, status = 400, rest = {}) => ({ status, body: { error: { message, ...rest } } });
+
+/** A raw stream. An event that is a string is sent as it is. */
+export const eventStream = (...events) => ({
+  headers: { 'content-type': 'text/event-stream' },
+  body: events.map((event) => `${typeof event === 'string' ? event : `data: ${JSON.stringify(event)}`}\n\n`).join(''),
+});
+
+/** What ng warns of during the test, as one text. */
+export function warnings() {
+  const spy = vi.spyOn(log, 'warnOnce').mockImplementation(() => {});
+  onTestFinished(() => spy.mockRestore());
+  return () => spy.mock.calls.join('\n');
+}
+
+/** A conversation in which the model has thought, called a tool and been answered. */
+export const afterCall = (output) => [
+  { role: 'user', content: 'hi' },
+  ...output,
+  { type: 'function_call_output', call_id: output.at(-1).call_id, output: '7' },
+];
+
+/** The base URL of an endpoint that is a plain HTTP handler. */
+export async function rawEndpoint(handler) {
+  const listener = await listen(handler, '127.0.0.1', [0], 'a free port');
+  onTestFinished(() => listener.close());
+  return `${listener.url}/v1`;
+}

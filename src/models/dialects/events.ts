@@ -73,7 +73,7 @@ export interface Assembler {
   whole(): Fields | undefined;
 }
 
-const broken = (what: string): Failure => new Failure('provider_unavailable', what, { status: 502 });
+export const brokenStream = (what: string): Failure => new Failure('provider_unavailable', what, { status: 502 });
 
 /** Reads a stream as it comes, and keeps only what the reply needs. No event is ever skipped for being unreadable. */
 export class StreamReader implements EventReader {
@@ -98,7 +98,7 @@ export class StreamReader implements EventReader {
     // Some endpoints leave out the blank line after their last event.
     this.#parser.feed('\n\n');
     const whole = this.#error ?? this.assembler.whole();
-    if (!whole) throw broken('a stream that ended before its reply did');
+    if (!whole) throw brokenStream('a stream that ended before its reply did');
     return JSON.stringify(whole);
   }
 
@@ -106,8 +106,8 @@ export class StreamReader implements EventReader {
     this.#unparsed = 0;
     if (this.#error || data === '' || data.trim() === '[DONE]') return;
     const event = parseOr(data);
-    if (!isObject(event)) throw broken(`an event that is no JSON object: ${redact(data).slice(0, 200)}`);
-    if (isTooDeep(event)) throw broken(`an event that nests more than ${LIMITS.depth} levels deep`);
+    if (!isObject(event)) throw brokenStream(`an event that is no JSON object: ${redact(data).slice(0, 200)}`);
+    if (isTooDeep(event)) throw brokenStream(`an event that nests more than ${LIMITS.depth} levels deep`);
     if (isError(event.error)) this.#error = { error: event.error };
     else if (event.type === 'error' || event.object === 'error') this.#error = { error: event };
     else this.#kept += this.assembler.add(event, data.length);

@@ -54,6 +54,26 @@ export function warnOfOthers(
   }
 }
 
+const TEXT_KEYS = new Set(['type', 'text', 'refusal']);
+/** What is carried over of each kind of part that is rebuilt. Any other kind is passed on whole, or refused. */
+const PART_KEYS: Readonly<Record<string, ReadonlySet<string>>> = {
+  input_image: new Set(['type', 'image_url', 'detail']),
+  image_url: new Set(['type', 'image_url']),
+  file: new Set(['type', 'file']),
+};
+
+/** Warns of what a conversion leaves out within an item's or a message's content. */
+export function warnOfParts({ content, output, summary }: Fields, target: string, warn: Warn | undefined): void {
+  const parts = content ?? output;
+  if (!warn || !Array.isArray(parts)) return;
+  if (parts.length > 0 && isSet(summary))
+    warn(`a summary beside the whole thinking has no form in ${target}, and is left out`);
+  for (const part of parts) {
+    const carried = isText(part) ? TEXT_KEYS : PART_KEYS[part.type];
+    if (carried instanceof Set) warnOfOthers(part, carried, "a part's ", target, warn);
+  }
+}
+
 /** Whether a field says anything. Clients spell out unset ones as null, false or an empty list. */
 export const isSet = (value: unknown): boolean =>
   Array.isArray(value) ? value.length > 0 : value !== null && value !== undefined && value !== false && value !== '';

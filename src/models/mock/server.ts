@@ -32,7 +32,7 @@ const IDLE_MS = 200;
 
 function send(response: ServerResponse, { status = 200, body }: MockReply): void {
   response
-    .writeHead(status, { 'content-type': 'application/json' })
+    .writeHead(status, { 'content-type': response.getHeader('content-type') ?? 'application/json' })
     .end(typeof body === 'string' ? body : JSON.stringify(body));
 }
 

@@ -46,6 +46,7 @@ function routesOf(graph: Graph, node: ServerNode): Route[] {
       ['/v1/responses', "OpenAI's Responses API", RESPONSE_PARAMS_SCHEMA, RESPONSE_SCHEMA],
       ['/v1/chat/completions', "OpenAI's Chat Completions API", CHAT_PARAMS_SCHEMA],
       ['/v1/messages', "Anthropic's Messages API", ANY],
+      ['/v1/messages/count_tokens', "An estimate of a Messages request's input tokens", ANY],
       ['/v1/models', 'The one model that it serves'],
     ];
   }

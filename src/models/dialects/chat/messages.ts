@@ -21,6 +21,7 @@ import {
   tokenInfoOf,
   type Warn,
   warnOfOthers,
+  warnOfParts,
 } from '../fields.ts';
 
 /** How earlier thinking goes back to a Chat endpoint: as think tags, in the named fields, or not at all (`[]`). */
@@ -45,12 +46,11 @@ const MESSAGE_KEYS = new Set([
   ...TOKEN_KEYS,
 ]);
 const CALL_KEYS = new Set(['id', 'type', 'function', 'index']);
-/** What is carried over, or means nothing to a model: of an item, of a part with text, and of a message to the model. */
+/** What is carried over, or means nothing to a model: of an item, and of a message to the model. */
 const ITEM_KEYS = new Set([
   ...['type', 'id', 'status', 'role', 'content', 'summary', 'call_id', 'name', 'arguments', 'output'],
   ...['chat_call_fields', 'chat_message_fields', ...TOKEN_KEYS],
 ]);
-const TEXT_KEYS = new Set(['type', 'text', 'refusal']);
 const PROMPT_KEYS = new Set(['role', 'content', 'tool_call_id']);
 
 export const CHAT = 'Chat Completions';
@@ -66,16 +66,10 @@ export function refuse(what: string): never {
 const mediaIn = (content: ChatMessage['content']): ContentPart[] =>
   Array.isArray(content) ? content.filter((part) => !isText(part)) : [];
 
-function warnOfTextFields(content: unknown, target: string, warn: Warn | undefined): void {
-  if (!Array.isArray(content)) return;
-  for (const part of content) if (isText(part)) warnOfOthers(part, TEXT_KEYS, "a text part's ", target, warn);
-}
-
 function warnOfItemFields(item: Item, warn: Warn | undefined): void {
-  if (!warn) return;
   warnOfOthers(item, ITEM_KEYS, "an item's ", CHAT, warn);
-  if (item.name && isMessage(item)) warn(`a message's name has no form in ${CHAT}, and is left out`);
-  warnOfTextFields(item.content ?? item.output, CHAT, warn);
+  if (item.name && isMessage(item)) warn?.(`a message's name has no form in ${CHAT}, and is left out`);
+  warnOfParts(item, CHAT, warn);
 }
 
 function partForChat(part: ContentPart): ContentPart {
@@ -189,8 +183,9 @@ export function toMessages(
 }
 
 function thinkingIn(message: ChatMessage): string {
-  const plain = REASONING_KEYS.map((key) => message[key]).find((value) => typeof value === 'string' && value);
-  if (plain) return plain as string;
+  // Most endpoints that use two of these fields repeat one text.
+  const plain = REASONING_KEYS.map((key) => message[key]).filter((value) => typeof value === 'string' && value);
+  if (plain.length > 0) return [...new Set(plain)].join('\n');
   const details = Array.isArray(message.reasoning_details) ? message.reasoning_details.filter(isObject) : [];
   const parts = Array.isArray(message.content) ? message.content.filter(({ type }) => type === 'thinking') : [];
   const texts = [...details, ...parts].map((part) => part.text ?? part.summary ?? part.thinking);
@@ -212,7 +207,7 @@ export function unfoldTurn(message: ChatMessage, parseTags: boolean, warn?: Warn
   const lost = [...mediaIn(content).map(({ type }) => type), ...UNCARRIED.filter((key) => isSet(message[key]))];
   for (const what of lost)
     if (what !== 'thinking') warn?.(`an assistant's ${what} has no form in ${RESPONSES}, and is left out`);
-  warnOfTextFields(content, RESPONSES, warn);
+  warnOfParts(message, RESPONSES, warn);
   const raw = textOf(Array.isArray(content) ? content.filter(({ type }) => type !== 'thinking') : content);
   const inline = parseTags ? splitThinking(raw) : { thinking: '', answer: raw };
   const thought = [thinkingIn(message), inline.thinking].filter(Boolean).join('\n');
@@ -241,7 +236,7 @@ export function toItems(messages: readonly ChatMessage[], warn?: Warn): Item[] {
     const { role, content } = message;
     if (role === 'assistant') return unfoldTurn(message, false, warn);
     warnOfOthers(message, PROMPT_KEYS, "a message's ", RESPONSES, warn);
-    warnOfTextFields(content, RESPONSES, warn);
+    warnOfParts(message, RESPONSES, warn);
     const parts = typeof content === 'string' ? content : (content ?? []).map(partForResponses);
     if (role !== 'tool') return [{ role, content: parts }];
     const output = mediaIn(content).length > 0 ? parts : textOf(content);

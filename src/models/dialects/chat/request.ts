@@ -17,6 +17,7 @@ const RESPONSES_ONLY = [
 ] as const;
 const CHAT_ITEMS = new Set([undefined, 'message', 'reasoning', 'function_call', 'function_call_output']);
 const REASONING_KEYS = new Set(['effort']);
+const TOOL_KEYS = new Set(['type', 'function']);
 const TEXT_KEYS = new Set(['format', 'verbosity']);
 
 /** The first thing in a request that Chat Completions has no form for, if any. */
@@ -87,6 +88,9 @@ export function toResponseParams(chat: ChatParams, warn?: Warn): ResponseParams 
     throw new Failure('provider_refused', message, { status: 400 });
   }
   warnOfOthers(chat, CARRIED, '', RESPONSES, warn);
+  for (const tool of chat.tools ?? []) {
+    if (tool.type === 'function') warnOfOthers(tool, TOOL_KEYS, "a tool's ", RESPONSES, warn);
+  }
   const { tool_choice: choice, response_format: given, verbosity } = chat;
   const format = given?.type === 'json_schema' ? { type: given.type, ...given.json_schema } : given;
   return present({

@@ -2,8 +2,15 @@
 import { textOf } from '../../../contract/items.ts';
 import { isObject } from '../../../contract/json.ts';
 import type { ChatCompletion, ContentPart, Fields } from '../../../contract/wire.ts';
-import { type Assembler, dataFrame, KEEP_ALIVE_COMMENT, type StreamFormat, streamError } from '../events.ts';
-import { isText } from '../fields.ts';
+import {
+  type Assembler,
+  brokenStream,
+  dataFrame,
+  KEEP_ALIVE_COMMENT,
+  type StreamFormat,
+  streamError,
+} from '../events.ts';
+import { isContent, isText } from '../fields.ts';
 
 function framesOf({ choices, usage, ...rest }: ChatCompletion, withUsage: boolean): string[] {
   const { id, created, model } = rest;
@@ -107,6 +114,8 @@ export class ChatAssembler implements Assembler {
     const choice: unknown = Array.isArray(choices) ? choices[0] : undefined;
     if (!isObject(choice)) return grown;
     const { delta, finish_reason, ...others } = choice;
+    if (isObject(delta) && !isContent(delta.content))
+      throw brokenStream('a chunk whose content is neither text nor a list of parts');
     // A gateway may close with `stop` after the provider's own last word.
     if (finish_reason && (finish_reason !== 'stop' || !this.#choice.finish_reason))
       this.#choice.finish_reason = finish_reason;

@@ -4,21 +4,28 @@ import { isMessage, newId, reasoningOf, textOf } from '../../../contract/items.t
 import type { ContentPart, Fields, Item, ModelResponse } from '../../../contract/wire.ts';
 import { redact } from '../../../support/secrets.ts';
 import { argumentsObject } from '../../tool-arguments.ts';
-import { isText, type Warn } from '../fields.ts';
+import { isText, type Warn, warnOfOthers, warnOfParts } from '../fields.ts';
 
 export interface AnthropicMessage extends Fields {
   readonly content: readonly ContentPart[];
   readonly usage: Fields;
 }
 
+const TARGET = 'the Messages API';
+const ITEM_KEYS = new Set(['type', 'id', 'status', 'role', 'content', 'summary', 'call_id', 'name', 'arguments']);
+
 function blocksOf(item: Item, warn: Warn | undefined): ContentPart[] {
+  const { chat_call_fields, chat_message_fields, ...own } = item;
+  const fields = { ...own, ...(chat_call_fields as Fields), ...(chat_message_fields as Fields) };
+  warnOfOthers(fields, ITEM_KEYS, "a reply's ", TARGET, warn);
+  warnOfParts(item, TARGET, warn);
   if (item.type === 'reasoning') return [{ type: 'thinking', thinking: reasoningOf(item), signature: '' }];
   if (item.type === 'function_call') {
     return [{ type: 'tool_use', id: item.call_id, name: item.name, input: argumentsObject(item.arguments) }];
   }
   const parts = isMessage(item) ? item.content : [item];
   for (const part of typeof parts === 'string' ? [] : parts) {
-    if (!isText(part)) warn?.(`a reply's ${part.type} has no form in the Messages API, and is left out`);
+    if (!isText(part)) warn?.(`a reply's ${part.type} has no form in ${TARGET}, and is left out`);
   }
   const text = isMessage(item) ? textOf(item.content) : '';
   return text ? [{ type: 'text', text }] : [];

@@ -43,6 +43,7 @@ const REQUEST_KEYS = new Set([
   ...['tools', 'tool_choice', 'thinking', 'output_config'],
 ]);
 const BLOCK_KEYS = new Set(['type', 'text', 'source', 'thinking', 'id', 'name', 'input', 'tool_use_id', 'content']);
+const MESSAGE_KEYS = new Set(['role', 'content']);
 const TOOL_KEYS = new Set(['type', 'name', 'description', 'input_schema', 'strict']);
 const THINKING_KEYS = new Set(['type', 'budget_tokens']);
 const OUTPUT_KEYS = new Set(['effort', 'format']);
@@ -146,6 +147,7 @@ export function fromMessagesRequest(body: Fields, warn?: Warn): ResponseParams {
   const request = body as MessagesRequest;
   const { messages, system, tools, tool_choice: choice, output_config, stop_sequences, top_k } = request;
   warnOfOthers(request, REQUEST_KEYS, '', TARGET, warn);
+  for (const message of messages) warnOfOthers(message, MESSAGE_KEYS, "a message's ", TARGET, warn);
   warnOfOthers(output_config, OUTPUT_KEYS, 'output_config.', TARGET, warn);
   const instructions = contentOf(system, ['system'], warn);
   if (typeof instructions !== 'string') refuse(['system'], 'more than text');
