@@ -16,7 +16,7 @@ import { type GgufTensor, writeGguf } from './gguf.ts';
 import { readSafetensors } from './safetensors.ts';
 
 const DEFAULT_REVISION = '12fd25f77366fa6b3b4b768ec3050bf629380bac';
-const ON_THE_HUB = /^(?:hf:(?:\/\/)?)?(\w[\w.-]*\/\w[\w.-]*)(?:@([^/]+))?(?:\/(.+))?$/;
+const ON_THE_HUB = /^(?:hf:(?:\/\/)?)?(\w[\w.-]*\/\w[\w.-]*)(?:@(refs\/(?:convert|pr)\/[^/]+|[^/]+))?(?:\/(.+))?$/;
 const FORMS = 'give OWNER/REPO, hf:OWNER/REPO/FILE.gguf or the path of a GGUF file';
 
 async function convertRepo(repo: string, revision: string, path: string, log: Pick<Log, 'info'>): Promise<void> {

@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module';
-import { log, logSettings } from './log.ts';
+import type { Log } from '../contract/links.ts';
+import { logSettings, log as programLog } from './log.ts';
 
 const LOG_EVERY_MS = 10_000;
 const SAVE_CURSOR = '\x1b7';
@@ -10,7 +11,7 @@ export interface Bar {
 }
 
 /** Progress with its figures: a bar on a terminal's standard error; elsewhere, a log line now and then. */
-export function startBar(total: number, figures: (seconds: number) => string): Bar {
+export function startBar(total: number, figures: (seconds: number) => string, log: Log = programLog): Bar {
   const began = performance.now();
   const text = (): string => figures((performance.now() - began) / 1000);
   if (!process.stderr.isTTY || logSettings().level === 'silent') {

@@ -1,9 +1,8 @@
 import { copyFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { loadGraph } from '../../src/config/load.ts';
 import { unmarked } from '../../src/contract/rollout.ts';
 import { aggregateMetrics } from '../../src/rewards/metrics/aggregate.ts';
-import { collect } from '../../src/runs/collect.ts';
+import { open } from '../../src/run.ts';
 import { digestOf } from '../../src/runs/store/digest.ts';
 import { agentBlock, answering, folder, mock, policy } from '../helpers/harness.ts';
 
@@ -38,9 +37,8 @@ function runner(server = {}) {
     'tasks.jsonl': ['a', 'b'].map((prompt) => ({ prompt, reward_model: { ground_truth: prompt } })),
   });
   async function run(input, output, reply, more = {}) {
-    const values = { ...policy(await mock(reply)), output_jsonl_fpath: files.path(output), ...more };
-    const graph = await loadGraph({ files: [files.path('config.yaml')], overrides: [], values });
-    return collect(graph, { input: files.path(input), mode: 'new', signal: new AbortController().signal });
+    const gym = await open({ configs: [files.path('config.yaml')], values: { ...policy(await mock(reply)), ...more } });
+    return gym.run(files.path(input), { output: files.path(output) }).finally(() => gym.close());
   }
   return { ...files, run };
 }

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
@@ -9,7 +9,9 @@ import { dirname, join } from 'node:path';
 import { afterEach, beforeEach, describe, expect, it, vi } from 'vitest';
 import { locateInput } from '../../src/runs/datasets/locate.ts';
 import { hubFile } from '../../src/support/hub/download.ts';
-import { configureLog } from '../../src/support/log.ts';
+import { Busy } from '../../src/support/hub/request.ts';
+import { configureLog, createLog } from '../../src/support/log.ts';
+import { cachePath } from '../../src/support/paths.ts';
 import { entriesOf, folder, save } from '../runs/datasets/files.ts';
 
 const FILE = { repo: 'acme/tasks', file: 'data/train.jsonl', kind: 'dataset' };
@@ -19,7 +21,7 @@ const servers = [];
 async function serve(handle) {
   const seen = [];
   const server = createServer((request, response) => {
-    seen.push({ url: request.url, ...request.headers });
+    seen.push({ url: request.url, method: request.method, ...request.headers });
     handle(request, response, seen.length);
   });
   servers.push(server);
@@ -49,7 +51,15 @@ function sendRange(request, response, body, etag) {
 beforeEach(async () => {
   await configureLog('silent', 'text');
   vi.stubEnv('NG_CACHE_DIR', mkdtempSync(join(folder, 'cache-')));
-  const unset = ['HF_TOKEN', 'HUGGING_FACE_HUB_TOKEN', 'HF_HUB_OFFLINE', 'HTTP_PROXY', 'HTTPS_PROXY', 'NO_PROXY'];
+  const unset = [
+    'HF_TOKEN',
+    'HF_TOKEN_PATH',
+    'HUGGING_FACE_HUB_TOKEN',
+    'HF_HUB_OFFLINE',
+    'HTTP_PROXY',
+    'HTTPS_PROXY',
+    'NO_PROXY',
+  ];
   for (const name of unset.flatMap((upper) => [upper, upper.toLowerCase()])) vi.stubEnv(name, undefined);
   // No test can reach the real hub by default.
   await hub((_, response) => response.writeHead(404).end());
@@ -98,6 +108,62 @@ describe('hubFile', () => {
   ])('starts again if the hub %s', async (_, send) => {
     await hub((request, response, count) => (count === 1 ? sendHalf(response, 'v1') : send(request, response)));
     expect(readFileSync(await hubFile(FILE), 'utf8')).toBe(BODY.toUpperCase());
+  });
+
+  it('waits as long as RateLimit says', async () => {
+    const times = [];
+    await hub((_, response, count) => {
+      times.push(performance.now());
+      response.writeHead(count === 1 ? 429 : 200, { ratelimit: '"resolvers";r=0;t=0' }).end(BODY);
+    });
+    expect(readFileSync(await hubFile(FILE), 'utf8')).toBe(BODY);
+    expect(times[1] - times[0]).toBeGreaterThan(990);
+    const waits = [{ ratelimit: '"api";r=0;t=200' }, { ratelimit: '"api";r=9;t=200', 'retry-after': '3' }];
+    expect(waits.map((headers) => new Busy(429, headers).waitMs)).toEqual([201_000, 3000]);
+  });
+
+  it('takes the token from HF_TOKEN_PATH, unless HF_TOKEN is set', async () => {
+    const { seen } = await hub((_, response) => response.end(BODY));
+    vi.stubEnv('HF_TOKEN_PATH', save('token', 'hf_in_a_file\n'));
+    await hubFile(FILE);
+    vi.stubEnv('HF_TOKEN', 'hf_made_up');
+    await hubFile({ ...FILE, file: 'other' });
+    expect(seen.map(({ authorization }) => authorization)).toEqual(['Bearer hf_in_a_file', 'Bearer hf_made_up']);
+  });
+
+  it('follows a branch that has moved, keeps the former file, and makes do when the hub is down', async () => {
+    const [state, warnings] = [{ body: 'one', status: 200 }, []];
+    const { seen } = await hub((_, response) =>
+      response.writeHead(state.status, { etag: `"${state.body}"` }).end(state.body),
+    );
+    const log = createLog((level, message) => level === 'warn' && warnings.push(message));
+    const text = async (more = {}) => readFileSync(await hubFile({ ...FILE, log, ...more }), 'utf8');
+    const commit = { revision: 'a'.repeat(40) };
+    expect([await text(commit), await text(), await text()]).toEqual(['one', 'one', 'one']);
+    state.body = 'two';
+    expect([await text(commit), await text()]).toEqual(['one', 'two']);
+    expect(readFileSync(/--input (.*)/.exec(warnings.join())[1], 'utf8')).toBe('one');
+    Object.assign(state, { body: 'three', status: 503 });
+    expect(await text()).toBe('two');
+    expect(seen.map(({ method }) => method)).toEqual(['GET', 'GET', 'HEAD', 'HEAD', 'GET', 'HEAD']);
+  });
+
+  it.each([
+    ['sha256', ''],
+    ['sha1', `blob ${BODY.length}\0`],
+  ])('knows a file that was cached with no ETag by its %s', async (algorithm, prefix) => {
+    const path = cachePath('hub/datasets/acme--tasks/main', FILE.file);
+    mkdirSync(dirname(path), { recursive: true });
+    await writeFile(path, BODY);
+    const headers = {
+      location: '/store',
+      'x-linked-etag': `"${createHash(algorithm)
+        .update(prefix + BODY)
+        .digest('hex')}"`,
+    };
+    const { seen } = await hub((_, response) => response.writeHead(302, headers).end());
+    expect(await hubFile(FILE)).toBe(path);
+    expect(seen.map(({ method }) => method)).toEqual(['HEAD']);
   });
 
   it('goes through HTTP_PROXY', async () => {
@@ -164,6 +230,44 @@ describe('locateInput', () => {
     ]);
     for (const { path } of found)
       expect(readFileSync(path, 'utf8')).toBe('/datasets/acme/tasks/resolve/main/a%20b.jsonl');
+  });
+
+  it.each([
+    ['@refs/convert/parquet/default/train/0000.parquet', 'refs%2Fconvert%2Fparquet/default/train/0000.parquet'],
+    ['@refs%2Fconvert%2Fparquet/a.jsonl', 'refs%2Fconvert%2Fparquet/a.jsonl'],
+    ['@refs/pr/12/a.jsonl', 'refs%2Fpr%2F12/a.jsonl'],
+    ['@v1.0/data/a.jsonl', 'v1.0/data/a.jsonl'],
+  ])('reads the revision in %s', async (rest, route) => {
+    await hub((request, response) => response.end(request.url));
+    const { path } = await locate(`hf:acme/tasks${rest}`);
+    expect(readFileSync(path, 'utf8')).toBe(`/datasets/acme/tasks/resolve/${route}`);
+  });
+
+  it("takes a split from the README's configs, and joins it again when the repository changes", async () => {
+    const repo = {
+      'README.md': '---\nconfigs:\n- config_name: default\n  data_files: "part*"\n---\n',
+      'train.jsonl': '{"n":0}',
+      'part1.jsonl': '{"n":1}',
+      'part2.jsonl': '{"n":2}',
+    };
+    await hub(({ url }, response) => {
+      const siblings = Object.keys(repo).map((rfilename) => ({ rfilename }));
+      const body = url.startsWith('/api/') ? JSON.stringify({ siblings }) : repo[url.split('/').at(-1)];
+      response.writeHead(200, { etag: createHash('sha1').update(body).digest('hex') }).end(body);
+    });
+    const dataset = { ...missing, huggingface_identifier: { repo_id: 'acme/tasks' } };
+    const numbers = async () =>
+      (await entriesOf((await locate('dataset:big', dataset)).path)).map(({ record }) => record.n);
+    expect(await numbers()).toEqual([1, 2]);
+    repo['part2.jsonl'] = '{"n":22}';
+    expect(await numbers()).toEqual([1, 22]);
+    repo['part3.jsonl'] = '{"n":3}';
+    expect(await numbers()).toEqual([1, 22, 3]);
+    await locate('hf:acme/tasks/train.jsonl');
+    vi.stubEnv('HF_HUB_OFFLINE', '1');
+    expect(await numbers()).toEqual([1, 22, 3]);
+    rmSync(cachePath('hub/datasets/acme--tasks/main/README.md'));
+    expect(await numbers()).toEqual([0]);
   });
 
   it('joins the shards of a split when no file is named', async () => {

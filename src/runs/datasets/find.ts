@@ -17,6 +17,6 @@ export async function findInput(
 ): Promise<LocatedInput> {
   return (
     (await generateInput(input, owners, graph.log)) ??
-    locateInput(input, { datasets, folders: dataFolders(graph, owners) })
+    locateInput(input, { datasets, folders: dataFolders(graph, owners), log: graph.log })
   );
 }

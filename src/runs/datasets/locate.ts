@@ -1,7 +1,9 @@
 import { createReadStream, existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
+import { unescape as decode } from 'node:querystring';
 import type { DatasetEntry } from '../../config/settings.ts';
 import { UsageError } from '../../contract/failure.ts';
+import type { Log } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { hubFile } from '../../support/hub/download.ts';
 import { nearest, suggest } from '../../support/nearest.ts';
@@ -14,6 +16,7 @@ export interface InputContext {
   readonly datasets: readonly DatasetEntry[];
   /** Where a relative path is tried after the working folder. */
   readonly folders: readonly string[];
+  readonly log?: Log;
 }
 
 /** A file that can be read any number of times, and the config's entry for it if it has one. */
@@ -38,14 +41,14 @@ function chooseDataset(name: string, datasets: readonly DatasetEntry[]): Dataset
   throw new UsageError(`dataset:${name} is not one of the agent's datasets; ${suggest(name, names)}`);
 }
 
-async function fetchDataset(dataset: DatasetEntry): Promise<string> {
+async function fetchDataset(dataset: DatasetEntry, log?: Log): Promise<string> {
   const { source, huggingface_identifier, gitlab_identifier, prepare_script } = dataset as DatasetEntry & Fields;
   const hub = source?.type === 'huggingface' ? source : huggingface_identifier;
   if (typeof hub?.repo_id === 'string') {
     const { repo_id: repo, artifact_fpath: file } = hub;
-    if (typeof file === 'string') return hubFile({ repo, file, kind: 'dataset' });
+    if (typeof file === 'string') return hubFile({ repo, file, kind: 'dataset', log });
     const { fetchSplit } = await import('./split.ts');
-    return fetchSplit(repo, dataset.type ?? 'train');
+    return fetchSplit(repo, dataset.type ?? 'train', log);
   }
   const missing = `the dataset "${dataset.name}" is missing: ${dataset.jsonl_fpath} does not exist`;
   if (source?.type === 'gitlab' || gitlab_identifier) {
@@ -57,10 +60,13 @@ async function fetchDataset(dataset: DatasetEntry): Promise<string> {
   throw new UsageError(`${missing}; ${fix}`);
 }
 
-function fetchNamedFile(input: string): Promise<string> {
-  const [, repo, revision, file] = /^hf:(?:\/\/(?:datasets\/)?)?([^/@]+\/[^/@]+)(?:@([^/]+))?\/(.+)$/.exec(input) ?? [];
-  if (!repo || !file) throw new UsageError(`${input} names no file; write hf:OWNER/REPO/FILE`);
-  return hubFile({ repo, file, kind: 'dataset', revision });
+/** A revision ends at the next slash, except for those that the hub makes: `refs/convert/parquet` and `refs/pr/1`. */
+const HUB_FILE = /^hf:(?:\/\/(?:datasets\/)?)?([^/@]+\/[^/@]+)(?:@(refs\/(?:convert|pr)\/[^/]+|[^/]+))?\/(.+)$/;
+
+function fetchNamedFile(input: string, log?: Log): Promise<string> {
+  const [, repo, revision, file] = HUB_FILE.exec(input) ?? [];
+  if (!repo || !file || revision === 'refs') throw new UsageError(`${input} names no file; write hf:OWNER/REPO/FILE`);
+  return hubFile({ repo, file, kind: 'dataset', revision: revision && decode(revision), log });
 }
 
 function whyMissing(input: string, { datasets, folders }: InputContext): string {
@@ -79,10 +85,13 @@ function whyMissing(input: string, { datasets, folders }: InputContext): string 
 
 /** Finds the file behind `--input`: a path, `-` or a pipe, `dataset:NAME` or `hf:OWNER/REPO/FILE`. Fetches if need be. */
 export async function locateInput(input: string, context: InputContext): Promise<LocatedInput> {
-  if (input.startsWith('hf:')) return { path: await fetchNamedFile(input) };
+  if (input.startsWith('hf:')) return { path: await fetchNamedFile(input, context.log) };
   if (input.startsWith('dataset:')) {
     const dataset = chooseDataset(input.slice('dataset:'.length), context.datasets);
-    return { path: findFile(dataset.jsonl_fpath, context.folders) ?? (await fetchDataset(dataset)), dataset };
+    return {
+      path: findFile(dataset.jsonl_fpath, context.folders) ?? (await fetchDataset(dataset, context.log)),
+      dataset,
+    };
   }
   if (input === '-' || (input === '/dev/stdin' && existsSync(input))) {
     if (process.stdin.isTTY)
@@ -93,7 +102,7 @@ export async function locateInput(input: string, context: InputContext): Promise
   if (!path) {
     // The path of a configured data set is fetched like its name, but runs as a plain file does.
     const listed = context.datasets.find(({ jsonl_fpath }) => jsonl_fpath === input);
-    if (listed) return { path: await fetchDataset(listed) };
+    if (listed) return { path: await fetchDataset(listed, context.log) };
     throw new UsageError(`the input ${input} ${whyMissing(input, context)}`);
   }
   const stats = statSync(path);

@@ -5,15 +5,20 @@ import { basename, dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Dispatcher, EnvHttpProxyAgent } from 'undici';
 import { messageOf, UsageError } from '../../contract/failure.ts';
+import type { Log } from '../../contract/links.ts';
 import { startBar } from '../bar.ts';
-import { log } from '../log.ts';
 import { redact } from '../secrets.ts';
-import { Busy, type HubReply, hubEndpoint, hubGet } from './request.ts';
+import { Busy, type HubReply, type HubRoute, hubEndpoint, hubRequest, isWebPage } from './request.ts';
 
 /** Attempts in a row that bring no new bytes. */
 const MOST_ATTEMPTS = 5;
 const SILENCE_MS = 60_000;
 const DISK_FAULTS = ['ENOSPC', 'EDQUOT', 'EACCES', 'EPERM', 'EROFS', 'ENOTDIR', 'EEXIST'];
+
+export interface Download extends HubRoute {
+  readonly target: string;
+  readonly log: Log;
+}
 
 /** An unfinished download. Its name holds its writer and the file's version, so that two never mix their bytes. */
 interface Part {
@@ -62,22 +67,23 @@ function describe({ statusCode, headers, sha256 }: HubReply): { start: number; t
   };
 }
 
-async function sha256Of(path: string): Promise<string> {
-  const hash = createHash('sha256');
+export async function hashOf(path: string, algorithm = 'sha256', prefix = ''): Promise<string> {
+  const hash = createHash(algorithm).update(prefix);
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest('hex');
 }
 
-async function attempt(route: string, target: string, label: string, dispatcher: Dispatcher): Promise<void> {
+async function attempt(download: Download, dispatcher: Dispatcher): Promise<string | undefined> {
+  const { target, label, log } = download;
   const part = await adoptPart(target);
-  const reply = await hubGet(route, part?.size ?? 0, label, dispatcher);
+  const reply = await hubRequest(download, 'GET', dispatcher, part?.size);
   // A body that is abandoned, below or by the dispatcher's end, reports that as an error.
   reply.body.on('error', () => {});
   const { start, total, version } = describe(reply);
   const continues = reply.statusCode === 206 && part?.version === version && part.size === start;
   if (part && !continues) await rm(part.path);
   if (reply.statusCode !== 200 && !continues) throw new Error('the file has changed on the hub');
-  if (String(reply.headers['content-type']).startsWith('text/html') && !route.endsWith('.html')) {
+  if (isWebPage(download, reply)) {
     throw new UsageError(`a web page came in place of ${label}; check HF_ENDPOINT and any proxy's sign-in`);
   }
   const path = partPath(target, version);
@@ -88,6 +94,7 @@ async function attempt(route: string, target: string, label: string, dispatcher:
   const bar = startBar(
     total ?? Infinity,
     (seconds) => `${megabytes(done)} MB, ${megabytes((done - start) / seconds)} MB/s`,
+    log,
   );
   try {
     for await (const chunk of reply.body) {
@@ -101,25 +108,28 @@ async function attempt(route: string, target: string, label: string, dispatcher:
     await file.close();
   }
   if (total !== undefined && (await stat(path)).size !== total) throw new Error('the download ended early');
-  if (reply.sha256 && (await sha256Of(path)) !== reply.sha256) {
+  if (reply.sha256 && (await hashOf(path)) !== reply.sha256) {
     await rm(path);
     throw new Error('its checksum is wrong');
   }
   await rename(path, target);
+  return reply.etag;
 }
 
 /**
- * Downloads a route of the hub to a file, which appears whole or not at all. `@huggingface/hub` cannot stand in:
- * it starts an interrupted download again from the first byte, and it prints on standard output.
+ * Downloads a route of the hub to a file, which appears whole or not at all, and gives its ETag.
+ * `@huggingface/hub` cannot stand in: it starts an interrupted download again from the first byte, and it prints on
+ * standard output.
  */
-export async function transfer(route: string, target: string, label: string): Promise<void> {
+export async function transfer(download: Download): Promise<string | undefined> {
+  const { target, label, log } = download;
   const { origin } = hubEndpoint();
   const dispatcher = new EnvHttpProxyAgent({ headersTimeout: SILENCE_MS, bodyTimeout: SILENCE_MS });
   try {
     for (let failures = 0, furthest = 0; ; ) {
       try {
         await mkdir(dirname(target), { recursive: true });
-        return await attempt(route, target, label, dispatcher);
+        return await attempt(download, dispatcher);
       } catch (error) {
         if (error instanceof UsageError) throw error;
         const reason = redact(messageOf(error));
@@ -136,8 +146,9 @@ export async function transfer(route: string, target: string, label: string): Pr
             `${label} cannot be downloaded from ${origin} (${reason}); check the network, HTTPS_PROXY and HF_ENDPOINT, then run again to resume`,
           );
         }
-        log.warn(`${label}: ${reason}; trying again`);
-        await sleep(Math.max(error instanceof Busy ? error.waitMs : 0, 100 * 2 ** failures * (1 + Math.random())));
+        const waitMs = Math.max(error instanceof Busy ? error.waitMs : 0, 100 * 2 ** failures * (1 + Math.random()));
+        log.warn(`${label}: ${reason}; trying again in ${Math.ceil(waitMs / 1000)} s`);
+        await sleep(waitMs);
       }
     }
   } finally {

@@ -1,8 +1,8 @@
 import { statSync, truncateSync, writeFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { loadGraph } from '../../../src/config/load.ts';
-import { collect } from '../../../src/runs/collect.ts';
+import { open } from '../../../src/run.ts';
 import { keptIfSmall, TaskSource } from '../../../src/runs/tasks.ts';
 import { RowPreparer } from '../../../src/runtime/rows/rows.ts';
 import { folder, mock, policy } from '../../helpers/harness.ts';
@@ -10,7 +10,7 @@ import { folder, mock, policy } from '../../helpers/harness.ts';
 const tasksWith = (gold, count = 45) =>
   Array.from({ length: count }, (_, id) => ({ question: `Task ${id}`, expected_answer: gold, notes: 'x'.repeat(2e5) }));
 
-const graphOf = (values) => loadGraph({ files: ['configs/math.yaml'], overrides: [], values });
+const configs = ['configs/math.yaml'];
 
 test.each([
   ['edited', (files) => files.write('tasks.jsonl', tasksWith('2'))],
@@ -25,9 +25,10 @@ test.each([
     if (count === 2) change(files);
     return '\\boxed{1}';
   });
-  const values = { ...policy(endpoint), output_jsonl_fpath: files.path('out.jsonl'), num_samples_in_parallel: 1 };
-  const [graph, signal] = [await graphOf(values), new AbortController().signal];
-  const run = (mode) => collect(graph, { input: files.path('tasks.jsonl'), mode, signal, skipBadRows: true });
+  const gym = await open({ configs, values: { ...policy(endpoint), num_samples_in_parallel: 1 } });
+  onTestFinished(() => gym.close());
+  const run = (mode) =>
+    gym.run(files.path('tasks.jsonl'), { output: files.path('out.jsonl'), mode, skipBadRows: true });
 
   expect(await run('new')).toMatchObject({
     status: 'stopped',
@@ -52,7 +53,7 @@ test.each([
         .join('\n'),
     ),
   );
-  const graph = await graphOf(policy({ url: 'http://127.0.0.1:1/v1' }));
+  const graph = await loadGraph({ files: configs, values: policy({ url: 'http://127.0.0.1:1/v1' }) });
   const tasks = keptIfSmall(await TaskSource.open(graph, new RowPreparer(graph), path));
   const lastRow = async () => {
     let last: unknown;
