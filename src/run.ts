@@ -48,10 +48,10 @@ export async function open({ configs, overrides, values, log: sink }: OpenOption
     };
   let [load, noPolicy]: [ReturnType<typeof loader>, UsageError?] = [loader()];
   const graph = await load().catch((error) => {
-    if (!(error instanceof UsageError)) throw error;
+    if (!(error instanceof UsageError && error.message.includes('--model embedded'))) throw error;
     // The embedded model needs no endpoint, so it fills the place of a policy that will never be started.
     [load, noPolicy] = [loader({ policy_model_name: 'embedded' }), error];
-    return load().catch(() => Promise.reject(error));
+    return load();
   });
   for (const warning of graph.warnings) log.warnOnce(warning);
   const gym = new Gym(graph, load, noPolicy);

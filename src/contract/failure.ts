@@ -93,10 +93,13 @@ export class UsageError extends Error {
   }
 }
 
+const OUT_OF_FILES = ' (this process has too many open files; raise ulimit -n, or lower --concurrency)';
+
 /** An exception's message with its cause, which is where Node keeps the reason for a network error. */
 export function messageOf(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
-  const own = error.message || (error as NodeJS.ErrnoException).code || error.name;
+  const { code } = error as NodeJS.ErrnoException;
+  const own = `${error.message || code || error.name}${code === 'EMFILE' ? OUT_OF_FILES : ''}`;
   const cause = error.cause instanceof Error && !(error instanceof Failure) ? messageOf(error.cause) : '';
   return own.includes(cause) ? own : `${own}: ${cause}`;
 }

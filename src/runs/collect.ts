@@ -94,6 +94,7 @@ export async function runToFiles(
       },
     });
     const seconds = (performance.now() - began) / 1000;
+    store.end();
 
     let reason = error ? messageOf(error) : undefined;
     const statusNow = (): RunResult['status'] => (reason ? 'stopped' : signal.aborted ? 'interrupted' : 'complete');

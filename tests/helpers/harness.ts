@@ -67,6 +67,16 @@ export function startNg(args, { cwd, env, prefix = [] } = {}) {
   return { child, done, ready, output };
 }
 
+export const childrenOf = ({ pid }) =>
+  readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').map(Number);
+export const isAlive = (pid) => {
+  try {
+    return !readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') Z');
+  } catch {
+    return false;
+  }
+};
+
 /** Runs the built CLI to its end. */
 export const ng = (args, options) => startNg(args, options).done;
 

@@ -65,12 +65,29 @@ test.each(Object.keys(SOURCES))('installed from %s into an empty folder, ng does
   expect(
     JSON.parse(await run(here, ng, 'run', 'config.yaml', '-i', 'tasks.jsonl', '--json', ...policy.flags)).mean_reward,
   ).toBe(1);
+
+  const program = `import { open } from 'ng-gym/run';
+    const [math, counter] = await Promise.all([
+      open({ configs: ['configs/math.yaml'] }),
+      open({ configs: ['config.yaml'], overrides: ['policy_base_url=${policy.url}', 'policy_model_name=mock'] }),
+    ]);
+    const rewards = [(await math.score({ expected_answer: '4' }, '\\\\boxed{4}')).reward];
+    for await (const line of counter.collect('tasks.jsonl', { repeats: 2 })) rewards.push(line.reward ?? null);
+    await counter.close();
+    rewards.push((await math.score({ expected_answer: '4' }, '\\\\boxed{5}')).reward);
+    await math.close();
+    console.log(rewards.join());`;
+  project.write('gyms.mjs', program);
+  expect(await run(here, process.execPath, 'gyms.mjs')).toBe('1,1,1,0\n');
+
   // The package's types stand alone: they need neither @types/node nor skipLibCheck.
   const compiler = [process.execPath, join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc')];
   const tsc = (file) => run(here, ...compiler, '--noEmit', '--strict', '--module', 'nodenext', file);
   const right = `import 'ng-gym/math';\ndeclare const process: { exit(code: number): never };\n${counterFiles['counter/app.ts']}`;
   project.write('right.ts', right);
   await tsc('right.ts');
+  project.write('gyms.ts', program);
+  await tsc('gyms.ts');
   project.write('wrong.ts', right.replace('task.goal', 'task.goal.length'));
   await expect(tsc('wrong.ts')).rejects.toMatchObject({
     stdout: expect.stringContaining("'length' does not exist on type 'number'"),

@@ -4,6 +4,7 @@ import { freePort } from '../../bench/measure.ts';
 import { startValkey } from '../../bench/valkey.ts';
 import { counterConfig, counterFiles } from '../helpers/counter.ts';
 import { startNg } from '../helpers/harness.ts';
+import { expectWholeGroups, rankedConfig } from '../helpers/hooks.ts';
 import { evenPasses, isJudge, job, pairs, taskNumber } from '../helpers/runs.ts';
 
 const KEY = 'sk-test-0123456789abcdef0123';
@@ -143,4 +144,22 @@ test('without Valkey, --queue is refused with the fix', async () => {
     code: 2,
     stderr: expect.stringContaining('valkey-server'),
   });
+});
+
+test('groups stay whole through a queue, when a worker is killed, one leaves, and each takes less than a group', async () => {
+  const reply = (_request, count) => (count % 23 === 0 ? { fault: 400 } : { text: String(count), delay_ms: 40 });
+  const run = await cluster(
+    Array.from({ length: 60 }, (_, id) => ({ prompt: `task ${id}` })),
+    reply,
+  );
+  run.write('config.yaml', rankedConfig());
+  const [doomed, leaving] = [run.worker('--concurrency', '3'), run.worker()];
+  const { done } = run.coordinator('--num-repeats', '4', '--concurrency', '16');
+  await run.reaches(40);
+  doomed.child.kill('SIGKILL');
+  await run.reaches(80);
+  leaving.child.kill('SIGTERM');
+  run.worker('--concurrency', '3');
+  expect((await done).code).toBe(0);
+  expectWholeGroups(run.scored(), 60, 4);
 });

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { readArguments } from '../../src/trainers/atropos/flags.ts';
 import { folder, mock, ng, startNg } from '../helpers/harness.ts';
+import { rankedConfig } from '../helpers/hooks.ts';
 import { anyMove, halfRight, SUMS, tinyTokenizer, trainedText, trajectoryApi } from './support.ts';
 
 const KEY = 'sk-never-in-a-file-123456';
@@ -160,4 +161,18 @@ test("serve refuses a trainer's batch size that the group size does not divide",
   const { api, run } = await serving(halfRight, { batch_size: 5 });
   const { code, stderr } = await run.done;
   expect([code, api.envs, stderr]).toEqual([2, [], expect.stringContaining("the trainer's batch_size is 5")]);
+});
+
+test('a server that scores whole groups is given them, in training and in evaluation', async () => {
+  const files = folder({ 'config.yaml': rankedConfig(), 'tasks.jsonl': [{ prompt: 'a' }] });
+  const run = async (mode, flags) => {
+    const model = await mock((_request, count) => (count === 2 ? { fault: 400 } : String(count ** 2)));
+    const args = argsFor(mode, 'math', model, `-i tasks.jsonl --env.group_size 3 ${flags}`).with(2, 'config.yaml');
+    expect((await ng(args, { cwd: files.path() })).code).toBe(0);
+  };
+  await run('process', `${ENGINE} --env.total_steps 1 --env.data_path_to_save_groups groups.jsonl`);
+  await run('evaluate', '--env.data_dir_to_save_evals evals');
+  const scores = [files.rows('groups.jsonl')[0].scores, files.rows('evals/samples.jsonl').map(({ score }) => score)];
+  const expected = [1, 9, 16].map((worth) => worth - 26 / 3);
+  expect(scores.map((each) => each.toSorted((a, b) => a - b))).toEqual([expected, expected]);
 });

@@ -5,6 +5,7 @@ import { Episodes } from '../../src/trainers/prime-rl/episodes.ts';
 import { Policies } from '../../src/trainers/prime-rl/policies.ts';
 import { EnvServer } from '../../src/trainers/prime-rl/server.ts';
 import { folder, mock, ng, policy, runtimeOf } from '../helpers/harness.ts';
+import { rankedConfig } from '../helpers/hooks.ts';
 import { SUMS } from './support.ts';
 
 const KEY = 'sk-of-the-config-123456';
@@ -112,4 +113,13 @@ test.each([
   const args = ['prime-rl', `configs/${config}.yaml`, ...(await mock('4')).flags, ...flags];
   const { code, stderr } = await ng(args, { cwd: folder().path() });
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
+});
+
+test('runs make groups, though fewer are let in than a group has, and a failed member is played again', async () => {
+  const model = await mock((_request, count) => (count === 1 ? { fault: 400 } : String(count ** 2)));
+  await expect(server(model, { config: rankedConfig() })).rejects.toThrow('num_rollouts_per_prompt');
+  const ask = await server(model, { config: rankedConfig({ num_rollouts_per_prompt: 3 }) });
+  const replies = await Promise.all([1, 2, 3].map(() => ask('run', run({ type: 'train', base_url: model.url }))));
+  const scores = replies.map(([[{ episode }]]) => episode.traces[0].rewards.reward.score);
+  expect(scores.toSorted((a, b) => a - b)).toEqual([4, 9, 16].map((worth) => worth - 29 / 3));
 });

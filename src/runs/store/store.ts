@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync, truncateSync } from 'node:fs';
+import { devNull } from 'node:os';
 import { dirname } from 'node:path';
 import type { Graph } from '../../config/graph.ts';
 import { messageOf, UsageError } from '../../contract/failure.ts';
@@ -17,11 +18,13 @@ export type OutputMode = 'new' | 'resume' | 'overwrite';
 
 const hasContent = (path: string): boolean => Boolean(statSync(path, { throwIfNoEntry: false })?.size);
 
+/** Held while rollouts run, whose connections may take every other, so that the files can still be finished. */
+const SPARE_DESCRIPTORS = 8;
+
 const FIXES: Readonly<Record<string, string>> = {
   ENOSPC: 'Free some disk space',
   EDQUOT: 'Free some disk space',
   EFBIG: 'Free some disk space, or raise ulimit -f',
-  EMFILE: 'The process has too many open files; raise ulimit -n, or lower --concurrency',
 };
 
 /** The files of a run, with this process as their only writer. Each rollout is in exactly one of the two journals. */
@@ -32,6 +35,7 @@ export class RunStore {
   #manifest!: Manifest;
   #journals: { readonly rollouts: Journal; readonly failures: Journal } | undefined;
   readonly #unlocks: (() => void)[] = [];
+  readonly #spares: number[] = [];
   /** The lines of groups that a crash, or an edit, has left without a member. */
   #torn: readonly Span[] = [];
 
@@ -88,6 +92,12 @@ export class RunStore {
     this.#writeManifest('running');
     this.#open();
     if (this.#torn.length > 0) this.#unscoreTorn();
+    while (this.#spares.length < SPARE_DESCRIPTORS) this.#spares.push(openSync(devNull, 'r'));
+  }
+
+  /** No more rollouts will be recorded. */
+  end(): void {
+    for (const spare of this.#spares.splice(0)) closeSync(spare);
   }
 
   /** The answer of an earlier attempt, if only its scoring failed. */
@@ -150,6 +160,7 @@ export class RunStore {
   }
 
   release(): void {
+    this.end();
     try {
       this.#journals?.rollouts.close();
       this.#journals?.failures.close();

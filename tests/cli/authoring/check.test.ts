@@ -71,6 +71,9 @@ it.each([
   ['gold_beats_empty', 'verify: () => ({ reward: 1 })'],
   ['gold_beats_empty', 'verify: ({ task, answer }) => ({ reward: Number(task.expected_answer.includes(answer)) })'],
   ['gold_beats_empty', "goldAnswer: () => 'another'"],
+  ['sessions_closed', "session: () => ({}), closeSession() { throw new Error('stuck'); }"],
+  ['sessions_closed', 'session: () => ({ timer: setTimeout(() => {}, 3000) })'],
+  ['sessions_closed', 'session: () => ({ timer: setTimeout(() => {}, 3000) }), closeSession() {}'],
   ['frozen_inputs', 'verify: ({ task }) => ({ reward: task.tags.sort().length })'],
   ['frozen_inputs', 'verify({ response }) { response.seen = true; return { reward: 0 }; }'],
   [
@@ -108,9 +111,27 @@ it('fails a verifier that never answers', async () => {
   );
 });
 
+it.each([
+  'session: () => ({ timer: setTimeout(() => {}, 3000) }), closeSession: ({ timer }) => clearTimeout(timer), maxSessions: () => 1',
+  'session: () => ({}), verify: undefined, verifyGroup: ({ task, members }) => members.map(({ answer }) => ({ reward: Number(answer === task.expected_answer) }))',
+  'session: () => ({ n: 0 }), findTools: () => ({ add: tool(Count, ({ count }, session) => (session.n += count)) })',
+])('passes %s', async (properties) => {
+  const { named } = await check(project(properties));
+  expect([named('failed'), named('passed')]).toEqual([
+    [],
+    expect.arrayContaining(['gold_beats_empty', 'sessions_closed']),
+  ]);
+  expect(named('passed').includes('tool_calls')).toBe(properties.includes('findTools'));
+});
+
 it('skips what cannot apply, and passes it where it can', async () => {
-  expect((await check(project())).named('skipped')).toEqual(['tool_calls', 'session_isolation', 'forks']);
-  expect((await check(project(COUNTER))).passed).toBe(9);
+  expect((await check(project())).named('skipped')).toEqual([
+    'tool_calls',
+    'session_isolation',
+    'forks',
+    'sessions_closed',
+  ]);
+  expect((await check(project(COUNTER))).passed).toBe(10);
   const unlabelled = project('task: undefined', {}, [{ question: 'Why?' }]);
   expect((await check(unlabelled)).named('skipped')).toContain('gold_beats_empty');
 });
@@ -155,7 +176,7 @@ it('exits 0 or 3 with no policy, in another process too, and downloads nothing',
   const cache = folder();
   const env = { NG_CACHE_DIR: cache.path() };
   const sound = await ng(['check', project(COUNTER, { runtime: 'process' }), '--json'], { env });
-  expect([sound.code, JSON.parse(sound.stdout)]).toMatchObject([0, { ok: true, passed: 8, skipped: 1 }]);
+  expect([sound.code, JSON.parse(sound.stdout)]).toMatchObject([0, { ok: true, passed: 8, skipped: 2 }]);
   const broken = await ng(['check', project('verify: () => ({ reward: NaN })')], { env });
   expect(broken).toMatchObject({ code: 3, stdout: expect.stringMatching(/FAILED +finite_rewards .*rows.jsonl:1/) });
   expect(await ng(['check', 'configs/multichallenge.yaml'], { env })).toMatchObject({

@@ -1,18 +1,9 @@
-import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { calling, counterConfig, counterFiles, counterTask, playScript } from '../../helpers/counter.ts';
-import { answering, folder, mock, ng, post, startNg } from '../../helpers/harness.ts';
+import { answering, childrenOf, folder, isAlive, mock, ng, post, startNg } from '../../helpers/harness.ts';
 import { evenPasses, job, pairs, rubricTasks } from '../../helpers/runs.ts';
 
 const eventually = { timeout: 30_000 };
-const childrenOf = ({ pid }) => readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').trim().split(' ').map(Number);
-const isAlive = (pid) => {
-  try {
-    return !readFileSync(`/proc/${pid}/stat`, 'utf8').includes(') Z');
-  } catch {
-    return false;
-  }
-};
 
 describe('collecting with --workers', () => {
   test('a killed worker is replaced, and each rollout is scored once', async () => {
