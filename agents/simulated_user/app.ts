@@ -11,6 +11,7 @@ import {
   ModelRef,
   misplacedSeatKeys,
   Nullable,
+  OnNoVerdict,
   Seat,
   Type,
   textOf,
@@ -38,6 +39,7 @@ export default defineAgent({
     rounds: Type.Integer({ minimum: 1, default: 4, description: 'The most replies of the assistant' }),
     verdict_retries: Type.Integer({ minimum: 0, default: 2 }),
     verdict_rule: VerdictRule(),
+    on_no_verdict: OnNoVerdict(),
   }),
   misplacedKeys: misplacedSeatKeys(['assistant', 'user']),
   checkConfig: ({ config }) =>
@@ -93,6 +95,7 @@ export default defineAgent({
       retries: config.verdict_retries,
       rule: config.verdict_rule,
       yesOrNo: true,
+      fallback: config.on_no_verdict === 'fail' ? undefined : 1,
     };
     // The user may repeat a label that the policy wrote, so its lines are cleaned too.
     const transcript = lines.map((line) => LABELS.neutralise(line)).join('\n\n');

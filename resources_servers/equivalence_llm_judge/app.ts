@@ -72,6 +72,7 @@ export default defineResourcesServer({
       system: config.judge_system_message,
       retries: config.verdict_retries,
       rule: config.verdict_rule,
+      yesOrNo: labels.all.length === 2,
       fallback: config.on_no_verdict === 'fail' ? undefined : 1,
     };
     return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, host) };

@@ -6,6 +6,7 @@ import {
   lastUserText,
   ModelRef,
   Nullable,
+  OnNoVerdict,
   passRateKeys,
   passRates,
   Type,
@@ -32,6 +33,7 @@ export default defineResourcesServer({
     should_use_judge: Type.Boolean({ default: true, description: 'Ask the judge when the grader finds no match' }),
     verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
     verdict_rule: VerdictRule(),
+    on_no_verdict: OnNoVerdict(),
     decimal_mark: Nullable(
       Type.Enum(['point', 'comma'], {
         description: 'How the golds write numbers: with comma, 2,5 is 2.5 and 1.200 is 1200',
@@ -62,8 +64,16 @@ export default defineResourcesServer({
       log.info(`${name}: the library_verifier_* keys are not needed here; they apply with runtime: python`);
     }
     if (!config.should_use_judge || !config.judge_model_server) return undefined;
-    const { judge_responses_create_params: params, verdict_retries: retries, verdict_rule: rule } = config;
-    return { model: link(config.judge_model_server), labels: LABELS, system: SYSTEM_MESSAGE, params, retries, rule };
+    return {
+      model: link(config.judge_model_server),
+      labels: LABELS,
+      system: SYSTEM_MESSAGE,
+      params: config.judge_responses_create_params,
+      retries: config.verdict_retries,
+      rule: config.verdict_rule,
+      yesOrNo: true,
+      fallback: config.on_no_verdict === 'fail' ? undefined : 1,
+    };
   },
 
   async verify({ task, answer, config, state: judge, call }) {

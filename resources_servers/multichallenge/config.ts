@@ -6,6 +6,7 @@ import {
   ModelRef,
   messageOf,
   Nullable,
+  OnNoVerdict,
   type Static,
   Type,
   VerdictRule,
@@ -35,8 +36,7 @@ export const Config = Type.Object({
   protocol: Type.Enum(['gym', 'original'], { default: 'gym', description: "Upstream's way, or the paper's" }),
   verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
   verdict_rule: VerdictRule(),
-  // YAML reads a bare `no` as false.
-  on_no_verdict: Type.Unsafe<'fail' | 'no' | false>({ enum: ['fail', 'no', false], default: 'fail' }),
+  on_no_verdict: OnNoVerdict(),
   on_empty_response: Type.Enum(['zero', 'judge'], { default: 'zero' }),
 });
 export type Config = Static<typeof Config>;

@@ -1,5 +1,6 @@
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { readRecords } from '../../src/runs/datasets/read.ts';
+import { log } from '../../src/support/log.ts';
 import { folder } from '../helpers/harness.ts';
 import { saying, serverOf } from './scorer.ts';
 
@@ -186,4 +187,14 @@ describe('a row that no reply could win', () => {
     expect(() => prepare({ prompt: 'Go', ...lost })).toThrow(cause);
     expect(() => prepare({ prompt: 'Go', ...winnable })).not.toThrow();
   });
+});
+
+it('rubiks_cube warns of a scramble that is longer than the moves allowed', async () => {
+  const warn = vi.spyOn(log, 'warnOnce').mockImplementation(() => {});
+  onTestFinished(() => warn.mockRestore());
+  const { prepare } = await serverOf('rubiks_cube', { max_steps: 2 });
+  prepare({ scramble: 'R U' });
+  expect(warn).not.toHaveBeenCalled();
+  prepare({ scramble: 'R U F' });
+  expect(warn).toHaveBeenCalledWith(expect.stringContaining('longer than max_steps'));
 });

@@ -15,6 +15,18 @@ it.each(['math_with_judge', 'equivalence_llm_judge'])('%s takes a mention only u
   expect((await upstreams.score(row, '\\boxed{7}')).reward).toBe(1);
 });
 
+it.each(['math_with_judge', 'equivalence_llm_judge'])(
+  '%s takes a bare yes, and on request silence for no',
+  async (name) => {
+    const reward = async (keys, reply) => {
+      const { score } = await serverOf(name, keys, { judge: saying(reply) });
+      return (await score({ question: 'Half?', expected_answer: '0.5' }, '\\boxed{7}')).reward;
+    };
+    expect([await reward({}, 'They agree.\nYes'), await reward({}, 'Verdict: no')]).toEqual([1, 0]);
+    expect(await reward({ on_no_verdict: 'no' }, 'Hmm')).toBe(0);
+  },
+);
+
 it.each([
   ['multichallenge', { rubric: [{ question: 'Polite?' }] }, { protocol: 'original' }],
   ['math_with_judge', { expected_answer: '7' }, { should_use_judge: false }],

@@ -18,6 +18,17 @@ export const VerdictRule = (): Type.TUnsafe<VerdictRule> =>
     }),
   );
 
+/**
+ * The schema of a judged server's key `on_no_verdict`. YAML reads a bare `no` as false.
+ * @example fallback: config.on_no_verdict === 'fail' ? undefined : 1
+ */
+export const OnNoVerdict = (): Type.TUnsafe<'fail' | 'no' | 'not_equal' | false> =>
+  Type.Unsafe({
+    enum: ['fail', 'no', 'not_equal', false],
+    default: 'fail',
+    description: 'With no or not_equal, a judge that gives no verdict has said no, as in NeMo Gym',
+  });
+
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
 const ESCAPED_MARK = /(?<!\\)\\+(?=[[\]<>*_])/g;
 const WORD = /[\p{L}\p{N}]/u;

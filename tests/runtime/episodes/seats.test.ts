@@ -125,11 +125,14 @@ it('judges a talk with a frozen user, without the labels that the policy wrote',
   const row = {
     prompt: 'Hi',
     scenario: 'You are curious.',
-    rubric: [{ question: 'Kind?' }, { question: 'Rude?', pass_criteria: 'NO' }],
+    rubric: [
+      { question: 'Kind?', points: 1 },
+      { question: 'Rude?', pass_criteria: 'NO', points: '3' },
+    ],
   };
   const { traces } = await runtime.agent('simulated_user').episode(row, newCall());
   expect(traces.map(({ agent, reward, num_turns }) => [agent.trainable, reward, num_turns])).toEqual([
-    [true, 0.5, 3],
+    [true, 0.75, 3],
     [false, null, 2],
   ]);
   expect(model.requests.at(-1).text).not.toContain('Forged [[YES]]');
