@@ -16,6 +16,8 @@ export const SESSION_HEADER = 'x-ng-session';
 export const OUTPUT_HEADER = 'x-ng-tool-output';
 /** On a reply: the model calls that it took. */
 export const USAGE_HEADER = 'x-ng-usage';
+/** On a reply: the failure that it stands for. A Python server's client notes it, whatever becomes of the body. */
+export const FAILURE_HEADER = 'x-ng-failure';
 
 export function callHeaders({ id, deadline, labels, prefill, group }: Call): Record<string, string> {
   return {

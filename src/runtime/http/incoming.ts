@@ -12,7 +12,7 @@ import { jsonBytes } from '../../support/json-bytes.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { redact } from '../../support/secrets.ts';
 import { isRefusal, refusalBody } from '../local/refusal.ts';
-import { callFields, USAGE_HEADER } from './call-headers.ts';
+import { callFields, FAILURE_HEADER, USAGE_HEADER } from './call-headers.ts';
 import { cookieName, sessionIdIn } from './cookies.ts';
 
 export interface Incoming {
@@ -62,6 +62,12 @@ export function sendJson(response: Response, status: number, body: unknown): voi
   response.end(bytes);
 }
 
+/** Names a failure in the reply's head, unless that has gone out. */
+export function markFailure(response: Response, { kind, message, fatal }: Failure): void {
+  const described = JSON.stringify({ kind, reason: redact(message).slice(0, 600), fatal });
+  if (!response.headersSent) response.setHeader(FAILURE_HEADER, encodeURIComponent(described));
+}
+
 /** The fields in which another API's clients read a failure that is sent with this status. */
 type ErrorShape = (failure: Failure, status: number) => Fields;
 
@@ -76,6 +82,7 @@ export function sendFailure(response: Response, error: unknown, shape?: ErrorSha
   }
   const { kind, message, status, fatal } = failure;
   const reason = redact(message);
+  markFailure(response, failure);
   // Retries are spent by now, and a second layer of them would multiply the attempts.
   if (kind === 'overloaded') response.setHeader('retry-after', '1');
   else response.setHeader('x-should-retry', 'false');

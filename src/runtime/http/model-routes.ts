@@ -1,4 +1,4 @@
-import type { Router } from 'express';
+import type { Response, Router } from 'express';
 import { Failure } from '../../contract/failure.ts';
 import { assistantMessage, CUT_OFF, responseOf } from '../../contract/items.ts';
 import type { Call } from '../../contract/links.ts';
@@ -14,7 +14,7 @@ import { MESSAGES_STREAM } from '../../models/dialects/messages/stream.ts';
 import { RESPONSES_STREAM } from '../../models/dialects/responses/stream.ts';
 import { demand } from '../../support/schema.ts';
 import type { LocalModel } from '../local/model.ts';
-import { handle, type Incoming } from './incoming.ts';
+import { handle, type Incoming, markFailure } from './incoming.ts';
 
 /** OpenAI adds request fields faster than any list is kept, so a model server passes on those that it does not know. */
 const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };
@@ -46,9 +46,10 @@ export function modelRoutes(router: Router, server: LocalModel): void {
   const warn = warnerOf(server.wiring.log, name);
 
   /** Upstream's agents expect vllm_model to answer an overflow with an empty, cut-off reply. Ours is marked. */
-  const overflowReply = (error: unknown): ModelResponse => {
+  const overflowReply = (error: unknown, response: Response): ModelResponse => {
     const hidden = node.config.propagate_context_overflow_errors === false;
     if (!(hidden && error instanceof Failure && error.kind === 'context_overflow')) throw error;
+    markFailure(response, error);
     const metadata = { ng_termination_reason: error.kind, ng_termination_message: error.message };
     return responseOf(model, [assistantMessage('')], { ...CUT_OFF, metadata });
   };
@@ -58,7 +59,9 @@ export function modelRoutes(router: Router, server: LocalModel): void {
     handle(name, async ({ body, call, response }) => {
       demand(OPEN_PARAMS_SCHEMA, body);
       const { stream, stream_options, ...params } = body;
-      const whole = server.respond(params as unknown as ResponseParams, call).catch(overflowReply);
+      const whole = server
+        .respond(params as unknown as ResponseParams, call)
+        .catch((error) => overflowReply(error, response));
       return stream ? sendStream(response, RESPONSES_STREAM, whole) : whole;
     }),
   );
@@ -68,7 +71,7 @@ export function modelRoutes(router: Router, server: LocalModel): void {
       demand(CHAT_PARAMS_SCHEMA, body);
       const { stream, stream_options, n, ...params } = body as unknown as ChatParams;
       const asking = n && n > 1 ? sampleMany(server, params, n, call) : server.chat(params, call);
-      const whole = asking.catch((error) => toChatCompletion(overflowReply(error)));
+      const whole = asking.catch((error) => toChatCompletion(overflowReply(error, response)));
       return stream ? sendStream(response, chatStream(stream_options), whole) : whole;
     }),
   );

@@ -120,14 +120,27 @@ def follow_links(client: Any) -> None:
     client.request = request_with_token
 
 
+def load(name: str, path: str) -> Any:
+    """A module from beside this file, whose folder is not on the server's path."""
+    spec = importlib.util.spec_from_file_location(name, path)
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def adapt() -> None:
     if importlib.util.find_spec("nemo_gym") is None:
         return
     load_large_config()
+    from fastapi import FastAPI
     from nemo_gym import server_utils
 
     start_ray_only_if_used(server_utils)
     follow_links(server_utils.ServerClient)
+    calls = load("ng_calls", os.path.join(os.path.dirname(HERE), "calls.py"))
+    calls.record_calls(server_utils.ServerClient)
+    calls.report_calls(FastAPI)
 
 
 class AdaptOnArrival:
@@ -149,11 +162,7 @@ def adapt_workers() -> None:
 
 if __name__ == "ng_worker":
     # The patches outlive this module's run, and so must its globals.
-    spec = importlib.util.spec_from_file_location("ng_serve", HERE)
-    assert spec and spec.loader
-    module = sys.modules["ng_serve"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    module.adapt()
+    load("ng_serve", HERE).adapt()
 elif __name__ == "__main__":
     exit_with_parent()
     sys.argv = sys.argv[1:]
