@@ -1,4 +1,4 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 
 /** The files of one run. */
@@ -21,6 +21,9 @@ export function runFiles(output: string): RunFiles {
     lock: `${stem}.lock`,
   };
 }
+
+export const hasContent = (path: string): boolean => Boolean(statSync(path, { throwIfNoEntry: false })?.size);
+export const hasBegun = ({ rollouts, failures }: RunFiles): boolean => hasContent(rollouts) || hasContent(failures);
 
 /** A new file name that sorts by time. */
 export function timestampedOutput(folder: string, name: string): string {

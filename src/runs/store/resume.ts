@@ -5,7 +5,7 @@ import type { Fields } from '../../contract/wire.ts';
 import { codeName } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
 import { HIDDEN } from '../../support/secrets.ts';
-import { runFiles } from './files.ts';
+import { hasBegun, runFiles } from './files.ts';
 import {
   configChanges,
   isGiven,
@@ -86,7 +86,8 @@ function formerValues(earlier: Manifest, graph: Graph): RestoredValue[] {
 
 /** The graph under which an output can be resumed. The store refuses whatever still differs. */
 export async function asItBegan(graph: Graph, output: string, reload: Reload): Promise<Graph> {
-  const earlier = readManifest(runFiles(output).manifest);
+  const files = runFiles(output);
+  const earlier = hasBegun(files) ? readManifest(files.manifest) : undefined;
   const names = (config: Fields): string => String(config.config_paths).replace(/[^,]*[/\\]/g, '');
   if (!earlier || names(earlier.config) !== names(graph.values)) return graph;
   let [former, restored] = [graph, [] as RestoredValue[]];

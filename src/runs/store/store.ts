@@ -8,15 +8,13 @@ import { parseJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { failureDigest, type Outcome, pairOf, type Rollout, storedIn, unscored } from '../job.ts';
 import { isPlanned, type Plan } from '../plan.ts';
-import { type RunFiles, realPath, runFiles } from './files.ts';
+import { hasBegun, hasContent, type RunFiles, realPath, runFiles } from './files.ts';
 import { Journal, type Span, Tampered } from './journal.ts';
 import { takeLock } from './lock.ts';
 import { type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
 import { cannotResume, checkUnchanged, recoverScored } from './recovery.ts';
 
 export type OutputMode = 'new' | 'resume' | 'overwrite';
-
-const hasContent = (path: string): boolean => Boolean(statSync(path, { throwIfNoEntry: false })?.size);
 
 /** Held while rollouts run, whose connections may take every other, so that the files can still be finished. */
 const SPARE_DESCRIPTORS = 8;
@@ -63,7 +61,7 @@ export class RunStore {
         const found = existsSync(files.rollouts) ? output : files.failures;
         throw new UsageError(`${found} exists; pass --resume to go on with it, or --overwrite to replace it`);
       }
-      const begun = mode === 'resume' && (hasContent(files.rollouts) || hasContent(files.failures));
+      const begun = mode === 'resume' && hasBegun(files);
       const earlier = begun ? readManifest(files.manifest) : undefined;
       store.#manifest = newManifest(graph, plan, earlier);
       if (begun) await store.#recover(graph, plan, earlier);
