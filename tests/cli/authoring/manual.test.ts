@@ -14,7 +14,8 @@ import {
   runtimeOf,
 } from '../../helpers/harness.ts';
 
-const page = readFileSync(new URL('../../../docs/writing-a-server.md', import.meta.url), 'utf8');
+const read = (name) => readFileSync(new URL(`../../../docs/${name}.md`, import.meta.url), 'utf8');
+const page = read('writing-a-server') + read('groups');
 
 it("runs the manual's examples", async () => {
   const files = Object.fromEntries(
@@ -25,6 +26,8 @@ it("runs the manual's examples", async () => {
   const config = Object.assign({}, ...blocks, {
     till: { resources_servers: { till: {} } },
     till_agent: agentBlock('till'),
+    notes: { resources_servers: { notes: {} } },
+    brief: { resources_servers: { brief: {} } },
     polite: { resources_servers: { polite: { judge_model_server: modelRef('judge') } } },
     judge: modelBlock(await mock('[[YES]]')),
     input_jsonl_fpath: folder({ 'rows.jsonl': [row] }).path('rows.jsonl'),
@@ -41,5 +44,9 @@ it("runs the manual's examples", async () => {
   expect(await runtime.link(resourcesRef('polite')).score(row, answering('Thanks!'), call)).toMatchObject({
     reward: 1,
   });
+  const notes = await runtime.link(resourcesRef('notes')).open(row, call);
+  expect(await notes.callTool('note', { text: 'a' }, call)).toBe('Saved.');
+  expect(await (await notes.fork(call)).verify(answering(''), call)).toEqual({ reward: 1 });
+  expect(await runtime.link(resourcesRef('brief')).score(row, answering('Lima'), call)).toEqual({ reward: 1 });
   expect(await checkGraph(runtime.graph, { timeoutSeconds: 30, signal: call.signal })).toMatchObject({ ok: true });
 });
