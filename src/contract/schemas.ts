@@ -3,11 +3,13 @@
 const orNull = (type: string, rest: object = {}): object => ({ type: [type, 'null'], ...rest });
 const objects = { type: 'array', items: { type: 'object' } };
 
+const part = { type: 'object', properties: { text: orNull('string'), refusal: orNull('string') } };
+
 const message = {
   required: ['role', 'content'],
   properties: {
     role: { enum: ['user', 'assistant', 'system', 'developer'] },
-    content: { type: ['string', 'array'], items: { type: 'object' } },
+    content: { type: ['string', 'array'], items: part },
   },
 };
 
@@ -62,11 +64,20 @@ export const RESPONSE_SCHEMA = {
 
 export const VERIFY_SCHEMA = { type: 'object', required: ['response'], properties: { response: RESPONSE_SCHEMA } };
 
+const chatMessage = {
+  type: 'object',
+  required: ['role'],
+  properties: {
+    content: { type: ['string', 'array', 'null'], items: part },
+    tool_calls: { ...objects, type: ['array', 'null'] },
+  },
+};
+
 export const CHAT_PARAMS_SCHEMA = {
   type: 'object',
   required: ['messages'],
   properties: {
-    messages: { type: 'array', items: { type: 'object', required: ['role'] } },
+    messages: { type: 'array', items: chatMessage },
     n: orNull('integer', { minimum: 1, maximum: 128 }),
   },
 };

@@ -90,7 +90,9 @@ function judge(status: number, text: string, message: string): Fault {
   if (status === 401 || (status === 403 && NO_ACCESS.test(text)) || (status === 400 && BAD_KEY.test(text))) {
     return stop('provider_refused', 'The key was refused: check the API key and its access to this model');
   }
-  if ((status === 400 || status === 404) && OTHER_API.test(text)) return { kind: NO_ROUTE, status, message };
+  // "Not supported with streaming on /v1/chat/completions" is about the stream, and not the route.
+  const wantsOtherApi = OTHER_API.test(text) && !/\bstream/i.test(text);
+  if ((status === 400 || status === 404) && wantsOtherApi) return { kind: NO_ROUTE, status, message };
   if ((status === 400 || status === 404) && UNKNOWN_MODEL.test(text)) {
     return stop('provider_refused', 'The model is unknown: check its name');
   }
@@ -103,18 +105,20 @@ function judge(status: number, text: string, message: string): Fault {
   return { kind: 'provider_refused', status, message };
 }
 
+/** Such a reply would overflow the stack of whatever wrote it out. */
+export function depthFault(body: unknown): Fault | undefined {
+  if (!isTooDeep(body)) return undefined;
+  const message = `answered with JSON that nests more than ${LIMITS.depth} levels deep`;
+  return { kind: 'reply_too_large', status: 502, message };
+}
+
 /**
  * The fault in a reply, whatever its status says; undefined if there is none.
  * `body` is the parsed text, or undefined if that is not JSON.
  */
 export function faultIn(reply: HttpReply, body: unknown): Fault | undefined {
-  if (isTooDeep(body)) {
-    return {
-      kind: 'reply_too_large',
-      status: 502,
-      message: `answered with JSON that nests more than ${LIMITS.depth} levels deep`,
-    };
-  }
+  const tooDeep = depthFault(body);
+  if (tooDeep) return tooDeep;
   const error = errorIn(body);
   const accepted = reply.status >= 200 && reply.status < 300;
   if (accepted && error === undefined) {

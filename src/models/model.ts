@@ -130,11 +130,14 @@ export class EndpointModel {
     if (beyondChat(params)) return this.#postResponses(params, call);
     const scope = new Scope(call.signal);
     this.#trials.add(scope);
-    const trial = this.#postResponses(params, { ...call, signal: scope.signal });
+    const trial = this.#postResponses(params, { ...call, signal: scope.signal }, true);
     await Promise.allSettled([trial]);
     this.#trials.delete(scope);
     scope.end();
     if (!this.#quirks.provider?.hidesOutages) return trial;
+    this.#warn(
+      'its Responses route can hide an outage, so the first calls are made again on Chat; api: chat spares that',
+    );
     for (const other of this.#trials) other.abort(new Failure('cancelled', 'the call is made again on Chat'));
     return this.respond(params, call);
   }
@@ -162,16 +165,17 @@ export class EndpointModel {
     return this.#checked(fromChatCompletion(completion, params, parseTags, this.#warn), params);
   }
 
-  async #postResponses(params: ResponseParams, call: Call): Promise<ModelResponse> {
+  async #postResponses(params: ResponseParams, call: Call, isTrial = false): Promise<ModelResponse> {
     const { name, model, tokenIds, dropReasoning, developerAsSystem, finish_reasons } = this.options;
-    const { provider } = this.#quirks;
-    if (provider?.hidesOutages) this.#warn('its Responses route may call an aborted reply completed; Chat does not');
     const extra = chatOnlyExtra(params);
     if (extra) this.#warn(`${extra} is no field of the Responses API, so it is sent as it is, and may be ignored`);
-    const keepIds = this.options.keepIds ?? provider?.keepIds;
+    const keepIds = this.options.keepIds ?? this.#quirks.provider?.keepIds;
     const style = { tokenIds, dropReasoning, developerAsSystem, keepIds, warn: this.#warn };
     const build = (): Body => withOverlays(toResponsesRequest(params, style), this.options);
     const { reply, sent } = await this.#post('responses', build, call);
+    if (!isTrial && this.#quirks.provider?.hidesOutages) {
+      this.#warn('its Responses route may call an aborted reply completed; api: chat is safer');
+    }
     const response = completeResponse(reply, params, model, finish_reasons);
     if (tokenIds) checkTokenInfo(name, response.output.at(-1) ?? {});
     // Ollama and llama.cpp call a reply "completed" even when the limit cut it off.

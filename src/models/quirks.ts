@@ -73,22 +73,19 @@ export class Quirks {
   remedy(body: Body, failure: Failure): Edit | undefined {
     if (failure.fatal || !failure.status) return undefined;
     const complaint = complaintOf(failure);
-    const isOverflow = failure.kind === 'context_overflow';
-    if (isOverflow) return this.#lowerLimit(body, complaint, true);
-    if (failure.status < 500 && FOREIGN_ID.test(complaint)) {
-      return this.#ifItChanges(
-        body,
-        withoutItemIds,
-        "it refuses items' ids, so they and earlier thinking are left out",
-      );
+    if (failure.kind === 'context_overflow') return this.#lowerLimit(body, complaint, true);
+    // A chat template that cannot read a call's arguments may crash, and an unknown id is a 404.
+    if (!isRefusal(failure) && failure.status !== 500 && failure.status !== 404) return undefined;
+    const lowered = this.#lowerLimit(body, complaint, false);
+    if (lowered) return lowered;
+    if (this.#learn(body, complaint)) return LEARNT;
+    if (FOREIGN_ID.test(complaint) && withoutItemIds(body) !== body) {
+      this.warn("it refuses items' ids, so they and earlier thinking are left out");
+      return withoutItemIds;
     }
-    // A chat template that cannot read a call's arguments may crash, rather than refuse.
-    if (!isRefusal(failure) && failure.status !== 500) return undefined;
-    const broken = 'it refuses tool arguments that are no JSON object, so it is shown them wrapped in one';
-    return (
-      this.#lowerLimit(body, complaint, false) ??
-      (this.#learn(body, complaint) ? LEARNT : this.#ifItChanges(body, withObjectArguments, broken))
-    );
+    if (failure.status === 404 || withObjectArguments(body) === body) return undefined;
+    this.warn('it refuses tool arguments that are no JSON object, so it is shown them wrapped in one');
+    return withObjectArguments;
   }
 
   /** How earlier thinking goes back on Chat. Unless it is configured, it does where it may be needed: beside calls. */
@@ -122,12 +119,6 @@ export class Quirks {
     return (each) => ({ ...each, [key in each ? key : this.limitField]: room === 'none' ? undefined : room });
   }
 
-  #ifItChanges(body: Body, edit: Edit, warning: string): Edit | undefined {
-    if (edit(body) === body) return undefined;
-    this.warn(warning);
-    return edit;
-  }
-
   /** Learns which of a request's fields the endpoint will not take. False if the complaint tells of none. */
   #learn(body: Body, complaint: string): boolean {
     const blames = (key: string): boolean => key in body && names(complaint, key);
@@ -136,7 +127,7 @@ export class Quirks {
       this.#takesOneSampler = true;
       return true;
     }
-    if (!UNSUPPORTED.test(complaint)) return false;
+    if (!UNSUPPORTED.test(complaint) || names(complaint, 'streaming')) return false;
     const limit = CHAT_LIMITS.find(blames);
     if (limit) {
       // It switches once, so that calls that are refused at the same time do not switch it back.

@@ -2,6 +2,8 @@ import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
 import { answerOf } from '../../src/contract/items.ts';
 import { ReplyMemory } from '../../src/support/http/reply-memory.ts';
+import { calling, counterConfig, counterFiles, counterTask } from '../helpers/counter.ts';
+import { mock, modelBlock, newCall, policy, post, runtimeOf } from '../helpers/harness.ts';
 import { chatReply, eventStream, modelAt, modelOn, rawEndpoint } from '../helpers/models.ts';
 
 const MIB = 2 ** 20;
@@ -57,4 +59,22 @@ test.each([
 ])('%s that is 100,000 levels deep is named', async (_name, reply) => {
   const { ask } = await modelOn(reply, { api: 'chat', stream: true, max_retries: 0 });
   await expect(ask()).rejects.toThrow('nests more than 200 levels deep');
+});
+
+test("arguments that deep are the policy's fault", async () => {
+  const endpoint = await mock(({ turn }) => (turn === 1 ? calling('add', `{"n":${deep}}`) : 'done'));
+  const runtime = await runtimeOf(counterConfig(), { files: counterFiles, values: policy(endpoint) });
+  const { traces } = await runtime.agent('agent').episode(counterTask(1), newCall());
+  expect([traces[0].reward, traces[0].response.output[1].output]).toEqual([0, expect.stringContaining('200 levels')]);
+});
+
+test.each([
+  ['chat/completions', { messages: [{ role: 'user', content: [null] }] }],
+  ['chat/completions', { messages: [{ role: 'user', content: { text: 'hi' } }] }],
+  ['responses', { input: [{ role: 'user', content: [{ type: 'input_text', text: 7 }] }] }],
+  ['messages', { messages: [{ role: 'user', content: [{ type: 'text', text: 7 }] }] }],
+])('malformed content in a request to /v1/%s is refused by its place', async (route, request) => {
+  const { urls } = await runtimeOf({ policy_model: modelBlock(await mock('ok')) }, { serve: 'all' });
+  const { status, body } = await post(`${urls.policy_model}/v1/${route}`, request);
+  expect([status, body.detail[0].loc]).toEqual([422, expect.arrayContaining(['content'])]);
 });

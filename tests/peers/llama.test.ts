@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { answerOf } from '../../src/contract/items.ts';
 import { folder, mock, modelBlock, modelRef, newCall, ng, runtimeOf } from '../helpers/harness.ts';
+import { afterCall } from '../helpers/models.ts';
 import { startLlama } from './support/llama.ts';
 
 let llama;
@@ -11,11 +12,14 @@ beforeAll(async () => {
 afterAll(() => llama?.stop());
 
 const served = (impl, keys) => ({ responses_api_models: { [impl]: keys } });
-const openai = (api) => served('openai_model', { openai_base_url: llama.url, openai_model: 'small', api });
+const openai = (api, stream) =>
+  served('openai_model', { openai_base_url: llama.url, openai_model: 'small', api, stream });
 
 describe.each([
   ['openai_model on Responses', () => openai('responses')],
   ['openai_model on Chat', () => openai('chat')],
+  ['openai_model on Responses, streamed', () => openai('responses', true)],
+  ['openai_model on Chat, streamed', () => openai('chat', true)],
   ['vllm_model', () => served('vllm_model', { base_url: llama.url, model: 'small' })],
 ])('%s', (_, block) => {
   async function collect(flags, files = {}) {
@@ -46,6 +50,12 @@ describe.each([
     expect((await ask('What is the capital of France?', 200)).incomplete_details ?? null).toBeNull();
   });
 
+  test("goes on after the policy's broken tool arguments", async () => {
+    const model = (await runtimeOf({ policy_model: block() })).link(modelRef());
+    const input = afterCall([{ type: 'function_call', call_id: 'c', name: 'f', arguments: '{"a":' }]);
+    expect((await model.respond({ input, max_output_tokens: 4 }, newCall())).usage.output_tokens).toBeGreaterThan(0);
+  });
+
   test('a prompt beyond the context is a failure, and no score', async () => {
     const row = { prompt: 'one two three '.repeat(1500), rubric: [{ question: 'Is it kind?' }] };
     const { code, rows, failures } = await collect(['-i', 'long.jsonl'], { 'long.jsonl': [row] });
@@ -60,6 +70,7 @@ test('doctor describes it', async () => {
   expect(
     Object.fromEntries(JSON.parse(stdout).servers[0].checks.map(({ name, status }) => [name, status])),
   ).toMatchObject({
+    provider: 'ok',
     model: 'ok',
     Responses: 'ok',
     Chat: 'ok',

@@ -3,7 +3,7 @@ import { isObject } from '../../contract/json.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { responsesFault } from '../../models/dialects/responses/reply.ts';
-import { malformed } from '../../models/faults.ts';
+import { depthFault, malformed } from '../../models/faults.ts';
 import { USAGE_HEADER } from '../http/call-headers.ts';
 import { chargeUsage, oneCall } from '../usage.ts';
 import type { Peer } from './peer.ts';
@@ -21,7 +21,7 @@ export class RemoteModel implements ModelLink {
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     const reply = await this.peer.send(ROUTE, params, call);
     const body = this.peer.read(ROUTE, reply, 'provider_unavailable');
-    const fault = isObject(body) ? responsesFault(body) : malformed('no JSON object');
+    const fault = depthFault(body) ?? (isObject(body) ? responsesFault(body) : malformed('no JSON object'));
     if (fault) throw new Failure(fault.kind, `${this.name} ${fault.message}`);
     const response = body as ModelResponse;
     const { ng_termination_reason, ng_termination_message } = response.metadata ?? {};

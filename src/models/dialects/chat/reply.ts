@@ -55,9 +55,6 @@ export function chatFault(body: Fields, words?: FinishReasons | null): Fault | u
   return flaw ? malformed(flaw) : undefined;
 }
 
-const isCut = (choice: Fields, words?: FinishReasons | null): boolean =>
-  endingOf(finishWord(choice, words), words) === 'truncated';
-
 /**
  * Fills in, in place, what lax endpoints leave out and strict clients require, and says in OpenAI's words how the
  * reply ended. It is for a reply with no fault.
@@ -73,7 +70,7 @@ export function completeChat(
   body.model ??= model;
   const [choice] = body.choices as [Record<string, unknown> & { message: Record<string, unknown> }];
   choice.index ??= 0;
-  if (isCut(choice, words)) choice.finish_reason = 'length';
+  if (endingOf(finishWord(choice, words), words) === 'truncated') choice.finish_reason = 'length';
   else if (choice.finish_reason !== 'stop' && choice.finish_reason !== 'function_call') {
     choice.finish_reason = isSet(choice.message.tool_calls) ? 'tool_calls' : 'stop';
   }
@@ -98,7 +95,7 @@ export function fromChatCompletion(
   const items = unfoldTurn(choice.message, parseTags, warn);
   const logprobs = params.top_logprobs && (choice.logprobs as Fields | null | undefined)?.content;
   return responseOf(completion.model, logprobs ? items.map((item) => withLogprobs(item, logprobs)) : items, {
-    ...(isCut(choice) && CUT_OFF),
+    ...(endingOf(choice.finish_reason) === 'truncated' && CUT_OFF),
     ...present({
       tools: params.tools,
       tool_choice: params.tool_choice,

@@ -23,7 +23,7 @@ const object = (required: readonly string[], properties: Fields = {}): Fields =>
   required,
   properties,
 });
-const CONTENT = { type: ['string', 'array'], items: object(['type']) };
+const CONTENT = { type: ['string', 'array'], items: object(['type'], { text: { type: ['string', 'null'] } }) };
 const MESSAGE = object(['role', 'content'], { role: { enum: ['user', 'assistant', 'system'] }, content: CONTENT });
 const REQUEST_SCHEMA = object(['messages'], {
   messages: { type: 'array', items: MESSAGE },
