@@ -33,6 +33,15 @@ test.each(
   expect(json('out_manifest.json').status).toBe('stopped');
 });
 
+test.each([
+  ['in place', overwrite],
+  ['by sed -i', (path) => execFileSync('sed', ['-i', 's/"reward":1/"reward":0/', path])],
+])('rewards that were edited %s during the run are made again by a resume', async (_how, meddle) => {
+  const { run, rows } = await meddledWith(5, meddle);
+  expect((await run({ mode: 'resume' })).status).toBe('complete');
+  expect(rows('out.jsonl').map(({ id, reward }) => reward + (id % 2))).toEqual(Array(20).fill(1));
+});
+
 test('what was scored into a removed output is rescued, and can be resumed', async () => {
   const { result, run, path, rows } = await meddledWith(5, (output) => rmSync(output));
   expect([result.reason, rows('out_rescued.jsonl').length]).toEqual([

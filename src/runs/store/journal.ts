@@ -12,11 +12,13 @@ import {
   writeSync,
 } from 'node:fs';
 import { dirname } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson } from '../../contract/json.ts';
 import type { Log } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
+import { isFile } from '../../support/paths.ts';
 import { replaceFile } from '../../support/whole-file.ts';
 
 /** Where a line lies in its file, with its newline. */
@@ -67,6 +69,44 @@ export async function* readLines(path: string, after?: Span & Pick<JournalLine, 
   if (rest.length > 0) yield { start, length: rest.length, number: number + 1, row: rowIn(rest), ended: false };
 }
 
+/** The checksum of each line that is not empty, without its newline. */
+function* checksumsOf(pieces: Iterable<Buffer>): Iterable<number> {
+  let checksum = 0;
+  for (const piece of pieces) {
+    let from = 0;
+    for (let end = piece.indexOf(NEWLINE); end >= 0; end = piece.indexOf(NEWLINE, from)) {
+      if (end > from) checksum = crc32(piece.subarray(from, end), checksum);
+      if (checksum !== 0) yield checksum;
+      [from, checksum] = [end + 1, 0];
+    }
+    if (from < piece.length) checksum = crc32(piece.subarray(from), checksum);
+  }
+  if (checksum !== 0) yield checksum;
+}
+
+function readSpan(fd: number, { start, length }: Span): Buffer {
+  const bytes = Buffer.allocUnsafe(length);
+  return bytes.subarray(0, readSync(fd, bytes, 0, length, start));
+}
+
+function* piecesOf(fd: number, spans: readonly Span[] = [{ start: 0, length: fstatSync(fd).size }]): Iterable<Buffer> {
+  for (const { start, length } of spans) {
+    for (let at = 0; at < length; at += PIECE)
+      yield readSpan(fd, { start: start + at, length: Math.min(PIECE, length - at) });
+  }
+}
+
+/** Gives a path a copy of its own. No lock shows that another run is writing the file by way of a hard link. */
+export function unshare(path: string): void {
+  if (!isFile(path) || statSync(path).nlink === 1) return;
+  const fd = openSync(path, 'r');
+  try {
+    replaceFile(path, piecesOf(fd));
+  } finally {
+    closeSync(fd);
+  }
+}
+
 /** The file is no longer what this process wrote. */
 export class Tampered extends Error {}
 
@@ -74,8 +114,8 @@ export class Tampered extends Error {}
 export class Journal {
   #fd!: number;
   size = 0;
-  /** Of all that the file should hold. */
-  #checksum = 0;
+  /** Of the lines that the file should hold. */
+  #checksums: number[] = [];
   #nextSync = performance.now() + SYNC_EVERY_MS;
   #nextLook = 0;
 
@@ -117,7 +157,7 @@ export class Journal {
       throw error;
     }
     this.size += bytes.length;
-    this.#checksum = crc32(bytes, this.#checksum);
+    this.#checksums.push(...checksumsOf([bytes]));
     if (performance.now() > this.#nextSync) {
       this.#nextSync = performance.now() + SYNC_EVERY_MS;
       fdatasync(this.#fd, () => {});
@@ -125,14 +165,17 @@ export class Journal {
     return { start, length: bytes.length };
   }
 
-  read({ start, length }: Span): Buffer {
-    const bytes = Buffer.allocUnsafe(length);
-    return bytes.subarray(0, readSync(this.#fd, bytes, 0, length, start));
+  read(span: Span): Buffer {
+    return readSpan(this.#fd, span);
+  }
+
+  checksumAt(line: Span): number | undefined {
+    return [...checksumsOf([this.read(line)])][0];
   }
 
   /** Replaces the file by these parts of it. */
   keep(spans: readonly Span[]): void {
-    replaceFile(this.path, this.#pieces(spans));
+    replaceFile(this.path, piecesOf(this.#fd, spans));
     closeSync(this.#fd);
     this.#open();
   }
@@ -149,11 +192,22 @@ export class Journal {
     this.#compare(true);
   }
 
+  /** The checksums of the lines at the path that are not as they were written. */
+  foreignLines(): number[] {
+    if (!isFile(this.path)) return [];
+    const [own, fd] = [new Set(this.#checksums), openSync(this.path, 'r')];
+    try {
+      return [...checksumsOf(piecesOf(fd))].filter((checksum) => !own.has(checksum));
+    } finally {
+      closeSync(fd);
+    }
+  }
+
   /** Copies the open file, if no name leads to it any more. Says whether it did. */
   rescue(path: string): boolean {
     if (fstatSync(this.#fd).nlink > 0 || this.size === 0) return false;
     mkdirSync(dirname(path), { recursive: true });
-    replaceFile(path, this.#pieces([{ start: 0, length: this.size }]));
+    replaceFile(path, piecesOf(this.#fd));
     return true;
   }
 
@@ -175,7 +229,10 @@ export class Journal {
     if (!named) throw changed('removed or moved');
     if (named.ino !== open.ino || named.dev !== open.dev)
       throw changed('replaced by another file, as sed -i and editors do,');
-    if (open.size !== this.size || (content && this.#checksumOnDisk() !== this.#checksum))
+    if (
+      open.size !== this.size ||
+      (content && !isDeepStrictEqual([...checksumsOf(piecesOf(this.#fd))], this.#checksums))
+    )
       throw changed('changed by another program');
   }
 
@@ -186,19 +243,6 @@ export class Journal {
 
   #measure(): void {
     this.size = fstatSync(this.#fd).size;
-    this.#checksum = this.#checksumOnDisk();
-  }
-
-  #checksumOnDisk(): number {
-    let checksum = 0;
-    for (const piece of this.#pieces([{ start: 0, length: this.size }])) checksum = crc32(piece, checksum);
-    return checksum;
-  }
-
-  *#pieces(spans: readonly Span[]): Iterable<Buffer> {
-    for (const { start, length } of spans) {
-      for (let at = 0; at < length; at += PIECE)
-        yield this.read({ start: start + at, length: Math.min(PIECE, length - at) });
-    }
+    this.#checksums = [...checksumsOf(piecesOf(this.#fd))];
   }
 }

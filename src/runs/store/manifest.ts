@@ -40,6 +40,8 @@ export interface Manifest {
   readonly given?: readonly string[];
   readonly fingerprints?: Fingerprints;
   readonly config: Fields;
+  /** The CRC-32 of each line of the output that another program wrote during the run. A resume drops them. */
+  readonly foreign_lines?: readonly number[];
 }
 
 /** Keys that say where or how fast a server runs, or that only describe it. None changes a reward. */

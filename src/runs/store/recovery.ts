@@ -52,16 +52,29 @@ export async function checkUnchanged(
   }
 }
 
-/** Fills `scored` with digests. Gives, in the file's order, the lines of groups that have lost a member. */
+/** A line that must leave the output. A torn one is whole, but its group has lost a member. */
+export interface Unsound extends Span {
+  readonly why: 'torn' | 'foreign';
+}
+
+/** Fills `scored` with digests, and gives the other lines in the file's order. */
 export async function recoverScored(
   graph: Graph,
   plan: Plan,
   rollouts: Journal,
   scored: Map<string, Fields>,
-): Promise<Span[]> {
+  { foreign_lines }: Manifest,
+): Promise<Unsound[]> {
+  const foreign = new Set<number | undefined>(foreign_lines);
+  const unsound: Unsound[] = [];
   const groupOf = new Map([...plan.groups.members.values()].flatMap((pairs) => pairs.map((pair) => [pair, pairs])));
   const members = new Map<string, Span>();
   for await (const { row, number, start, length } of rollouts.recover(graph.log)) {
+    if (foreign.size > 0 && foreign.has(rollouts.checksumAt({ start, length }))) {
+      graph.log.warnOnce(`lines of ${rollouts.path} were edited while it was being written; they are made again`);
+      unsound.push({ start, length, why: 'foreign' });
+      continue;
+    }
     const [pair, group] = [pairOf(row), groupOf.get(pairOf(row))];
     const refusal = (what: string): UsageError => cannotResume(rollouts.path, `line ${number} ${what}`);
     if (!isPlanned(plan, row)) throw refusal(`is rollout ${pair}, which a lower --limit or --num-repeats leaves out`);
@@ -74,6 +87,9 @@ export async function recoverScored(
     if (group) members.set(pair, { start, length });
   }
   const torn = [...members].filter(([pair]) => groupOf.get(pair)?.some((other) => !scored.has(other)));
-  for (const [pair] of torn) scored.delete(pair);
-  return torn.map(([, span]) => span);
+  for (const [pair, span] of torn) {
+    scored.delete(pair);
+    unsound.push({ ...span, why: 'torn' });
+  }
+  return unsound.sort((a, b) => a.start - b.start);
 }

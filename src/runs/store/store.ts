@@ -9,10 +9,10 @@ import type { Fields } from '../../contract/wire.ts';
 import { failureDigest, type Outcome, pairOf, type Rollout, storedIn, unscored } from '../job.ts';
 import { isPlanned, type Plan } from '../plan.ts';
 import { hasBegun, hasContent, type RunFiles, realPath, runFiles } from './files.ts';
-import { Journal, type Span, Tampered } from './journal.ts';
+import { Journal, type Span, Tampered, unshare } from './journal.ts';
 import { takeLock } from './lock.ts';
 import { type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
-import { cannotResume, checkUnchanged, recoverScored } from './recovery.ts';
+import { cannotResume, checkUnchanged, recoverScored, type Unsound } from './recovery.ts';
 
 export type OutputMode = 'new' | 'resume' | 'overwrite';
 
@@ -34,8 +34,7 @@ export class RunStore {
   #journals: { readonly rollouts: Journal; readonly failures: Journal } | undefined;
   readonly #unlocks: (() => void)[] = [];
   readonly #spares: number[] = [];
-  /** The lines of groups that a crash, or an edit, has left without a member. */
-  #torn: readonly Span[] = [];
+  #unsound: readonly Unsound[] = [];
 
   private constructor(
     readonly files: RunFiles,
@@ -61,6 +60,7 @@ export class RunStore {
         const found = existsSync(files.rollouts) ? output : files.failures;
         throw new UsageError(`${found} exists; pass --resume to go on with it, or --overwrite to replace it`);
       }
+      for (const path of [files.rollouts, files.failures]) unshare(path);
       const begun = mode === 'resume' && hasBegun(files);
       const earlier = begun ? readManifest(files.manifest) : undefined;
       store.#manifest = newManifest(graph, plan, earlier);
@@ -87,9 +87,9 @@ export class RunStore {
     if (this.mode === 'overwrite')
       for (const path of [files.rollouts, files.failures]) if (hasContent(path)) truncateSync(path);
     rmSync(files.metrics, { force: true });
+    if (this.#unsound.length > 0) this.#dropUnsound();
     this.#writeManifest('running');
     this.#open();
-    if (this.#torn.length > 0) this.#unscoreTorn();
     while (this.#spares.length < SPARE_DESCRIPTORS) this.#spares.push(openSync(devNull, 'r'));
   }
 
@@ -135,6 +135,7 @@ export class RunStore {
       if (this.failed.size > 0) failures.verify();
     } catch (error) {
       if (!(error instanceof Tampered)) throw error;
+      this.#manifest = { ...this.#manifest, foreign_lines: rollouts.foreignLines() };
       const copy = this.files.rollouts.replace(/(?:\.\w+)?$/, '_rescued$&');
       return `${error.message}${rollouts.rescue(copy) ? `. All that was scored is in ${copy}; put that in its place` : ''}`;
     }
@@ -185,21 +186,23 @@ export class RunStore {
       throw cannotResume(files.rollouts, `${files.manifest} is missing, so its tasks and config cannot be checked`);
     const { rollouts, failures } = this.#open();
     await checkUnchanged(graph, plan, { earlier, now: this.#manifest }, rollouts);
-    this.#torn = await recoverScored(graph, plan, rollouts, this.scored);
+    this.#unsound = await recoverScored(graph, plan, rollouts, this.scored, earlier);
     for await (const { row, start, length } of failures.recover(graph.log)) {
       if (!this.scored.has(pairOf(row)))
         this.failed.set(pairOf(row), { digest: failureDigest(row), span: { start, length } });
     }
   }
 
-  /** Their answers move to the failures, to be scored again with the rest of their groups. */
-  #unscoreTorn(): void {
+  /** A torn group's answers move to the failures, to be scored again with the rest of it. */
+  #dropUnsound(): void {
     const { rollouts, failures } = this.#open();
     const kept: Span[] = [];
     let from = 0;
-    for (const span of this.#torn) {
-      const { line, digest } = unscored(parseJson(rollouts.read(span).toString()) as Fields);
-      this.failed.set(pairOf(digest), { digest, span: failures.append(line) });
+    for (const { why, ...span } of this.#unsound) {
+      if (why === 'torn') {
+        const { line, digest } = unscored(parseJson(rollouts.read(span).toString()) as Fields);
+        this.failed.set(pairOf(digest), { digest, span: failures.append(line) });
+      }
       kept.push({ start: from, length: span.start - from });
       from = span.start + span.length;
     }
