@@ -1,4 +1,5 @@
 /** The rules on tool calls that hold on every kind of link. */
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Tool } from '../contract/define.ts';
 import { Failure } from '../contract/failure.ts';
@@ -7,6 +8,7 @@ import { isObject, parseJson } from '../contract/json.ts';
 import type { Call, ResourcesLink, Session } from '../contract/links.ts';
 import type { ToolResult } from '../contract/tool-output.ts';
 import type { FunctionCallItem, ModelResponse, Row, ToolSpec, Verdict } from '../contract/wire.ts';
+import { isTooDeep, LIMITS } from '../support/limits.ts';
 
 /** Routes that belong to the runtime, and so can never be tools. */
 export const RESERVED_ROUTES: ReadonlySet<string> = new Set([
@@ -76,6 +78,7 @@ export async function toolResult(session: Session, item: FunctionCallItem, call:
     return toolError(`Invalid tool call arguments: ${(error as Error).message}`);
   }
   if (!isObject(args)) return toolError('Invalid tool call arguments: they must be a JSON object');
+  if (isTooDeep(args)) return toolError(`Invalid tool call arguments: they nest more than ${LIMITS.depth} levels deep`);
   return session.useTool ? session.useTool(item.name, args, call) : session.callTool(item.name, args, call);
 }
 
