@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { compareRuns } from '../../src/analysis/compare.ts';
 import { Run } from '../../src/analysis/run.ts';
-import { folder, ng } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder } from '../helpers/harness.ts';
 import { asking, rowsOf } from './support.ts';
 
 async function compare(a, b, options) {
@@ -71,7 +72,7 @@ test('a run equals itself', async () => {
 test('the exit code is a gate only on request', async () => {
   const run = (text) => rowsOf(digits(text), withIds);
   const dir = folder({ good: run('1111111110'), bad: run('0000000010'), holed: run('11????????') });
-  const code = async (...args) => (await ng(['compare', ...args], { cwd: dir.path() })).code;
+  const code = async (...args) => (await cli(['compare', ...args], { cwd: dir.path() })).code;
   const codes = await Promise.all([
     code('good', 'bad'),
     code('good', 'bad', '--fail-if-worse'),

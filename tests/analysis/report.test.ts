@@ -4,7 +4,8 @@ import { expect, test } from 'vitest';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run, readRow } from '../../src/analysis/run.ts';
 import { takeLock } from '../../src/runs/store/lock.ts';
-import { answering, folder, mock, ng } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { answering, folder, mock } from '../helpers/harness.ts';
 import { judged, ngJson, replyIn, rowsOf, rubricTask } from './support.ts';
 
 const report = async (files, options) => reportOn(await Run.open(folder(files).path('a.jsonl')), options);
@@ -113,19 +114,19 @@ test("it agrees with the run's closing report, and prices its tokens", async () 
   const { input_tokens, output_tokens } = json.tokens.policy_model;
   expect(json.cost.total).toBeCloseTo((2 * input_tokens + 10 * output_tokens) / 1e6, 12);
   expect(json.ci95[1]).toBeGreaterThan(1);
-  expect((await ng(['report', dir.path('a.jsonl')])).stdout).toContain('0.500  95% interval 0.000 to 1.000');
+  expect((await cli(['report', dir.path('a.jsonl')])).stdout).toContain('0.500  95% interval 0.000 to 1.000');
 });
 
 test("users' text cannot break Markdown or steer a terminal", async () => {
   const dir = folder({ 'a.jsonl': [{ reward: 1, axis: 'a|b\n<script>\x1b[2J' }] });
-  expect((await ng(['report', dir.path('a.jsonl'), '--markdown'])).stdout).toContain('| a\\|b \\<script\\> \\[2J |');
-  expect((await ng(['report', dir.path('a.jsonl')])).stdout).not.toContain('\x1b');
+  expect((await cli(['report', dir.path('a.jsonl'), '--markdown'])).stdout).toContain('| a\\|b \\<script\\> \\[2J |');
+  expect((await cli(['report', dir.path('a.jsonl')])).stdout).not.toContain('\x1b');
 });
 
 test('what is no run is refused', async () => {
   const dir = folder({ 'tasks.jsonl': [rubricTask('a')], 'empty.jsonl': '' });
   for (const name of ['tasks.jsonl', 'empty.jsonl', 'absent.jsonl', '.']) {
-    const { code, stderr } = await ng(['report', name], { cwd: dir.path() });
+    const { code, stderr } = await cli(['report', name], { cwd: dir.path() });
     expect([code, stderr.startsWith(`error: ${name} `)]).toEqual([2, true]);
   }
 });

@@ -1,4 +1,5 @@
-import { answering, ng } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { answering } from '../helpers/harness.ts';
 
 /** Bare rows from each task's rewards. Null is a masked rollout. */
 export const rowsOf = (tasks, fieldsOf = () => ({})) =>
@@ -39,7 +40,7 @@ export const judged = (task, letters, fields = {}) => ({
 
 /** Runs a command under --json in a folder. */
 export async function ngJson(dir, ...args) {
-  const result = await ng([...args, '--json'], { cwd: dir.path() });
+  const result = await cli([...args, '--json'], { cwd: dir.path() });
   return { ...result, json: JSON.parse(result.stdout.trim().split('\n').at(-1) || 'null') };
 }
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { folder, mock, ng, policy, post, runtimeOf, startNg } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder, mock, policy, post, runtimeOf, startNg } from '../helpers/harness.ts';
 
 const CONFIG = 'configs/multichallenge.yaml';
 const task = { prompt: 'Hello', rubric: [{ question: 'Is it kind?', pass_criteria: 'YES' }] };
@@ -13,21 +14,21 @@ test('ng_collect_rollouts attaches to what ng_run serves', async () => {
   const head = `+head_server.port=${new URL((await served.ready()).head).port}`;
   const files = ['+input_jsonl_fpath=tasks.jsonl', '+output_jsonl_fpath=out.jsonl'];
   const repeats = ['+num_repeats=2', '+num_repeats_add_seed=true', '+route_failures_to_sidecar=true'];
-  const { code, stderr } = await ng(['ng_collect_rollouts', head, ...files, ...repeats], options);
+  const { code, stderr } = await cli(['ng_collect_rollouts', head, ...files, ...repeats], options);
   expect([code, stderr.includes('warning')], stderr).toEqual([0, false]);
   expect(work.rows('out.jsonl').map(({ reward }) => reward)).toEqual([1, 1]);
   expect(model.requests.flatMap(({ body }) => body.seed ?? []).sort()).toEqual([0, 1]);
 
   served.child.kill();
   await served.done;
-  const alone = await ng(['ng_collect_rollouts', head, ...files], options);
+  const alone = await cli(['ng_collect_rollouts', head, ...files], options);
   expect([alone.code, alone.stderr]).toEqual([2, expect.stringContaining('Start one with ng ng_run')]);
 });
 
 test('with a config it runs its own servers, and split names a dataset', async () => {
   const [work, model] = [folder(), await mock(replying)];
   const keys = [`+config_paths=[${CONFIG}]`, '+split=example', '+limit=2', '+output_jsonl_fpath=out.jsonl'];
-  const { code, stderr } = await ng(['ng_collect_rollouts', ...keys, ...model.flags], { cwd: work.path() });
+  const { code, stderr } = await cli(['ng_collect_rollouts', ...keys, ...model.flags], { cwd: work.path() });
   expect(code, stderr).toBe(0);
   expect(work.rows('out.jsonl')).toHaveLength(2);
 });

@@ -1,29 +1,30 @@
 import { expect, test } from 'vitest';
 import { readScript } from '../../src/cli/mock-script.ts';
-import { folder, mock, ng, startNg } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder, mock, startNg } from '../helpers/harness.ts';
 
 const MATH = 'configs/math.yaml';
 
 test.each(['--input', '--output', '--model-url', '--model'])('%s with an empty value is refused', async (flag) => {
-  const { code, stderr } = await ng(['run', MATH, flag, ''], { cwd: folder().path() });
+  const { code, stderr } = await cli(['run', MATH, flag, ''], { cwd: folder().path() });
   expect([code, stderr]).toEqual([2, expect.stringContaining('It is empty')]);
 });
 
 test('--model-url alone calls nothing, and its advice leads to the name', async () => {
   const [{ url, requests }, cwd] = [await mock('Hi'), folder().path()];
-  const { code, stderr } = await ng(['run', MATH, '-i', 'dataset:example', '--model-url', url], { cwd });
+  const { code, stderr } = await cli(['run', MATH, '-i', 'dataset:example', '--model-url', url], { cwd });
   expect([code, requests, stderr]).toEqual([2, [], expect.stringMatching(/--model NAME.*ng doctor --model-url URL/)]);
-  expect((await ng(['doctor', '--model-url', url], { cwd })).stdout).toContain('mock is listed, and no other');
+  expect((await cli(['doctor', '--model-url', url], { cwd })).stdout).toContain('mock is listed, and no other');
 });
 
 test("an environment's name leads to its config", async () => {
-  const { stderr } = await ng(['validate', 'math'], { cwd: folder().path() });
+  const { stderr } = await cli(['validate', 'math'], { cwd: folder().path() });
   expect(stderr).toContain(`did you mean "${MATH}"?`);
 });
 
 test('validate reads the tasks that run would', async () => {
   const cwd = folder({ 'p.yaml': { user: '{text}' }, 't.jsonl': [{ text: '1+1', expected_answer: '2' }] }).path();
-  const validate = async (...args) => JSON.parse((await ng(['validate', MATH, '--json', ...args], { cwd })).stdout);
+  const validate = async (...args) => JSON.parse((await cli(['validate', MATH, '--json', ...args], { cwd })).stdout);
   expect(await validate('split=absent')).toMatchObject({ ok: false });
   expect(await validate('-i', 't.jsonl', '--prompt-config', 'p.yaml')).toMatchObject({ ok: true, rows: 1 });
 });
@@ -46,11 +47,12 @@ test('a mock script keeps a reply as it was written, and names the line of a typ
   expect(() => readScript(path('b.yaml'))).toThrow(/b.yaml:2: .*did you mean "text"/);
 });
 
-test('decimal commas in a table with semicolons get one warning', async () => {
+test('decimal commas in a table with semicolons get one warning, and such a gold is refused', async () => {
   const cwd = folder({ 't.csv': 'question;expected_answer\nHalf of 5?;2,5\nHalf of 7?;3,5\n' }).path();
-  const { code, stderr } = await ng(['validate', MATH, '-i', 't.csv'], { cwd });
-  expect([code, stderr.match(/"\w+" seems to hold decimal commas/g)]).toEqual([
-    0,
+  const { code, stderr } = await cli(['validate', MATH, '-i', 't.csv'], { cwd });
+  expect([code, stderr.includes('decimal_mark: comma'), stderr.match(/"\w+" seems to hold decimal commas/g)]).toEqual([
+    2,
+    true,
     ['"expected_answer" seems to hold decimal commas'],
   ]);
 });

@@ -1,6 +1,8 @@
 import { describe, expect, test, vi } from 'vitest';
 import { redact } from '../../src/support/secrets.ts';
-import { AGENT, block, grader, load, POLICY, problems, write } from './project.ts';
+import { AGENT, block, grader, inEmptyFolders, load, POLICY, problems, write } from './project.ts';
+
+inEmptyFolders();
 
 const AT = 'env.resources_servers.grader';
 

@@ -2,10 +2,10 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { Ajv } from 'ajv';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { ng } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
 
 test('the schema for editors passes every shipped config, and marks a wrong value', async () => {
-  const validate = new Ajv({ strict: false }).compile(JSON.parse((await ng(['schema'])).stdout));
+  const validate = new Ajv({ strict: false }).compile(JSON.parse((await cli(['schema'])).stdout));
   const files = ['configs', 'resources_servers', 'agents', 'model_servers']
     .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`))
     .filter((file) => /configs\/[^/]+\.yaml$/.test(file));

@@ -3,7 +3,9 @@ import { describe, expect, test, vi } from 'vitest';
 import { listBuiltIns } from '../../src/config/catalog.ts';
 import { loadGraph } from '../../src/config/load.ts';
 import { BadRow } from '../../src/index.ts';
-import { BUILT_INS, block, grader, load, problems, write } from './project.ts';
+import { BUILT_INS, block, grader, inEmptyFolders, load, problems, write } from './project.ts';
+
+inEmptyFolders();
 
 const APP = `import { BadRow, defineResourcesServer } from 'ng-gym';
 export default defineResourcesServer({ description: 'mine', verify() { throw new BadRow('no'); } });`;

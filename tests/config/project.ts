@@ -7,20 +7,22 @@ import { ModelRef, Nullable, ResourcesRef, Type, UsageError } from '../../src/in
 
 const home = process.cwd();
 
-// Each test works in an empty folder, with no NeMo Gym in reach.
-beforeEach(() => {
-  process.chdir(realpathSync(mkdtempSync(join(tmpdir(), 'ng-config-'))));
-  vi.stubEnv('NG_CACHE_DIR', join(process.cwd(), 'cache'));
-  vi.stubEnv('NG_PYTHON', '');
-  vi.stubEnv('NEMO_GYM_EXTRA_ROOTS', '');
-});
+/** Has each test of a file work in an empty folder, with no NeMo Gym in reach. */
+export function inEmptyFolders() {
+  beforeEach(() => {
+    process.chdir(realpathSync(mkdtempSync(join(tmpdir(), 'ng-config-'))));
+    vi.stubEnv('NG_CACHE_DIR', join(process.cwd(), 'cache'));
+    vi.stubEnv('NG_PYTHON', '');
+    vi.stubEnv('NEMO_GYM_EXTRA_ROOTS', '');
+  });
 
-afterEach(() => {
-  const folder = process.cwd();
-  process.chdir(home);
-  rmSync(folder, { recursive: true, force: true });
-  vi.unstubAllEnvs();
-});
+  afterEach(() => {
+    const folder = process.cwd();
+    process.chdir(home);
+    rmSync(folder, { recursive: true, force: true });
+    vi.unstubAllEnvs();
+  });
+}
 
 export function write(files) {
   for (const [path, content] of Object.entries(files)) {

@@ -4,7 +4,9 @@ import { describe, expect, test, vi } from 'vitest';
 import { stringify } from 'yaml';
 import { resolveConfig } from '../../src/config/load.ts';
 import { isObject } from '../../src/index.ts';
-import { block, values, write } from './project.ts';
+import { block, inEmptyFolders, values, write } from './project.ts';
+
+inEmptyFolders();
 
 describe('files', () => {
   test('scalars are YAML 1.1, but for floats and dates', () => {

@@ -1,4 +1,5 @@
-import { folder, mock, ng, startNg } from './harness.ts';
+import { cli } from './cli.ts';
+import { folder, mock, startNg } from './harness.ts';
 
 export const isJudge = ({ text }) => text.includes('EVALUATION QUESTION:');
 export const taskNumber = ({ text }) => Number(/task (\d+)/.exec(text)[1]);
@@ -44,7 +45,7 @@ export async function job(tasks, reply = evenPasses, model = {}) {
     endpoint,
     state,
     args,
-    run: (...more) => ng(args(more), { cwd: files.path() }),
+    run: (...more) => cli(args(more), { cwd: files.path() }),
     start: (...more) => startNg(args(more), { cwd: files.path() }),
     scored: () => files.rows('out.jsonl'),
     failed: () => files.rows('out_failures.jsonl'),

@@ -4,8 +4,9 @@ import { describe, expect, test } from 'vitest';
 import { loadGraph } from '../../src/config/load.ts';
 import { asItBegan } from '../../src/runs/store/resume.ts';
 import { loadCheckpoint } from '../../src/trainers/atropos/checkpoints.ts';
+import { cli } from '../helpers/cli.ts';
 import { gymOf } from '../helpers/gym.ts';
-import { folder, mock, ng, policy } from '../helpers/harness.ts';
+import { folder, mock, policy } from '../helpers/harness.ts';
 import { pairs } from '../helpers/runs.ts';
 import { CACHED_JUDGE_URL, isJudge, JOBS, reply } from './jobs.ts';
 
@@ -111,7 +112,7 @@ describe.each(readdirSync(RELEASES))('what release %s wrote', (release) => {
     for (const row of JOBS.multichallenge.slice(0, 2))
       expect((await gym.score(row, 'An answer', { signal })).reward).toBe(1);
     const args = ['calibrate', 'multichallenge.jsonl', '--labels', 'multichallenge_labels.jsonl', '--json'];
-    const { code, stdout } = await ng(args, { cwd: files.path() });
+    const { code, stdout } = await cli(args, { cwd: files.path() });
     expect([code, JSON.parse(stdout)]).toMatchObject([0, { items: 1, unmatched: 0, confusion: { yes_no: 1 } }]);
   });
 

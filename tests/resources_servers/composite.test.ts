@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { answering, folder, mock, modelRef, newCall, ng, policy, resourcesRef, runtimeOf } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { answering, folder, mock, modelRef, newCall, policy, resourcesRef, runtimeOf } from '../helpers/harness.ts';
 
 const composite = (components, others = {}) => ({
   mix: { resources_servers: { composite: { components } } },
@@ -118,7 +119,7 @@ it("takes the request from a component's own row format, and refuses tools", asy
 it('runs as shipped, with a mean for each component', async () => {
   const [model, files] = [await mock('\\boxed{84}'), folder()];
   const args = ['run', 'configs/composite.yaml', '-i', 'dataset:example', '--output', 'out.jsonl', ...model.flags];
-  expect((await ng(args, { cwd: files.path() })).code).toBe(0);
+  expect((await cli(args, { cwd: files.path() })).code).toBe(0);
   expect(files.json('out_aggregate_metrics.json')[0].agent_metrics).toMatchObject({
     'mean/correct_score': 0.2,
     'mean/boxed_score': 1,

@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { answering, folder, mock, ng, post, runtimeOf } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { answering, folder, mock, post, runtimeOf } from '../helpers/harness.ts';
 import { calling, serverOf } from './scorer.ts';
 
 it('pays for calling get_weather', async () => {
@@ -45,7 +46,7 @@ it.each([
     '--output',
     'out.jsonl',
   ];
-  const { code, stderr } = await ng([...args, ...endpoint.flags], { cwd: work.path() });
+  const { code, stderr } = await cli([...args, ...endpoint.flags], { cwd: work.path() });
   expect(code, stderr).toBe(0);
   expect([...new Set(work.rows('out.jsonl').map(({ reward }) => reward))]).toEqual([0]);
 });

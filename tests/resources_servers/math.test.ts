@@ -1,6 +1,7 @@
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { Graders } from '../../resources_servers/math/graders.ts';
-import { answering, folder, mock, ng, post, runtimeOf } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { answering, folder, mock, post, runtimeOf } from '../helpers/harness.ts';
 
 async function serve(keys = {}) {
   const runtime = await runtimeOf({ math: { resources_servers: { math: keys } } }, { serve: 'all' });
@@ -144,7 +145,7 @@ it('runs plain rows, and refuses an unreadable gold before any call', async () =
     ],
   });
   const run = (input) =>
-    ng(['run', 'configs/math.yaml', '-i', input, '--output', 'out.jsonl', ...model.flags], { cwd: files.path() });
+    cli(['run', 'configs/math.yaml', '-i', input, '--output', 'out.jsonl', ...model.flags], { cwd: files.path() });
   expect(await run('bad.jsonl')).toMatchObject({
     code: 2,
     stderr: expect.stringMatching(/bad.jsonl:2.*cannot be read/),
@@ -182,14 +183,14 @@ it('does not ask the judge about a repeat of the question', async () => {
   ];
   const config = 'resources_servers/math_with_judge/configs/math_with_judge.yaml';
   const judged = 'math_with_judge.resources_servers.math_with_judge.should_use_judge=true';
-  await ng(['run', config, judged, '-i', 'in.jsonl', '--output', 'out.jsonl', ...model.flags], { cwd: files.path() });
+  await cli(['run', config, judged, '-i', 'in.jsonl', '--output', 'out.jsonl', ...model.flags], { cwd: files.path() });
   expect(files.rows('out.jsonl')).toMatchObject([{ reward: 0, judged: false }]);
 });
 
 it('warns once of golds that may have a decimal comma', async () => {
   const model = await mock('\\boxed{2.5}');
   const files = folder({ 'in.jsonl': ['2,5', '1.234,5'].map((ground_truth) => ({ question: '?', ground_truth })) });
-  const { code, stderr } = await ng(['run', 'configs/math.yaml', '-i', 'in.jsonl', ...model.flags], {
+  const { code, stderr } = await cli(['run', 'configs/math.yaml', '-i', 'in.jsonl', ...model.flags], {
     cwd: files.path(),
   });
   expect([code, stderr.match(/for a decimal write 2\.5/g)?.length]).toEqual([0, 1]);

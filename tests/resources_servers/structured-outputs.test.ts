@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest';
-import { folder, mock, ng } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder, mock } from '../helpers/harness.ts';
 import { calling, serverOf } from './scorer.ts';
 
 const object = (properties) => ({ type: 'object', properties });
@@ -96,7 +97,7 @@ it('takes a call as the answer, and does not run it', async () => {
   });
   const work = folder();
   const config = 'resources_servers/structured_outputs/configs/structured_outputs.yaml';
-  await ng(['run', config, '--input', 'dataset:example', '--output', 'out.jsonl', ...endpoint.flags], {
+  await cli(['run', config, '--input', 'dataset:example', '--output', 'out.jsonl', ...endpoint.flags], {
     cwd: work.path(),
   });
   expect(work.rows('out.jsonl').filter(({ reward }) => reward)).toMatchObject([

@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { seededRandom } from '../../src/support/random.ts';
+import { cli } from '../helpers/cli.ts';
 import { all, gymOf } from '../helpers/gym.ts';
-import { answering, folder, mock, modelBlock, ng, post, runtimeOf, startNg } from '../helpers/harness.ts';
+import { answering, folder, mock, modelBlock, post, runtimeOf, startNg } from '../helpers/harness.ts';
 import { expectOneGroup, expectWholeGroups, rankedConfig } from '../helpers/hooks.ts';
 
 const tasks = (count) => Array.from({ length: count }, (_, id) => ({ prompt: `task ${id}` }));
@@ -74,7 +75,7 @@ test("the rows of one task are one group wherever they lie, and a run's answers 
   const job = await ranking(different, { rows: [...tasks(2), ...tasks(2), ...tasks(2)] });
   await job.run({ repeats: 1 });
   expectWholeGroups(job.scored(), 2, 3);
-  const { code } = await ng(['reverify', 'config.yaml', '-i', 'out.jsonl', '-o', 'again.jsonl'], { cwd: job.path() });
+  const { code } = await cli(['reverify', 'config.yaml', '-i', 'out.jsonl', '-o', 'again.jsonl'], { cwd: job.path() });
   expect([code, job.endpoint.requests.length]).toEqual([0, 6]);
   expectWholeGroups(job.rows('again.jsonl'), 2, 3);
 });
@@ -92,7 +93,7 @@ test('under --workers a group stays whole, in collection and when it is posted r
   });
   const flags = ['run', 'config.yaml', '--workers', '2', '--json'];
   const server = startNg([...flags, '--port', '0'], { cwd: job.path() });
-  const { code } = await ng(
+  const { code } = await cli(
     [...flags, '-i', 'tasks.jsonl', '-o', 'out.jsonl', '--num-repeats', '4', '--concurrency', '3'],
     { cwd: job.path() },
   );

@@ -1,7 +1,8 @@
 import { existsSync, writeFileSync } from 'node:fs';
 import { expect, test, vi } from 'vitest';
 import { readScript } from '../../src/cli/mock-script.ts';
-import { agentBlock, answering, folder, mock, ng, post, runtimeOf, startNg } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { agentBlock, answering, folder, mock, post, runtimeOf, startNg } from '../helpers/harness.ts';
 
 const KEY = 'sk-mishap-0123456789';
 
@@ -50,7 +51,7 @@ test("a tool's own failure in another process is no score, whatever its status",
 });
 
 test('a misspelt flag does not show its value', async () => {
-  const { code, stderr } = await ng(['run', `--model-apikey=${KEY}`]);
+  const { code, stderr } = await cli(['run', `--model-apikey=${KEY}`]);
   expect([code, stderr.includes('--model-apikey'), stderr.includes(KEY)]).toEqual([2, true, false]);
 });
 

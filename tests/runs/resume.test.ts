@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { cli } from '../helpers/cli.ts';
 import { counterConfig, counterFiles } from '../helpers/counter.ts';
 import { folder, mock, ng, startNg } from '../helpers/harness.ts';
 import { evenPasses, isJudge, job, pairs, rubricTasks, taskNumber } from '../helpers/runs.ts';
@@ -43,7 +44,7 @@ test('the endpoint dies at row 50 of 100: 50 scores, no zeros, and a resume on a
   const { code, stderr } = await run.run('--concurrency', '1');
   expect([code, run.scored().length]).toEqual([1, 50]);
   expect(stderr).toContain('has stopped answering');
-  const again = await ng(
+  const again = await cli(
     ['run', 'config.yaml', '-i', 'tasks.jsonl', '-o', 'out.jsonl', '--resume', ...(await mock(evenPasses)).flags],
     { cwd: run.path() },
   );
@@ -168,7 +169,7 @@ test("a resume warns when a server's code has changed, and refuses when its prom
   });
   const { flags } = await mock('done');
   const resume = () =>
-    ng(['run', 'config.yaml', '-i', 'tasks.jsonl', '-o', 'out.jsonl', '--resume', ...flags], { cwd: files.path() });
+    cli(['run', 'config.yaml', '-i', 'tasks.jsonl', '-o', 'out.jsonl', '--resume', ...flags], { cwd: files.path() });
   await resume();
   expect(await resume()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('has changed') });
   files.write('counter/rule.ts', 'export const rule = 2;');

@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { progressLine } from '../../src/cli/progress.ts';
+import { cli } from '../helpers/cli.ts';
 import { calling, counterConfig, counterFiles, counterTask, playScript } from '../helpers/counter.ts';
-import { agentBlock, folder, mock, ng, post, startNg } from '../helpers/harness.ts';
+import { agentBlock, folder, mock, post, startNg } from '../helpers/harness.ts';
 import { evenPasses, isJudge, job, pairs, rubricTasks, taskNumber } from '../helpers/runs.ts';
 
 const KEY = 'sk-test-0123456789abcdef0123';
@@ -75,7 +76,7 @@ describe('a clean run', () => {
   test('a shipped config runs from any folder, with an external judge, into a new file', async () => {
     const [policy, judge, { path }] = [await mock('An answer'), await mock('[[YES]]'), folder()];
     const keys = [`+judge_base_url=${judge.url}`, '++judge_model_name=judge'];
-    const { code } = await ng(
+    const { code } = await cli(
       ['run', 'configs/multichallenge_external_judge.yaml', ...keys, '--input', 'dataset:example', ...policy.flags],
       { cwd: path() },
     );
@@ -98,7 +99,7 @@ describe('a clean run', () => {
       'plain.jsonl': [task],
     });
     const run = (input) =>
-      ng(['run', 'config.yaml', '--input', input, '--output', 'out.jsonl', ...endpoint.flags], { cwd: files.path() });
+      cli(['run', 'config.yaml', '--input', input, '--output', 'out.jsonl', ...endpoint.flags], { cwd: files.path() });
     expect(await run('plain.jsonl')).toMatchObject({
       code: 2,
       stderr: expect.stringContaining('--agent with one of agent, brief'),
@@ -154,7 +155,7 @@ describe('bad input exits 2 before any call', () => {
   test('ng validate says the same, and passes good data', async () => {
     const run = await job(2);
     const validate = () =>
-      ng(['validate', 'config.yaml', '--input', 'tasks.jsonl', '--json', ...run.endpoint.flags], { cwd: run.path() });
+      cli(['validate', 'config.yaml', '--input', 'tasks.jsonl', '--json', ...run.endpoint.flags], { cwd: run.path() });
     expect(JSON.parse((await validate()).stdout)).toMatchObject({ ok: true, rows: 2 });
     run.write('tasks.jsonl', [{ prompt: 'p', rubric: [] }]);
     const { code, stdout } = await validate();
@@ -219,7 +220,7 @@ describe('a failure is never a score', () => {
     ];
     const keys = [`judge_base_url=${judge.url}`, 'judge_model_name=j', `judge_api_key=${KEY}`];
     const flags = ['--input', 'tasks.jsonl', '--output', 'out.jsonl', '--concurrency', '4', ...policy.flags];
-    const { code, stdout, stderr } = await ng(
+    const { code, stdout, stderr } = await cli(
       ['run', 'configs/multichallenge_external_judge.yaml', ...keys, ...flags],
       { cwd: files.path() },
     );
@@ -238,7 +239,7 @@ describe('a failure is never a score', () => {
         'config.yaml': counterConfig(),
         'tasks.jsonl': [counterTask(0, calling('hang')), counterTask(0)],
       });
-      const { code } = await ng(
+      const { code } = await cli(
         ['run', 'config.yaml', `${key}=2`, '-i', 'tasks.jsonl', '-o', 'out.jsonl', ...endpoint.flags],
         { cwd: files.path() },
       );
@@ -258,11 +259,11 @@ test('ng mock follows its script, and ng list names the servers', async () => {
   const { url } = await startNg(['mock', '--script', files.path('script.yaml'), '--json']).ready();
   const ask = () => post(`${url}/chat/completions`, { messages: [{ role: 'user', content: 'flaky' }] });
   expect([(await ask()).status, (await ask()).body.choices[0].message.content]).toEqual([503, 'steady']);
-  expect(await ng(['mock', '--script', files.path('bad.yaml')])).toMatchObject({
+  expect(await cli(['mock', '--script', files.path('bad.yaml')])).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('did you mean "text"'),
   });
-  expect(JSON.parse((await ng(['list', '--json'])).stdout).servers).toContainEqual(
+  expect(JSON.parse((await cli(['list', '--json'])).stdout).servers).toContainEqual(
     expect.objectContaining({ name: 'simple_agent' }),
   );
 });

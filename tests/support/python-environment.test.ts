@@ -2,7 +2,9 @@ import { chmodSync, readFileSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { existingEnvironment, pythonEnvironment } from '../../src/support/python-environment.ts';
-import { write } from '../config/project.ts';
+import { inEmptyFolders, write } from '../config/project.ts';
+
+inEmptyFolders();
 
 const spec = (...requirements) => ({ name: 'sample', python: '3.13', requirements });
 

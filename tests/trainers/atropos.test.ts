@@ -2,7 +2,8 @@ import { readdirSync } from 'node:fs';
 import { setTimeout as delay } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { readArguments } from '../../src/trainers/atropos/flags.ts';
-import { folder, mock, ng, startNg } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder, mock, startNg } from '../helpers/harness.ts';
 import { rankedConfig } from '../helpers/hooks.ts';
 import { anyMove, halfRight, SUMS, tinyTokenizer, trainedText, trajectoryApi } from './support.ts';
 
@@ -35,12 +36,12 @@ test.each([
   ['serve', '--env.batch_size 4 --env.group_size 3', 'group_size 3 does not divide'],
   ['serve', '--env.rollout_server_url nowhere', '--retokenize'],
 ])('%s %s is refused', async (mode, flags, message) => {
-  const { code, stderr } = await ng(argsFor(mode, 'math', await mock('4'), flags), { cwd: folder().path() });
+  const { code, stderr } = await cli(argsFor(mode, 'math', await mock('4'), flags), { cwd: folder().path() });
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
 });
 
 test('the embedded model is never the default', async () => {
-  const { code, stderr } = await ng(['atropos', 'evaluate', 'configs/math.yaml'], { cwd: folder().path() });
+  const { code, stderr } = await cli(['atropos', 'evaluate', 'configs/math.yaml'], { cwd: folder().path() });
   expect([code, stderr]).toEqual([2, expect.stringContaining('--model-url')]);
 });
 
@@ -48,7 +49,7 @@ test('process writes whole groups, replays a failed episode, and overwrites noth
   const policy = await mock((_, count) => (count === 2 ? { fault: 400 } : `<b>${KEY} \\boxed{4}`));
   const files = folder({ 'tasks.jsonl': SUMS, 'data/math.jsonl': 'mine' });
   const flags = `-i tasks.jsonl --env.total_steps 3 --env.tokenizer_name ${tinyTokenizer()} --metrics-file m.jsonl`;
-  const { code, stderr } = await ng(argsFor('process', 'math', policy, flags), { cwd: files.path() });
+  const { code, stderr } = await cli(argsFor('process', 'math', policy, flags), { cwd: files.path() });
   expect([code, stderr]).toEqual([0, '']);
   const groups = files.rows('data/math_1.jsonl');
   expect(groups.map(({ scores }) => scores)).toEqual(Array(3).fill([1, 1, 1, 1]));
@@ -65,10 +66,10 @@ test('process writes whole groups, replays a failed episode, and overwrites noth
 test('process gives the cube a group a turn, which ends at the reply', async () => {
   const files = folder();
   const flags = `${ENGINE} --env.total_steps 3 --env.group_size 3 --env.max_steps 3 --env.scramble_moves 9`;
-  const { code, stderr } = await ng(argsFor('process', 'rubiks_cube', await mock(anyMove), flags), {
+  const { code, stderr } = await cli(argsFor('process', 'rubiks_cube', await mock(anyMove), flags), {
     cwd: files.path(),
   });
-  expect([code, stderr]).toEqual([0, '']);
+  expect([code, stderr]).toEqual([0, expect.stringMatching(/^warning: a scramble is longer than max_steps.*\n$/)]);
   const groups = files.rows('data/rubiks_cube.jsonl');
   expect(groups.map(({ messages }) => messages[0].filter(({ role }) => role === 'assistant').length)).toEqual([
     1, 2, 3,
@@ -84,7 +85,7 @@ test('evaluate writes its three files, with failures apart and no key', async ()
   const rows = [...SUMS, { question: '5?', expected_answer: '5' }, { question: 'bad', expected_answer: '4' }];
   const files = folder({ 'tasks.jsonl': rows });
   const args = argsFor('evaluate', 'math', policy, '-i tasks.jsonl --env.data_dir_to_save_evals out');
-  expect((await ng(args, { cwd: files.path() })).code).toBe(3);
+  expect((await cli(args, { cwd: files.path() })).code).toBe(3);
   const { config_general, results } = files.json('out/metrics.json');
   expect(results.all).toMatchObject({ 'eval/percent_correct': 0.5, 'eval/failed_episodes': 1 });
   expect([config_general.model_name, results['atropos|math_eval|0']]).toEqual(['m', results.all]);
@@ -104,7 +105,7 @@ test('evaluate writes its three files, with failures apart and no key', async ()
 test("evaluate samples one reply a turn of the cube's best-of-G agent", async () => {
   const policy = await mock(anyMove);
   const args = argsFor('evaluate', 'rubiks_cube_best_of_g', policy, '--env.eval_episodes 2 --env.max_steps 2 --json');
-  const { metrics } = JSON.parse((await ng(args, { cwd: folder().path() })).stdout);
+  const { metrics } = JSON.parse((await cli(args, { cwd: folder().path() })).stdout);
   expect(metrics).toMatchObject({ 'eval/solve_rate': 0, 'eval/percent_correct': 0, 'eval/num_completed_episodes': 2 });
   expect(policy.requests).toHaveLength(4);
 });
@@ -168,7 +169,7 @@ test('a server that scores whole groups is given them, in training and in evalua
   const run = async (mode, flags) => {
     const model = await mock((_request, count) => (count === 2 ? { fault: 400 } : String(count ** 2)));
     const args = argsFor(mode, 'math', model, `-i tasks.jsonl --env.group_size 3 ${flags}`).with(2, 'config.yaml');
-    expect((await ng(args, { cwd: files.path() })).code).toBe(0);
+    expect((await cli(args, { cwd: files.path() })).code).toBe(0);
   };
   await run('process', `${ENGINE} --env.total_steps 1 --env.data_path_to_save_groups groups.jsonl`);
   await run('evaluate', '--env.data_dir_to_save_evals evals');

@@ -4,7 +4,8 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { Episodes } from '../../src/trainers/prime-rl/episodes.ts';
 import { Policies } from '../../src/trainers/prime-rl/policies.ts';
 import { EnvServer } from '../../src/trainers/prime-rl/server.ts';
-import { folder, mock, ng, policy, runtimeOf } from '../helpers/harness.ts';
+import { cli } from '../helpers/cli.ts';
+import { folder, mock, policy, runtimeOf } from '../helpers/harness.ts';
 import { rankedConfig } from '../helpers/hooks.ts';
 import { SUMS } from './support.ts';
 
@@ -111,7 +112,7 @@ test.each([
   ['rubiks_cube_best_of_g', [], 'step_agent'],
 ])('%s with %s is refused', async (config, flags, message) => {
   const args = ['prime-rl', `configs/${config}.yaml`, ...(await mock('4')).flags, ...flags];
-  const { code, stderr } = await ng(args, { cwd: folder().path() });
+  const { code, stderr } = await cli(args, { cwd: folder().path() });
   expect([code, stderr]).toEqual([2, expect.stringContaining(message)]);
 });
 

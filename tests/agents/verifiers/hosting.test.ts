@@ -5,7 +5,8 @@ import { verdictOf } from '../../../agents/verifiers/score.ts';
 import { installationOf, sourceOf } from '../../../agents/verifiers/source.ts';
 import { LocalConversation } from '../../../src/runtime/local/conversation.ts';
 import { OutsideLoop } from '../../../src/runtime/outside-loop.ts';
-import { folder, mock, modelRef, newCall, ng, policy, runtimeOf } from '../../helpers/harness.ts';
+import { cli } from '../../helpers/cli.ts';
+import { folder, mock, modelRef, newCall, policy, runtimeOf } from '../../helpers/harness.ts';
 import { mockHub, verifiersConfig } from './support.ts';
 
 describe('rewards', () => {
@@ -75,7 +76,7 @@ describe('names', () => {
     [{ vf_env_name: 'x' }, /dataset:evl is not one.*"eval"/],
   ])('%j is refused before any Python starts', async (keys, message) => {
     const here = folder({ 'c.yaml': verifiersConfig(keys, { default_policy: 'none' }) });
-    const { code, stderr } = await ng(['validate', here.path('c.yaml'), '--input', 'dataset:evl']);
+    const { code, stderr } = await cli(['validate', here.path('c.yaml'), '--input', 'dataset:evl']);
     expect([code, stderr]).toEqual([2, expect.stringMatching(message)]);
   });
 });

@@ -7,7 +7,8 @@ import { reportOn } from '../../../src/analysis/report.ts';
 import { Run } from '../../../src/analysis/run.ts';
 import { startViewer } from '../../../src/analysis/viewer/server.ts';
 import { metricsPath } from '../../../src/trainers/trackers/trackers.ts';
-import { folder, ng, post, startNg } from '../../helpers/harness.ts';
+import { cli } from '../../helpers/cli.ts';
+import { folder, post, startNg } from '../../helpers/harness.ts';
 import { failure, line, rollout } from './rows.ts';
 
 const eventually = (read) => expect.poll(read, { timeout: 20_000 });
@@ -53,7 +54,7 @@ describe('a run', () => {
     const shown = [run, ...groups].map(({ ci95 }) => ci95.map((end) => end.toFixed(3)).join(' to '));
     const whole = '0.000 to 1.000';
     expect(shown).toEqual([whole, whole, whole, '4.232 to 7.101', '-2.101 to 0.768', whole]);
-    expect((await ng(['report', files.path('a.jsonl')])).stdout.match(/(?<=interval )\S+ to \S+/g)).toEqual(shown);
+    expect((await cli(['report', files.path('a.jsonl')])).stdout.match(/(?<=interval )\S+ to \S+/g)).toEqual(shown);
   });
 
   test('never counts a failure as a zero', async () => {
@@ -221,7 +222,7 @@ test('ng view takes a glob of all the files of a run, and says where it is', asy
   const ready = await viewer.ready();
   expect(ready).toEqual({ event: 'ready', url: expect.stringMatching(/^http:\/\/127\.0\.0\.1:\d+$/) });
   expect(await (await fetch(`${ready.url}/api/runs`)).json()).toMatchObject([{ name: 'a' }]);
-  const busy = await ng(['view', files.path(), '--port', new URL(ready.url).port]);
+  const busy = await cli(['view', files.path(), '--port', new URL(ready.url).port]);
   expect(busy).toMatchObject({ code: 2, stderr: expect.stringContaining('choose another with --port') });
   viewer.child.kill('SIGINT');
   expect((await viewer.done).code).toBe(130);

@@ -5,6 +5,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkGraph } from '../../../src/cli/authoring/check.ts';
 import { listBuiltIns } from '../../../src/config/catalog.ts';
 import { loadGraph } from '../../../src/config/load.ts';
+import { cli } from '../../helpers/cli.ts';
 import { agentBlock, folder, mock, ng, policy } from '../../helpers/harness.ts';
 
 async function check(file, values = { policy_model_name: 'embedded' }, timeoutSeconds = 30) {
@@ -71,9 +72,6 @@ it.each([
   ['gold_beats_empty', 'verify: () => ({ reward: 1 })'],
   ['gold_beats_empty', 'verify: ({ task, answer }) => ({ reward: Number(task.expected_answer.includes(answer)) })'],
   ['gold_beats_empty', "goldAnswer: () => 'another'"],
-  ['sessions_closed', "session: () => ({}), closeSession() { throw new Error('stuck'); }"],
-  ['sessions_closed', 'session: () => ({ timer: setTimeout(() => {}, 3000) })'],
-  ['sessions_closed', 'session: () => ({ timer: setTimeout(() => {}, 3000) }), closeSession() {}'],
   ['frozen_inputs', 'verify: ({ task }) => ({ reward: task.tags.sort().length })'],
   ['frozen_inputs', 'verify({ response }) { response.seen = true; return { reward: 0 }; }'],
   [
@@ -97,6 +95,19 @@ it.each([
   const report = await check(project(properties));
   expect(report.named('failed')).toContain(name);
   expect(report.ok).toBe(false);
+});
+
+// What is left open is counted for the whole process, so each has one to itself.
+it.each([
+  "session: () => ({}), closeSession() { throw new Error('stuck'); }",
+  'session: () => ({ timer: setTimeout(() => {}, 3000) })',
+  'session: () => ({ timer: setTimeout(() => {}, 3000) }), closeSession() {}',
+])('sessions_closed fails on %s', async (properties) => {
+  const { code, stdout } = await ng(['check', project(properties), '--json']);
+  expect(JSON.parse(stdout).checks).toContainEqual(
+    expect.objectContaining({ check: 'sessions_closed', status: 'failed' }),
+  );
+  expect(code).toBe(3);
 });
 
 it("takes the examples in a server's folder when no dataset is listed", async () => {
@@ -175,11 +186,11 @@ it('fails a server at a URL that scores malformed bodies', async () => {
 it('exits 0 or 3 with no policy, in another process too, and downloads nothing', async () => {
   const cache = folder();
   const env = { NG_CACHE_DIR: cache.path() };
-  const sound = await ng(['check', project(COUNTER, { runtime: 'process' }), '--json'], { env });
+  const sound = await cli(['check', project(COUNTER, { runtime: 'process' }), '--json'], { env });
   expect([sound.code, JSON.parse(sound.stdout)]).toMatchObject([0, { ok: true, passed: 8, skipped: 2 }]);
-  const broken = await ng(['check', project('verify: () => ({ reward: NaN })')], { env });
+  const broken = await cli(['check', project('verify: () => ({ reward: NaN })')], { env });
   expect(broken).toMatchObject({ code: 3, stdout: expect.stringMatching(/FAILED +finite_rewards .*rows.jsonl:1/) });
-  expect(await ng(['check', 'configs/multichallenge.yaml'], { env })).toMatchObject({
+  expect(await cli(['check', 'configs/multichallenge.yaml'], { env })).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('stand-in'),
   });

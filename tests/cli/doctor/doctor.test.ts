@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { diagnoseEndpoint } from '../../../src/cli/doctor/endpoint.ts';
-import { agentBlock, folder, mock, modelBlock, ng, policy, runtimeOf } from '../../helpers/harness.ts';
+import { cli } from '../../helpers/cli.ts';
+import { agentBlock, folder, mock, modelBlock, policy, runtimeOf } from '../../helpers/harness.ts';
 
 const byName = ({ checks }) => Object.fromEntries(checks.map((check) => [check.name, check]));
 const probe = async ({ url }, target = {}) => byName(await diagnoseEndpoint('m', url, { model: 'mock', ...target }));
@@ -11,7 +12,7 @@ const capable = ({ body }) =>
     : { reasoning: 'Hm.', text: 'Once', truncated: true };
 
 async function doctor(args, options) {
-  const { code, stdout, stderr } = await ng(['doctor', '--json', ...args], options);
+  const { code, stdout, stderr } = await cli(['doctor', '--json', ...args], options);
   const { servers = [], ok } = JSON.parse(stdout);
   return {
     code,
@@ -71,7 +72,7 @@ test('a refused key and a dead endpoint are named, and an echoed key is hidden',
   expect([code, ok]).toEqual([1, false]);
   expect(servers).toMatchObject({ judge: { key: { status: 'fail' } }, gone: { reachable: { status: 'fail' } } });
   expect(text).not.toContain(key);
-  const plain = await ng(['doctor', '--model-url', echo.url, '--model-api-key', key]);
+  const plain = await cli(['doctor', '--model-url', echo.url, '--model-api-key', key]);
   expect(plain.stdout).toMatch(/fail +key .*401.*\n +fix: .*Not usable: policy_model/s);
   expect(plain.stdout).not.toContain(key);
 });

@@ -1,11 +1,9 @@
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll } from 'vitest';
 import { readRecords } from '../../../src/runs/datasets/read.ts';
 
 export const folder = mkdtempSync(join(tmpdir(), 'ng-data-'));
-afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 export function save(name, content) {
   const path = join(folder, name);

@@ -2,7 +2,8 @@ import { expect, it } from 'vitest';
 import { proposalIn } from '../../../agents/proposer_solver/proposal.ts';
 import { sealEpisode } from '../../../src/contract/episode.ts';
 import { Advantages, seatMetrics } from '../../../src/index.ts';
-import { folder, mock, newCall, ng, policy, post, runtimeOf } from '../../helpers/harness.ts';
+import { cli } from '../../helpers/cli.ts';
+import { folder, mock, newCall, policy, post, runtimeOf } from '../../helpers/harness.ts';
 
 const trace = (id, name, reward, rest = {}) => ({
   id,
@@ -166,9 +167,9 @@ it('saves, resumes and reports by seat, with off-format proposals scored', async
     '2',
     ...model.flags,
   ];
-  expect((await ng(args)).code).toBe(0);
+  expect((await cli(args)).code).toBe(0);
   const calls = model.requests.length;
-  expect((await ng([...args, '--resume'])).stdout).toContain('all/solver/avg@2');
+  expect((await cli([...args, '--resume'])).stdout).toContain('all/solver/avg@2');
   expect(model.requests).toHaveLength(calls);
   expect(files.json('out_aggregate_metrics.json')[0].agent_metrics).toMatchObject({
     'all/proposer/episodes': 12,
@@ -181,7 +182,7 @@ it('generates cube tasks with a curriculum, and refuses a bad scramble before th
   const model = await mock('Pass.');
   const files = folder({ 'bad.jsonl': [{ scramble: 'R X' }] });
   const run = (...args) =>
-    ng(['run', 'configs/rubiks_cube.yaml', '--output', files.path('out.jsonl'), ...model.flags, ...args]);
+    cli(['run', 'configs/rubiks_cube.yaml', '--output', files.path('out.jsonl'), ...model.flags, ...args]);
   expect(await run('--input', files.path('bad.jsonl'))).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('"X"'),
