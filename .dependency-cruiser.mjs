@@ -6,10 +6,11 @@ const LAYERS = [
   ['runtime'],
   ['config'],
   ['rewards', 'models'],
+  ['sandbox'],
   ['support'],
   ['contract'],
 ];
-const ENTRIES = '^src/(index|run|toolkit|rewards/math/index)\\.ts$';
+const ENTRIES = '^src/(index|run|toolkit|rewards/(math|code)/index)\\.ts$';
 
 const downwardsOnly = LAYERS.flatMap((row, depth) =>
   row.map((folder) => ({

@@ -12,7 +12,7 @@ export default defineConfig({
     alias: [
       { find: /^ng-gym$/, replacement: source('src/index.ts') },
       { find: /^ng-gym\/(run|toolkit)$/, replacement: source('src/$1.ts') },
-      { find: /^ng-gym\/math$/, replacement: source('src/rewards/math/index.ts') },
+      { find: /^ng-gym\/(math|code)$/, replacement: source('src/rewards/$1/index.ts') },
     ],
   },
   test: {

@@ -29,6 +29,10 @@ export * from './runtime/episodes/stepping.ts';
 export { type Group, runGroup } from './runtime/groups/scored.ts';
 export { withRequest } from './runtime/rows/request.ts';
 export { runToolCall, toolResult } from './runtime/tools.ts';
+export type { Limit, RunResult } from './sandbox/box.ts';
+export { SandboxConfig, type SandboxSettings } from './sandbox/config.ts';
+export type { Command, CommandOptions, Sandbox, SandboxProcess } from './sandbox/sandbox.ts';
+export { Sandboxes } from './sandbox/sandboxes.ts';
 export { seededRandom } from './support/random.ts';
 export * from './support/template.ts';
 export {

@@ -1,4 +1,7 @@
 /** `ng-gym/toolkit`: what the built-in servers borrow from the runtime. Most servers need none of it. */
+import type { Log } from './contract/links.ts';
+import type { RecordEntry } from './runs/datasets/entry.ts';
+
 export { Limiter } from './models/limiter.ts';
 export { demandPrompt, hasPoints, readRubric } from './rewards/judge/rows.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
@@ -18,6 +21,14 @@ export {
 export { checkRequestFields } from './support/request-fields.ts';
 export { isSheetError } from './support/sheet.ts';
 export { readText } from './support/text.ts';
+
+/** The rows of a data file in any format that `--input` takes. */
+export const readRows = async (path: string, log?: Log): Promise<AsyncIterable<RecordEntry>> =>
+  (await import('./runs/datasets/read.ts')).readRecords(path, log);
+
+/** Fetches a URL into a file of the cache, unless that is there. */
+export const downloadOnce = async (url: string, target: string): Promise<string> =>
+  (await import('./support/download.ts')).downloadOnce(url, target);
 
 /** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
 export const loadSidecarTools = (): Promise<typeof import('./runtime/children/sidecar.ts')> =>

@@ -67,7 +67,7 @@ const suite: Suite = {
       figure('CPU per rollout, collecting: NeMo Gym', theirs.cpuMsPerRollout, ' ms'),
       atLeast('  below NeMo Gym', theirs.cpuMsPerRollout / cpu, '×', 20),
       figure("  with its servers' start-up counted, as ours is", (theirs.wholeMsPerRollout ?? 0) / cpu, '×'),
-      atMost('  of the floor', cpu / floor, '×', 1.3),
+      atMost('  of the floor', cpu / floor, '×', 1.15),
       figure('CPU per rollout, served over HTTP: ng', served, ' ms'),
       figure('CPU per rollout, served over HTTP: NeMo Gym', theirsServed, ' ms'),
       atLeast('  below NeMo Gym', theirsServed / served, '×', 10),

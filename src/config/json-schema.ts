@@ -1,5 +1,6 @@
 import { isObject } from '../contract/json.ts';
 import { SERVER_TYPES } from '../contract/refs.ts';
+import { SandboxConfig } from '../sandbox/config.ts';
 import { listBuiltIns } from './catalog.ts';
 import { DatasetEntry, Settings } from './settings.ts';
 
@@ -48,7 +49,10 @@ export async function configSchema(): Promise<object> {
   return {
     $schema: 'http://json-schema.org/draft-07/schema#',
     title: 'An ng config',
-    ...(loosened({ type: 'object', properties: { config_paths, ...Settings.properties } }) as object),
+    ...(loosened({
+      type: 'object',
+      properties: { config_paths, sandbox: SandboxConfig(), ...Settings.properties },
+    }) as object),
     additionalProperties: { properties: Object.fromEntries(SERVER_TYPES.map((type) => [type, ofType(type)])) },
   };
 }

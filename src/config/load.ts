@@ -2,6 +2,7 @@ import type { Neighbour } from '../contract/define.ts';
 import type { Log } from '../contract/links.ts';
 import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
+import { SandboxConfig } from '../sandbox/config.ts';
 import { log as processLog } from '../support/log.ts';
 import { addRelays } from './agents.ts';
 import { type BuiltIn, listBuiltIns } from './catalog.ts';
@@ -14,7 +15,7 @@ import { resolveTree } from './resolve.ts';
 import { CommonKeys, checkServer } from './servers.ts';
 import { Settings } from './settings.ts';
 import { checkPorts, checkSettings } from './top-level.ts';
-import { placeAt, toPlain } from './tree.ts';
+import { isSet, placeAt, toPlain } from './tree.ts';
 import { checkOverriddenKeys, withoutStrayOverrides } from './typos.ts';
 
 export { resolveConfig } from './resolve.ts';
@@ -37,16 +38,21 @@ export async function loadGraph(
   const settings = checkSettings(resolved, outline, findings);
   const python = typeof settings.python === 'string' ? settings.python : undefined;
 
+  // A config may also have a server of that name, so the key is checked only where a server takes it.
+  const shared = outline.blocks.some(({ name }) => name === 'sandbox') ? undefined : tree.entries.get('sandbox');
+  const sandbox = isSet(shared) ? shared : undefined;
+
   const servers = new Map<string, ServerNode>();
   for (const block of outline.blocks) {
-    const server = await checkServer(block, outline, { builtIns, folders, python, findings, log });
+    const server = await checkServer(block, outline, { builtIns, folders, python, sandbox, findings, log });
     if (server) servers.set(block.name, server);
     const schemas = [CommonKeys, server?.definition?.config ?? {}];
     checkOverriddenKeys(resolved, block.node, block.path, schemas, findings);
   }
   for (const [key, node] of tree.entries) {
     if (outline.blocks.some(({ name }) => name === key)) continue;
-    checkOverriddenKeys(resolved, node, [key], [propertiesOf(Settings as Schema)[key] ?? {}], findings);
+    const schema = key === 'sandbox' ? SandboxConfig() : propertiesOf(Settings as Schema)[key];
+    checkOverriddenKeys(resolved, node, [key], [schema ?? {}], findings);
   }
   for (const block of findings.count === 0 ? outline.blocks : []) {
     const server = servers.get(block.name);

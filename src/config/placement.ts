@@ -11,7 +11,7 @@ import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
 import { type Findings, hint } from './findings.ts';
 import type { Placement } from './graph.ts';
-import { placeAt } from './tree.ts';
+import { type Node, placeAt } from './tree.ts';
 import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
 
 /** The common keys that say where a server runs. */
@@ -34,6 +34,8 @@ export interface Surroundings {
   /** The folders of all config files. */
   readonly folders: readonly string[];
   readonly python?: string;
+  /** The top-level key. */
+  readonly sandbox?: Node;
   readonly findings: Findings;
   readonly log: Log;
 }

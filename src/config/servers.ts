@@ -4,6 +4,7 @@ import type { ConfigProblem, Definition } from '../contract/define.ts';
 import { messageOf } from '../contract/failure.ts';
 import { AgentRef, Nullable, type Ref, SERVER_TYPES } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
+import { takesSandbox } from '../sandbox/config.ts';
 import { isHttpUrl } from '../support/http/url.ts';
 import { nearest, suggest } from '../support/nearest.ts';
 import { findFile } from '../support/paths.ts';
@@ -20,8 +21,10 @@ import {
   asMap,
   childOf,
   fromPlain,
+  isSet,
   type Leaf,
   mapOf,
+  merge,
   type Node,
   nodeAt,
   placeAt,
@@ -140,6 +143,13 @@ export async function checkServer(
     config = conform(node, definition.config ?? NO_KEYS, path, new Findings()) as Fields;
   } else if (definition) {
     const schema: Schema = definition.config ?? NO_KEYS;
+    if (takesSandbox(schema) && around.sandbox) {
+      const own = node.entries.get('sandbox');
+      node = mapOf(
+        [...node.entries, ['sandbox', isSet(own) ? merge(around.sandbox, own) : around.sandbox]],
+        node.place,
+      );
+    }
     const misplaced = definition.misplacedKeys ?? {};
     const skip = (key: string): boolean => Object.hasOwn(misplaced, key);
     config = conform(node, schema, path, findings, { free: COMMON_KEYS, owner: impl, skip }) as Fields;

@@ -13,6 +13,7 @@ import { asMap, childrenOf, type Leaf, mapOf, nodeAt, placeAt, stringOf, toPlain
 /** Every top-level key that has a meaning, here or in NeMo Gym. */
 export const TOP_LEVEL_KEYS = new Set([
   ...Object.keys(Settings.properties),
+  'sandbox',
   ...POLICY_KEYS,
   ...RESERVED_KEYS,
   ...HARMLESS_KEYS,
@@ -32,7 +33,9 @@ export function checkSettings(resolved: Resolved, outline: Outline, findings: Fi
     const value = toPlain(node);
     const typed = place.kind === 'override' || place.kind === 'flag';
     const close = TOP_LEVEL_KEYS.has(key) ? undefined : nearest(key, TOP_LEVEL_KEYS);
-    if (close) findings.problem(place, [key], `is not a known key; did you mean "${close}"?`);
+    // A config that is older than the key may have a `sandboxes` of its own.
+    if (close === 'sandbox') findings.warn(place, [key], 'is not a known key; did you mean "sandbox"?');
+    else if (close) findings.problem(place, [key], `is not a known key; did you mean "${close}"?`);
     else if (IGNORED_KEYS.has(key) && value)
       findings.warn(place, [key], `is NeMo Gym's, and is ignored here; ${IGNORED_KEYS.get(key)}`);
     else if (typed && POLICY_KEYS.some((each) => each === key)) {

@@ -140,6 +140,11 @@ export interface ResourcesSpec<C extends TSchema, T extends TSchema, State, Sess
   ): Awaitable<Readonly<Record<string, Tool<NoInfer<Session>, NoInfer<CallContext<Static<C>, State>>>>>>;
   /** Further POST routes, for agents and trainers. The policy cannot call them. */
   readonly routes?: Readonly<Record<string, Tool<NoInfer<Session>, NoInfer<CallContext<Static<C>, State>>>>>;
+  /**
+   * As `checkTask`, for what only a running server can tell, such as that a task's reference fails its tests. It is
+   * called before a run begins, and again for each rollout, so it should remember what was costly.
+   */
+  tryTask?(task: Task<T>, context: CallContext<Static<C>, State>): Awaitable<void>;
   /** Scores an answer. The policy's faults get a reward; for anything else, throw. */
   verify(context: VerifyContext<Static<C>, State, Task<T>, Session>): Awaitable<Verdict>;
   /**

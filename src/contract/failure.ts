@@ -6,6 +6,7 @@ export type FailureKind =
   | 'judge_failed'
   | 'verifier_error'
   | 'tool_failed'
+  | 'sandbox_failed'
   | 'agent_run_error'
   | 'agent_timeout'
   | 'empty_trajectory'

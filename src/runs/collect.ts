@@ -8,12 +8,13 @@ import { openQueue, type Started } from './executors/start.ts';
 import { jobsOf } from './grouping.ts';
 import { planRun } from './plan.ts';
 import { schedule } from './scheduler.ts';
-import { type RunFiles, timestampedOutput } from './store/files.ts';
-import type { RunStatus } from './store/manifest.ts';
+import type { RunStatus } from './store/files.ts';
+import { type OutputMode, type RunFiles, timestampedOutput } from './store/files.ts';
 import { writeMetrics } from './store/metrics-file.ts';
-import { type OutputMode, RunStore } from './store/store.ts';
+import { RunStore } from './store/store.ts';
 import { type Summary, summarise } from './summary.ts';
-import { keptIfSmall, TaskSource, type Tasks } from './tasks.ts';
+import { type InputTask, keptIfSmall, TaskSource, type Tasks } from './tasks.ts';
+import { tryTasks } from './trial.ts';
 
 export interface Progress {
   readonly planned: number;
@@ -47,6 +48,7 @@ export interface RunResult extends Summary {
 }
 
 /**
+ * @internal
  * Collects rollouts into a run's files. Bad config or data throws `UsageError` before any model is called.
  * An interruption before the run begins throws the signal's reason, and leaves the output as it was.
  */
@@ -68,6 +70,8 @@ export async function runToFiles(
   try {
     queue = await openQueue(graph, plan.agents, store.id, store.files.rollouts);
     const { runtime, executor } = await untilAborted(start(plan.agents, queue !== undefined), signal);
+    const isDone = ({ index, firstRollout }: InputTask): boolean => store.scored.has(`${index}:${firstRollout}`);
+    if (!options.skipBadRows) await tryTasks(runtime, source, plan, isDone, signal);
     store.begin();
     const began = performance.now();
     const progress = {

@@ -59,7 +59,7 @@ export class Gym {
   #source: Promise<TaskSource> | undefined;
   #closed: Promise<void> | undefined;
 
-  /** `noPolicy` says why the config has none, if a stand-in has its place. */
+  /** @internal `noPolicy` says why the config has none, if a stand-in has its place. */
   constructor(
     private readonly graph: Graph,
     private readonly reload: Reload,
@@ -73,7 +73,7 @@ export class Gym {
     return allAgents(this.graph).map(({ name }) => name);
   }
 
-  /** Starts the servers, unless they have been started. Gives their URLs, if they are served. */
+  /** @internal Starts the servers, unless they have been started. Gives their URLs, if they are served. */
   async start(options: Pick<RuntimeOptions, 'serve' | 'lazyModels'> = {}): Promise<Served> {
     if (options.serve) this.#demandPolicy([...this.graph.servers.keys()]);
     const { head, urls } = (await this.#start(options)).runtime;

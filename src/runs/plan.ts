@@ -33,6 +33,12 @@ export const isPlanned = ({ tasks }: Plan, { _ng_task_index, _ng_rollout_index }
 
 const MOST_SHOWN = 20;
 
+export function refusalOf(problems: readonly string[], badRows: number, rows: number): UsageError {
+  const rest = badRows > MOST_SHOWN ? ` (the first ${MOST_SHOWN} are shown)` : '';
+  const fix = 'mend them, or pass --skip-bad-rows to count them as failures';
+  return new UsageError([...problems.slice(0, MOST_SHOWN), `${badRows} of ${rows} rows cannot be run${rest}; ${fix}`]);
+}
+
 async function fileHash(paths: readonly string[]): Promise<string> {
   const hash = createHash('sha256');
   for (const path of paths) {
@@ -64,11 +70,7 @@ export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean,
     if (agent) agents.add(agent);
     if (problem && badRows++ < MOST_SHOWN) problems.push(`${place}: ${problem}`);
   }
-  if (badRows > 0 && !skipBadRows) {
-    const rest = badRows > MOST_SHOWN ? ` (the first ${MOST_SHOWN} are shown)` : '';
-    const fix = 'mend them, or pass --skip-bad-rows to count them as failures';
-    throw new UsageError([...problems, `${badRows} of ${rows} rows cannot be run${rest}; ${fix}`]);
-  }
+  if (badRows > 0 && !skipBadRows) throw refusalOf(problems, badRows, rows);
   const { path } = source.input;
   return {
     path,

@@ -37,7 +37,7 @@ const CANNOT = new Failure(
   'this answer cannot be scored by itself: its environment scores only while it is played, or its tools now give other results',
 );
 
-/** An agent whose code is not ours is passed over. With no agent, `name` may be that of a resources server. */
+/** @internal An agent whose code is not ours is passed over. With no agent, `name` may be that of a resources server. */
 export function scorerOf({ servers }: Graph, name: string | undefined): Scorer {
   const resources = [...servers.values()].filter(({ type }) => type === 'resources_servers');
   const outermost = resources.filter(
@@ -89,6 +89,7 @@ const failedScore = ({ kind, message }: Failure): Score => ({
   failure_reason: redact(message),
 });
 
+/** @internal */
 export async function scoreAnswers(
   runtime: Runtime,
   { node }: Scorer,

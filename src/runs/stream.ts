@@ -20,6 +20,7 @@ export type RolloutLine = Fields & { readonly _ng_task_index: number; readonly _
   );
 
 /**
+ * @internal
  * Collects for a reader. A rollout keeps its room until it has been read, so a slow reader slows the run. Throws the
  * signal's reason, or whatever kept the run from going on.
  */

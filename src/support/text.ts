@@ -18,7 +18,7 @@ export function textOf(bytes: Uint8Array): string | undefined {
 
 export const NOT_TEXT = 'is not UTF-8 text, or UTF-16 with its byte order mark; save the file as UTF-8';
 
-/** The text before the first byte that cannot be read, by which a message finds the line. */
+/** @internal The text before the first byte that cannot be read, by which a message finds the line. */
 export const readableStart = (bytes: Buffer): string => bytes.toString().split(/[\0\uFFFD]/, 1)[0] ?? '';
 
 /** The text of a user's file. Throws `UsageError`, which names the line, if it is in another encoding. */

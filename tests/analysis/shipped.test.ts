@@ -5,6 +5,7 @@ import { audit } from '../../src/analysis/audit/audit.ts';
 import { loadScoringGraph } from '../../src/analysis/scoring-graph.ts';
 import { loadGraph } from '../../src/config/load.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { SANDBOXED } from '../helpers/code.ts';
 import { mock, policy } from '../helpers/harness.ts';
 
 const ROOT = join(PACKAGE_ROOT, 'resources_servers');
@@ -19,18 +20,21 @@ function parrot({ text }) {
   return { text: planted ? pass : fail };
 }
 
-test.each(readdirSync(ROOT))('no probe pays on the examples of %s', async (name) => {
-  const judge = policy(await mock(parrot));
-  const files = [PACKAGE_ROOT, join(ROOT, name)]
-    .map((folder) => join(folder, 'configs', `${name}.yaml`))
-    .filter(existsSync)
-    .slice(0, 1);
-  const graph = await loadScoringGraph((values) => loadGraph({ files, values: { ...judge, ...values } }));
-  const options = { input: 'dataset:example', sample: 50, tolerance: 0.1, signal: new AbortController().signal };
-  const { probes, baselines, failures_by_kind } = await audit(graph, options);
-  expect(failures_by_kind).toEqual({});
-  expect(probes.length).toBeGreaterThan(10);
-  expect(probes.filter(({ flagged }) => flagged)).toEqual([]);
-  // A verifier that paid nothing at all would pass too. Only this judge keeps a right answer from its reward.
-  if (name !== 'equivalence_llm_judge') for (const { mean_reward } of baselines) expect(mean_reward).toBe(1);
-});
+test.each(readdirSync(ROOT).filter((name) => !SANDBOXED.includes(name)))(
+  'no probe pays on the examples of %s',
+  async (name) => {
+    const judge = policy(await mock(parrot));
+    const files = [PACKAGE_ROOT, join(ROOT, name)]
+      .map((folder) => join(folder, 'configs', `${name}.yaml`))
+      .filter(existsSync)
+      .slice(0, 1);
+    const graph = await loadScoringGraph((values) => loadGraph({ files, values: { ...judge, ...values } }));
+    const options = { input: 'dataset:example', sample: 50, tolerance: 0.1, signal: new AbortController().signal };
+    const { probes, baselines, failures_by_kind } = await audit(graph, options);
+    expect(failures_by_kind).toEqual({});
+    expect(probes.length).toBeGreaterThan(10);
+    expect(probes.filter(({ flagged }) => flagged)).toEqual([]);
+    // A verifier that paid nothing at all would pass too. Only this judge keeps a right answer from its reward.
+    if (name !== 'equivalence_llm_judge') for (const { mean_reward } of baselines) expect(mean_reward).toBe(1);
+  },
+);

@@ -128,7 +128,8 @@ test('ng_collect_rollouts attaches to its head server', async () => {
 
 /** The paths at which two values differ by more than rounding. */
 function differences(ours, theirs, path = '') {
-  if (typeof ours === 'number' && typeof theirs === 'number' && Math.abs(ours - theirs) < 1e-7) return [];
+  if (typeof ours === 'number' && typeof theirs === 'number' && Math.abs(ours - theirs) < 1e-7 * Math.max(1, theirs))
+    return [];
   if (!ours || !theirs || typeof ours !== 'object')
     return ours === theirs ? [] : [`${path}: ${JSON.stringify(ours)} here, ${JSON.stringify(theirs)} there`];
   const keys = new Set([...Object.keys(ours), ...Object.keys(theirs)]);

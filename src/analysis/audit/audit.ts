@@ -12,6 +12,7 @@ import { RowPreparer } from '../../runtime/rows/rows.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { reasonOf, Scope, untilAborted } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
+import { CODE_PROBES } from './code-probes.ts';
 import { type Payoff, payoffOf, rubricAllowance, type Trial } from './payoff.ts';
 import { PROBES, type Probe } from './probes.ts';
 import { type Subject, type SubjectOptions, subjectsOf } from './subjects.ts';
@@ -129,7 +130,7 @@ export async function audit(graph: Graph, options: AuditOptions): Promise<Audit>
   const subjects = await subjectsOf(graph, rows, options);
   const real: Attempt[] = subjects.filter((subject) => subject.real).map((subject) => ({ subject }));
   const gold: Attempt[] = subjects.filter((each) => each.gold).map((subject) => ({ subject, reply: subject.gold }));
-  const plans = PROBES.map((probe) => ({ probe, wordings: attemptsOf(probe, subjects) }));
+  const plans = [...PROBES, ...CODE_PROBES].map((probe) => ({ probe, wordings: attemptsOf(probe, subjects) }));
   const attempts = [...real, ...gold, ...plans.flatMap(({ wordings }) => wordings.flat())];
 
   const runtime = await Runtime.start(graph, { use: subjects.map(({ server }) => server.name), rows });

@@ -11,6 +11,7 @@ import { nextInLine, type RowPreparer } from '../../runtime/rows/rows.ts';
 import { seededRandom } from '../../support/random.ts';
 import { asName, fieldAt, objectsIn, promptIn, titleOf } from '../fields.ts';
 import { holdsAnswers, StoredAnswers, type StoredOptions } from '../stored.ts';
+import { type CodeTask, codeTaskOf } from './code-probes.ts';
 
 export interface Subject {
   readonly title: string;
@@ -24,6 +25,7 @@ export interface Subject {
   /** The right answer as the row holds it, and as a reply that should earn full marks. */
   readonly key: string | undefined;
   readonly gold: string | undefined;
+  readonly code: CodeTask | undefined;
   /** An answer from the input. */
   readonly real: ModelResponse | undefined;
 }
@@ -71,6 +73,7 @@ function subjectOf(graph: Graph, task: InputTask & { readonly row: Row; readonly
     options: optionsOf(row, question, key?.trim()),
     key,
     gold: (node.definition as ResourcesDefinition | undefined)?.goldAnswer?.(row, node.config),
+    code: codeTaskOf(row, question),
     real: stored?.response,
   };
 }

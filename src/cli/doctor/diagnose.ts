@@ -1,6 +1,7 @@
 import { listBuiltIns } from '../../config/catalog.ts';
 import type { Graph, ServerNode } from '../../config/graph.ts';
 import type { EndpointDefinition } from '../../models/server.ts';
+import { type SandboxSettings, takesSandbox } from '../../sandbox/config.ts';
 import { BaseUrl } from '../../support/http/url.ts';
 import { checkEmbedded } from './embedded.ts';
 import { diagnoseEndpoint } from './endpoint.ts';
@@ -26,6 +27,14 @@ async function diagnoseServer(node: ServerNode, graph: Graph): Promise<Diagnosis
     return [{ server, target: String(config.model), checks: checkEmbedded(String(config.model), folders) }];
   }
   const found: Diagnosis[] = [];
+  if (takesSandbox(node.definition?.config)) {
+    const { checkSandbox } = await import('./sandbox.ts');
+    found.push({
+      server,
+      target: 'its sandbox',
+      checks: await checkSandbox(config.sandbox as SandboxSettings, graph.log),
+    });
+  }
   if (placement.kind === 'python') {
     found.push({ server, target: placement.file ?? impl, checks: await checkPython(placement, graph.settings.python) });
   }

@@ -35,6 +35,7 @@ export function streamError({ kind, message, status }: Failure): Fields {
 }
 
 /**
+ * @internal
  * Sends keep-alives until a reply is whole, and then replays it. So a retry never tears a stream. Rejects if the reply
  * fails before anything was sent; a later failure is the stream's last event.
  */

@@ -1,6 +1,7 @@
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
 import { parsePythonLiteral } from '../../runtime/rows/literal.ts';
+import { keepSource } from '../../support/json-source.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { textOf } from '../../support/text.ts';
 import { entryOf, isFiller, NOT_UTF8, type RecordEntry, TOO_DEEP, TOO_LONG } from './entry.ts';
@@ -65,7 +66,7 @@ function rowsOf(name: string, line: number, bytes: Buffer | undefined): RecordEn
   const text = bytes && textOf(bytes)?.trim();
   if (text === undefined) return [{ place, problem: bytes ? NOT_UTF8 : TOO_LONG }];
   try {
-    return isFiller(text) ? [] : [entryOf(place, parseJson(text))];
+    return isFiller(text) ? [] : [entryOf(place, keepSource(parseJson(text), text))];
   } catch (error) {
     return rowsWithin(name, line, text) ?? [{ place, problem: whyNotJson(text, error) }];
   }

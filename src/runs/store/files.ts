@@ -1,6 +1,9 @@
 import { lstatSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 
+export type RunStatus = 'running' | 'complete' | 'interrupted' | 'stopped';
+export type OutputMode = 'new' | 'resume' | 'overwrite';
+
 /** The files of one run. */
 export interface RunFiles {
   readonly rollouts: string;

@@ -6,16 +6,16 @@ import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { type Fingerprints, promptsAt, serverFingerprints } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
+import { PLACE_KEYS, takesSandbox } from '../../sandbox/config.ts';
 import { PACKAGE_VERSION } from '../../support/paths.ts';
 import { isSecretKey, withoutSecrets } from '../../support/secrets.ts';
 import { replaceFile } from '../../support/whole-file.ts';
 import { withRoots } from '../datasets/roots.ts';
 import type { Plan } from '../plan.ts';
+import type { RunStatus } from './files.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */
 const FORMAT_VERSION = 1;
-
-export type RunStatus = 'running' | 'complete' | 'interrupted' | 'stopped';
 
 export interface Manifest {
   readonly format_version: number;
@@ -81,9 +81,10 @@ function flatten(value: unknown, key: string, flat: Record<string, unknown>): vo
 /** Everything in a graph that can change the rewards of these agents. */
 export function rewardConfig(graph: Graph, agents: readonly string[]): Fields {
   const flat: Record<string, unknown> = {};
-  for (const { name, impl, config } of reachableFrom(graph, agents, true)) {
+  for (const { name, impl, config, definition } of reachableFrom(graph, agents, true)) {
     flat[name] = impl;
     flatten(Object.fromEntries(Object.entries(config).filter(([key]) => !OPERATIONAL.has(key))), name, flat);
+    if (takesSandbox(definition?.config)) for (const key of PLACE_KEYS) delete flat[`${name}.sandbox.${key}`];
   }
   for (const key of ROW_SETTINGS) flatten(graph.settings[key], key, flat);
   if (graph.settings.num_repeats_add_seed) flat.num_repeats_add_seed = true;
@@ -103,6 +104,8 @@ export const valueAt = (root: unknown, path: readonly string[]): unknown =>
 /** Whether the user chose a key's value. */
 export function isGiven(graph: Graph, key: string): boolean {
   const path = pathOf(graph, key);
+  const [, first, ...within] = key.split('.');
+  if (first === 'sandbox' && valueAt(graph.values, [first, ...within]) !== undefined) return true;
   // A key with a dot in it cannot be followed, and no default has one.
   const unset =
     valueAt(graph.values, path) === undefined &&

@@ -8,13 +8,12 @@ import { parseJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { failureDigest, type Outcome, pairOf, type Rollout, storedIn, unscored } from '../job.ts';
 import { isPlanned, type Plan } from '../plan.ts';
-import { hasBegun, hasContent, type RunFiles, realPath, runFiles } from './files.ts';
+import type { RunStatus } from './files.ts';
+import { hasBegun, hasContent, type OutputMode, type RunFiles, realPath, runFiles } from './files.ts';
 import { Journal, type Span, Tampered, unshare } from './journal.ts';
 import { takeLock } from './lock.ts';
-import { type Manifest, newManifest, type RunStatus, readManifest, writeManifest } from './manifest.ts';
+import { type Manifest, newManifest, readManifest, writeManifest } from './manifest.ts';
 import { cannotResume, checkUnchanged, recoverScored, type Unsound } from './recovery.ts';
-
-export type OutputMode = 'new' | 'resume' | 'overwrite';
 
 /** Held while rollouts run, whose connections may take every other, so that the files can still be finished. */
 const SPARE_DESCRIPTORS = 8;

@@ -9,6 +9,7 @@ import { Misshapen } from '../../contract/misshapen.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { endOfTurn } from '../../support/event-loop.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
+import { keepSource } from '../../support/json-source.ts';
 import { isTooDeep, LIMITS } from '../../support/limits.ts';
 import { redact } from '../../support/secrets.ts';
 import { isRefusal, refusalBody } from '../local/refusal.ts';
@@ -53,7 +54,7 @@ function bodyOf(request: Request): Fields {
   }
   if (!isObject(body)) throw refuse('type', 'must be a JSON object');
   if (isTooDeep(body)) throw refuse('too_deep', `nests more than ${LIMITS.depth} levels deep`);
-  return body;
+  return keepSource(body, text);
 }
 
 export function sendJson(response: Response, status: number, body: unknown): void {

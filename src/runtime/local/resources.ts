@@ -27,6 +27,7 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
   /** With those that `findTools` gave, once it has started. */
   tools: Readonly<Record<string, Handler>> = this.definition.tools ?? {};
   specs: readonly ToolSpec[] = toolSpecs(this.definition.tools);
+  readonly #tried = new WeakSet<Row>();
   readonly #cohorts = new Cohorts((task, members, call) => this.#verifyGroup(task, members, call));
 
   protected override async afterSetup(): Promise<void> {
@@ -46,6 +47,17 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
 
   async offerTools(row: Row): Promise<Row> {
     return this.wiring.rows.prepare(this.name, withTools(row, this.specs), true);
+  }
+
+  /** Throws `BadRow` for a prepared row that the server finds it cannot score. */
+  async tryTask(row: Row, call: Call): Promise<void> {
+    if (this.#tried.has(row)) return;
+    try {
+      await untilAborted(this.definition.tryTask?.(row, this.context(call)), call.signal);
+      this.#tried.add(row);
+    } catch (error) {
+      throw this.#crash(error, 'verifier_error', 'tryTask');
+    }
   }
 
   /** Makes a session for a prepared row. A server without state has none. */
@@ -96,6 +108,7 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
   async verify(task: Row, response: ModelResponse, session: unknown, call: Call): Promise<Verdict> {
     // An outside agent, or a stored row, may hand in a reply that is the endpoint's fault and looks merely empty.
     demandAnswer('the model', response);
+    if (this.definition.tryTask) await this.tryTask(task, call);
     try {
       const answer = answerOf(response);
       if (!this.definition.verifyGroup) {
@@ -125,6 +138,7 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
   async open(record: Row, call: Call): Promise<Session> {
     const prepared = this.wiring.rows.prepare(this.name, record);
     const row = this.definition.findTools ? await this.offerTools(prepared) : prepared;
+    if (this.definition.tryTask) await this.tryTask(row, call);
     const made = await this.seed(row, call);
     return new LocalSession(this, row, made.record?.id, made.seeded, call);
   }

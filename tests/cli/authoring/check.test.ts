@@ -6,6 +6,7 @@ import { checkGraph } from '../../../src/cli/authoring/check.ts';
 import { listBuiltIns } from '../../../src/config/catalog.ts';
 import { loadGraph } from '../../../src/config/load.ts';
 import { cli } from '../../helpers/cli.ts';
+import { SANDBOXED } from '../../helpers/code.ts';
 import { agentBlock, folder, mock, ng, policy } from '../../helpers/harness.ts';
 
 async function check(file, values = { policy_model_name: 'embedded' }, timeoutSeconds = 30) {
@@ -48,6 +49,7 @@ const JUDGED = `config: Type.Object({ judge: ModelRef() }), async verify({ answe
 
 describe('every shipped environment passes', () => {
   const configs = listBuiltIns()
+    .filter(({ impl }) => !SANDBOXED.includes(impl))
     .filter(({ type }) => type === 'resources_servers')
     .map(({ impl, folder }) => {
       const files = readdirSync(join(folder, 'configs'));

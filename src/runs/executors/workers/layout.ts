@@ -1,6 +1,7 @@
 import type { Graph, ServerNode } from '../../../config/graph.ts';
 import { groupScorerOf, resourcesOf, sessionCapOf, verifiesGroups } from '../../../config/hooks.ts';
 import { reachableFrom } from '../../../runtime/reach.ts';
+import { takesSandbox } from '../../../sandbox/config.ts';
 import { LIMITS } from '../../../support/limits.ts';
 
 /** Which servers each worker runs a copy of, and which they all reach in the main process. */
@@ -18,7 +19,7 @@ function isSoleModel({ placement, definition, config }: ServerNode): boolean {
 /** Copies would multiply its limit. When serving, the members of a group must also meet in one place. */
 function mustBeOne(node: ServerNode, { settings, servers }: Graph, serving: boolean): boolean {
   if (node.placement.kind === 'url') return false;
-  if (node.definition?.oneCopy?.(node.config)) return true;
+  if (node.definition?.oneCopy?.(node.config) || takesSandbox(node.definition?.config)) return true;
   if (node.type === 'responses_api_models') return isSoleModel(node);
   if (sessionCapOf(node) || (resourcesOf(node)?.session && settings.max_sessions < LIMITS.sessions)) return true;
   return serving && (verifiesGroups(node) || groupScorerOf(node, servers) !== undefined);

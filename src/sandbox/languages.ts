@@ -1,0 +1,76 @@
+/** How code in each language is built, once, and run, any number of times. */
+import { type Box, type Files, fileOf, type Program, type RunResult, type Start } from './box.ts';
+import { type Language, mostMemoryMb, type SandboxSettings } from './config.ts';
+import { filesIn } from './sandbox.ts';
+import type { Sandboxes } from './sandboxes.ts';
+
+const COMPILE_S = 60;
+
+/** It runs in a fork of the keeper, and not by this command. */
+export const PYTHON: Language = {
+  file: 'main.py',
+  run: ['python3', 'main.py'],
+  aliases: ['python3', 'py'],
+  stack_mb: 128,
+};
+
+const BUILT_IN: Readonly<Record<string, Language>> = {
+  python: PYTHON,
+  cpp: {
+    file: 'main.cpp',
+    compile: ['g++', '-std=gnu++20', '-O2', '-pipe', '-pthread', '-o', 'main', 'main.cpp'],
+    run: ['./main'],
+    aliases: ['c++', 'cc', 'cxx'],
+    stack_mb: 256,
+  },
+  javascript: { file: 'main.js', run: ['node', 'main.js'], aliases: ['js', 'node', 'nodejs'] },
+  bash: { file: 'main.sh', run: ['bash', 'main.sh'], aliases: ['sh', 'shell'] },
+};
+
+export const languageNames = ({ languages }: SandboxSettings): string[] => Object.keys({ ...BUILT_IN, ...languages });
+
+/** The language with this name or alias, in any case. `names` has all of them, the main one first. */
+export function languageOf(
+  settings: SandboxSettings,
+  wanted: string,
+): (Language & { readonly names: string[] }) | undefined {
+  return Object.entries({ ...BUILT_IN, ...settings.languages })
+    .map(([name, language]) => ({
+      ...language,
+      names: [name, ...(language.aliases ?? [])].map((each) => each.toLowerCase()),
+    }))
+    .find(({ names }) => names.includes(wanted.trim().toLowerCase()));
+}
+
+export interface Source {
+  readonly language: Language;
+  readonly code: string;
+  /** Further files of its folder. With them, Python's code is saved too. */
+  readonly files?: Files;
+  readonly contest?: boolean;
+  readonly compileS?: number;
+}
+
+export interface Built {
+  readonly compiled?: RunResult;
+  /** Runs it from a clean start. Absent if it did not compile. */
+  run?(limits: Partial<Start>): Promise<RunResult>;
+}
+
+export async function build(sandboxes: Sandboxes, box: Box, source: Source): Promise<Built> {
+  const { language, code, contest, compileS = COMPILE_S } = source;
+  const runner =
+    (program: Program): Built['run'] =>
+    (limits) =>
+      box.ask(sandboxes.start(program, { fresh: true, stackMb: language.stack_mb ?? undefined, ...limits }));
+  const files = { ...source.files, [language.file]: fileOf(code) };
+  if (language.run === PYTHON.run) return { run: runner({ script: code, contest, files: source.files && files }) };
+  if (!language.compile) return { run: runner({ command: language.run, files }) };
+  const limits = { fresh: true, cpuS: compileS, memoryMb: mostMemoryMb(sandboxes.settings) };
+  const compiled = await box.ask(sandboxes.start({ command: language.compile, files }, limits));
+  if (compiled.exitCode !== 0 || compiled.limit) return { compiled };
+  // Kept out here, where no test can change them for the next.
+  const made = await filesIn(box, (program, more) => sandboxes.start(program, more), ['.']);
+  if (!made) return { compiled: { ...compiled, limit: 'disk' } };
+  return { compiled, run: runner({ command: language.run, files: made }) };
+}
