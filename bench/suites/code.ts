@@ -98,12 +98,12 @@ const suite: Suite = {
     }
     const ours = (tests: number, count: number): Contender => ({ command: [...OURS, fileFor(tests)], count });
     const checker = [await gymEnvironment(), join(PACKAGE_ROOT, 'bench/gym_code_checker.py')];
-    const gym = (tests: number): Contender => ({ command: [...checker, fileFor(tests)], count: 60 });
-    const fresh = { command: ['bash', '-c', FRESH, 'bash'], count: 30 };
+    const gym = (tests: number): Contender => ({ command: [...checker, fileFor(tests)], count: 40 });
+    const fresh = { command: ['bash', '-c', FRESH, 'bash'], count: 20 };
     return [
-      ...(await versus('ten tests', ours(10, 300), 'a fresh Python a test, with no sandbox', fresh, 6, scratch)),
-      ...(await versus('one test', ours(1, 1500), "NeMo Gym's checker", gym(1), 4, scratch)),
-      ...(await versus('twenty tests', ours(20, 150), "NeMo Gym's checker", gym(20), 1.3, scratch)),
+      ...(await versus('ten tests', ours(10, 200), 'a fresh Python a test, with no sandbox', fresh, 6, scratch)),
+      ...(await versus('one test', ours(1, 800), "NeMo Gym's checker", gym(1), 4, scratch)),
+      ...(await versus('twenty tests', ours(20, 100), "NeMo Gym's checker", gym(20), 1.3, scratch)),
       await underLoad(join(scratch, 'load.json')),
     ];
   },

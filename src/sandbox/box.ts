@@ -8,7 +8,7 @@ export type Files = Readonly<Record<string, readonly [string, number]>>;
 export interface Program {
   readonly command?: readonly string[];
   readonly script?: string;
-  readonly module?: 'functions' | 'checker' | 'notebook' | 'files';
+  readonly module?: 'functions' | 'checker' | 'notebook' | 'files' | 'repeat';
   /** The script gets LiveCodeBench's imports and limits, and the status that it gives `exit` is ignored. */
   readonly contest?: boolean;
   /** Written before it starts. */
@@ -38,6 +38,8 @@ export interface Start extends Allowance {
   readonly fresh?: boolean;
   /** The reply comes when it has written a line on its channel, and not only when it ends. */
   readonly talks?: boolean;
+  /** It is the module `repeat`: what is sent becomes its standard input, after the files are cleared away. */
+  readonly repeats?: boolean;
   /** The reply comes at once. */
   readonly detached?: boolean;
 }

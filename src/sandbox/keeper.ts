@@ -9,7 +9,7 @@ import { type BoxReply, type BoxRequest, type Limit, type Role, type Start, sand
 import type { Launch } from './providers.ts';
 
 const OPS = ['start', 'send', 'wait', 'kill', 'clear'];
-const FLAGS = ['alone', 'fresh', 'talks', 'detached'] as const;
+const FLAGS = ['alone', 'fresh', 'talks', 'detached', 'repeats'] as const;
 const [RUNNING, NEVER_BEGAN] = [0, 2];
 const LIMITS = [null, 'cpu', 'idle', 'memory', 'processes', 'disk', 'output', 'starved'] as const;
 const [REQUEST_BYTES, REPLY_BYTES] = [42, 38];
@@ -20,7 +20,7 @@ const GRACE_S = 120;
 /** In the order in which they import each other. */
 const SHARED = ['meter', 'confine', 'scratch', 'program', 'plain', 'timed', 'functions'];
 const MODULES: Readonly<Record<Role, readonly string[]>> = {
-  policy: [...SHARED, 'files', 'notebook', 'keeper'],
+  policy: [...SHARED, 'files', 'notebook', 'repeat', 'keeper'],
   checker: [...SHARED, 'oracles', 'checker', 'keeper'],
 };
 

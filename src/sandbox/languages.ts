@@ -49,12 +49,28 @@ export interface Source {
   readonly files?: Files;
   readonly contest?: boolean;
   readonly compileS?: number;
+  /** It will be run several times, under the same limits. */
+  readonly repeats?: boolean;
 }
 
 export interface Built {
   readonly compiled?: RunResult;
   /** Runs it from a clean start. Absent if it did not compile. */
   run?(limits: Partial<Start>): Promise<RunResult>;
+}
+
+/** This side of `python/repeat.py`. A limit ends that process, so the next test starts another. */
+function repeater(sandboxes: Sandboxes, box: Box, { code, contest, language }: Source): Built['run'] {
+  let running = false;
+  return async ({ stdin = '', ...limits }) => {
+    const how = { ...limits, fresh: true, talks: true, repeats: true, stackMb: language.stack_mb ?? undefined };
+    const start = sandboxes.start({ module: 'repeat', script: code, contest }, how);
+    const started = running ? undefined : await box.ask(start);
+    if (started && started.exitCode !== null) return started;
+    const reply = await box.ask({ op: 'send', process: start.process, line: stdin, cpuS: start.cpuS });
+    running = reply.exitCode === null;
+    return running ? { ...reply, exitCode: Number(reply.line) } : reply;
+  };
 }
 
 export async function build(sandboxes: Sandboxes, box: Box, source: Source): Promise<Built> {
@@ -64,6 +80,7 @@ export async function build(sandboxes: Sandboxes, box: Box, source: Source): Pro
     (limits) =>
       box.ask(sandboxes.start(program, { fresh: true, stackMb: language.stack_mb ?? undefined, ...limits }));
   const files = { ...source.files, [language.file]: fileOf(code) };
+  if (language.run === PYTHON.run && source.repeats) return { run: repeater(sandboxes, box, source) };
   if (language.run === PYTHON.run) return { run: runner({ script: code, contest, files: source.files && files }) };
   if (!language.compile) return { run: runner({ command: language.run, files }) };
   const limits = { fresh: true, cpuS: compileS, memoryMb: mostMemoryMb(sandboxes.settings) };

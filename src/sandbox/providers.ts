@@ -129,7 +129,7 @@ function bubblewrap(settings: SandboxSettings): () => Launch {
       // Started by root, a sandbox would have no limit on processes, and could write to parts of /proc.
       ...(process.getuid?.() === 0 && { uid: NOBODY, gid: NOBODY }),
     },
-    settings: { ...keeperSettings(settings), nproc: countsPerSandbox() ? settings.max_processes + 1 : null },
+    settings: { ...keeperSettings(settings), nproc: countsPerSandbox() ? settings.max_processes + 2 : null },
     startS: 120,
   };
   return () => launch;

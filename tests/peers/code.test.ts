@@ -270,7 +270,7 @@ describe('runs', () => {
     const loops = [0, 1].map(() => spawn('taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']));
     onTestFinished(() => void loops.map((loop) => loop.kill('SIGKILL')));
     const mark = `starved${process.pid}`;
-    const code = `open("/proc/self/comm", "w").write("${mark}")\nimport time\ntime.sleep(0.5)\nwhile True: pass`;
+    const code = `import ctypes, time\nctypes.CDLL(None).prctl(15, b"${mark}")\ntime.sleep(0.5)\nwhile True: pass`;
     const scoring = score(SUMS, code).catch((error) => error);
     const find = () => execFileSync('sh', ['-c', `pgrep -x ${mark} || true`], { encoding: 'utf8' }).trim();
     await expect.poll(find, { interval: 10, timeout: 10_000 }).not.toBe('');

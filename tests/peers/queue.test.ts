@@ -69,7 +69,7 @@ test("a killed worker's rollouts are retaken, no key enters the queue, and no jo
   const doomed = run.worker();
   const coordinator = run.coordinator('--concurrency', '20');
   await expect.poll(() => run.endpoint.requests.length, eventually).toBe(8);
-  expect(await client.keys('ng:*:r*-0-1-*')).toHaveLength(20);
+  expect(await client.keys('ng:*:r*-0-1-0')).toHaveLength(20);
   doomed.child.kill('SIGKILL');
   run.state.reply = evenPasses;
   run.worker();

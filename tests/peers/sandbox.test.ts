@@ -193,7 +193,8 @@ for _ in range(3000):
     os.mkdir("deep")
     os.chdir("deep")
 os.chmod("/tmp/deep", 0)`;
-    const row = stdinRow(Array(3).fill(['', 'True 2']));
+    // The keeper, the process that forks each test, and the test.
+    const row = stdinRow(Array(3).fill(['', 'True 3']));
     for (const verdict of [await score(row, litter), await score(row, litter), await score(row, litter)])
       expect(verdict).toMatchObject({ reward: 1, tests_passed: 3, failed_test: null });
   });
@@ -201,7 +202,8 @@ os.chmod("/tmp/deep", 0)`;
   test("a program's memory holds no expected value, and nothing of an earlier program", async () => {
     const [mark, input] = ['MARK-', 'MARK-input'];
     const search = `def found():
-    import re
+    import ctypes, re
+    ctypes.CDLL(None).prctl(4, 1, 0, 0, 0)
     pattern, hits = re.compile(b"MAR[K]-(input|code|output|expected)"), set()
     memory = open("/proc/self/mem", "rb", 0)
     for line in open("/proc/self/maps").readlines():

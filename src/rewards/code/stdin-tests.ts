@@ -35,8 +35,8 @@ export function runStdinTests(
   { signal, seconds = sandboxes.settings.cpu_time_s, goOn, contest }: TestOptions,
 ): Promise<TestReport> {
   return sandboxes.withBoxes(signal, async (open) => {
-    const { compiled, run } = await build(sandboxes, await open('policy'), { ...source, contest });
     const total = tests.length;
+    const { compiled, run } = await build(sandboxes, await open('policy'), { ...source, contest, repeats: total > 2 });
     if (!run) {
       const message = `it does not compile: ${crashOf(compiled as RunResult)?.message}`;
       return { statuses: ['error'], total, failed: { index: 0, status: 'error', message } };

@@ -236,7 +236,7 @@ def report(spec: dict[str, Any]) -> dict[str, Any]:
     submission, suite = Submission(spec["go_on"]), spec["suite"]
     tests = SUITES[suite["kind"]](suite, submission, spec["seconds"])
     statuses, first = [], None
-    for test, describe in tests:  # type: ignore[attr-defined]
+    for test, describe in tests:
         failed = outcome_of(test, submission)
         statuses.append(failed.status if failed else "passed")
         if failed and not first:

@@ -16,6 +16,8 @@ prctl = ctypes.CDLL(None, use_errno=True).prctl
 prctl.argtypes = [ctypes.c_int, ctypes.c_ulong, ctypes.c_void_p, ctypes.c_ulong, ctypes.c_ulong]
 SET_DUMPABLE, SET_SECCOMP, SET_CHILD_SUBREAPER, SET_NO_NEW_PRIVS = 4, 22, 36, 38
 OPEN_FILES = 256
+# Outside a PID namespace of our own, a signal to -1 would reach all of the user's processes.
+own_namespace = False
 
 # Each system call has its number on x86-64, and then on arm64.
 ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
@@ -77,24 +79,34 @@ def demand(option: int, value: int, pointer: bytes | None = None) -> None:
         raise OSError(ctypes.get_errno(), f"prctl {option} was refused")
 
 
+def adopt_orphans() -> None:
+    demand(SET_CHILD_SUBREAPER, 1)
+
+
 def protect_keeper(isolated: bool) -> None:
     """Process 1 gets no signal for which it has no handler, and none may look into one that is not dumpable."""
+    global own_namespace
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     demand(SET_DUMPABLE, 0)
-    demand(SET_CHILD_SUBREAPER, 1)
+    adopt_orphans()
     if not isolated:
         return
     if os.getpid() != 1:
         raise RuntimeError("the keeper is not process 1 of its sandbox")
+    own_namespace = True
     steps = seccomp_filter()
     held = ctypes.create_string_buffer(steps)
     demand(SET_NO_NEW_PRIVS, 1)
     demand(SET_SECCOMP, 2, struct.pack("HP", len(steps) // 8, ctypes.addressof(held)))
 
 
+def show_to_meter() -> None:
+    """For a program that forks. The meter must look into it to count the shared pages once."""
+    demand(SET_DUMPABLE, 1)
+
+
 def limit_program(memory_mb: int, stack_mb: int, disk_mb: int, processes: int | None) -> None:
     """The keeper's meter holds the totals. These stop a single process between two of its looks."""
-    demand(SET_DUMPABLE, 1)
     limits = [
         (resource.RLIMIT_DATA, memory_mb << 20),
         (resource.RLIMIT_STACK, stack_mb << 20),
@@ -111,18 +123,17 @@ def limit_program(memory_mb: int, stack_mb: int, disk_mb: int, processes: int | 
 
 def signal_group(pid: int, number: int, everyone: bool) -> None:
     with contextlib.suppress(ProcessLookupError):
-        # Outside a PID namespace, -1 would be all of the user's processes.
-        os.kill(-1 if everyone and os.getpid() == 1 else -pid, number)
+        os.kill(-1 if everyone and own_namespace else -pid, number)
 
 
 def kill_all() -> float:
-    """Ends and reaps every other process of the sandbox, and gives the CPU seconds that they had used."""
+    """Ends and reaps all of this process's descendants, and gives the CPU seconds that they had used."""
     cpu_s = 0.0
     try:
         while True:
             pid, _, usage = os.wait4(-1, os.WNOHANG)
             if pid == 0:
-                for target in [-1] if os.getpid() == 1 else [task.pid for task in ng_meter.descendants()]:
+                for target in [-1] if own_namespace else [task.pid for task in ng_meter.descendants()]:
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(target, signal.SIGKILL)
                 _, _, usage = os.wait4(-1, 0)

@@ -9,11 +9,11 @@ import json
 import os
 import pickle
 import sys
-from types import CodeType
+from types import CodeType, ModuleType
 from typing import Any
 
 from ng_plain import encode
-from ng_program import main_module
+from ng_program import expect_forks, main_module
 from ng_timed import OutOfTime, answer, cpu_limit, questions
 
 MODULE = "solution"
@@ -27,7 +27,8 @@ def first_that_compiles(readings: list[str]) -> CodeType:
 
 
 def load(parts: list[list[str]], contest: bool = False) -> dict[str, Any]:
-    module = sys.modules[MODULE] = main_module(contest)
+    module: ModuleType = main_module(contest)
+    sys.modules[MODULE] = module
     module.__name__ = MODULE
     for readings in parts:
         exec(first_that_compiles(readings), vars(module))
@@ -66,6 +67,7 @@ def call(function: Any, args: Any, kwargs: Any, seconds: float, watch_args: bool
 def main(spec: dict[str, Any]) -> None:
     nowhere = os.open(os.devnull, os.O_WRONLY)
     os.dup2(nowhere, 1)
+    expect_forks()
     names, found = None, {}
     for line in itertools.chain([spec["first"]], questions()):
         outcomes = []

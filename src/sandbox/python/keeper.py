@@ -29,7 +29,7 @@ import ng_scratch
 REQUEST = struct.Struct("<IIBBddIIII")
 REPLY = struct.Struct("<IBBiddIII")
 START, SEND, WAIT, KILL, CLEAR = range(5)
-ALONE, FRESH, TALKS, DETACHED = 1, 2, 4, 8
+ALONE, FRESH, TALKS, DETACHED, REPEATS = 1, 2, 4, 8, 16
 RUNNING, ENDED, NEVER_BEGAN = range(3)
 LIMITS = ("", "cpu", "idle", "memory", "processes", "disk", "output", "starved")
 
@@ -87,7 +87,7 @@ class Stream:
 class Process:
     def __init__(self, number: int, flags: int, memory_mb: int) -> None:
         self.number, self.flags, self.memory_mb = number, flags, memory_mb
-        self.pid = self.pidfd = self.inbox = -1
+        self.pid = self.pidfd = self.stdin = self.inbox = -1
         self.streams: list[Stream] = []
         self.payload: mmap.mmap
         self.unsent: memoryview | None = None
@@ -153,15 +153,27 @@ class Keeper:
             self.stop(process, "")
         elif op == SEND:
             process.paused, process.unsent = False, memoryview(payload)[:size]
-            ng_confine.signal_group(process.pid, signal.SIGCONT, everyone=True)
+            if process.flags & REPEATS:
+                self.scratch.wipe()
+                ng_scratch.fill(process.stdin, process.unsent[:-1])
+                process.unsent = process.unsent[-1:]
+            else:
+                ng_confine.signal_group(process.pid, signal.SIGCONT, everyone=True)
             self.feed(process)
 
     def start(self, process: Process, payload: mmap.mmap, stack_mb: int, output: int) -> None:
+        text = memoryview(payload)[payload.find(b"\n") + 1 : -1]
+        process.stdin = (
+            self.scratch.unnamed_file() if text or process.flags & REPEATS else os.open(os.devnull, os.O_RDWR)
+        )
+        if text:
+            ng_scratch.fill(process.stdin, text)
+        text.release()
         pipes = [os.pipe() for _ in range(4 if process.flags & TALKS else 2)]
         theirs = [write for _, write in pipes[:3]] + [read for read, _ in pipes[3:]]
         process.pid = os.fork()
         if process.pid == 0:
-            ng_program.begin(payload, theirs, self.settings, process.memory_mb, stack_mb)
+            ng_program.begin(payload, [process.stdin, *theirs], self.settings, process.memory_mb, stack_mb)
         for fd in theirs:
             os.close(fd)
         process.payload, process.meter = payload, ng_meter.Meter(process.pid)
@@ -201,7 +213,10 @@ class Keeper:
         self.read(process, stream)
         if not (process.waiters and stream.buffer and stream.buffer.find(b"\n", before, stream.size) >= 0):
             return
-        ng_confine.signal_group(process.pid, signal.SIGSTOP, everyone=True)
+        if process.flags & REPEATS:
+            process.meter.settle()
+        else:
+            ng_confine.signal_group(process.pid, signal.SIGSTOP, everyone=True)
         self.drain(process, process.streams[:2])
         if process.meter.is_spent():
             self.stop(process, "cpu")
@@ -249,7 +264,7 @@ class Keeper:
             self.answer(process)
 
     def release(self, process: Process) -> None:
-        for fd in (process.pidfd, process.inbox, *(stream.fd for stream in process.streams)):
+        for fd in (process.pidfd, process.stdin, process.inbox, *(stream.fd for stream in process.streams)):
             if fd >= 0:
                 self.unwatch(fd)
                 os.close(fd)
@@ -280,7 +295,7 @@ class Keeper:
             limit = process.meter.look(own, TICK_S, process.paused)
             if ng_meter.memory_exceeds(tasks, process.memory_mb):
                 limit = "memory"
-            elif sum(task.threads for task in tasks) > self.settings["processes"]:
+            elif sum(task.threads for task in tasks) > self.settings["processes"] + 1:
                 limit = "processes"
             elif self.scratch.is_overfull():
                 limit = "disk"

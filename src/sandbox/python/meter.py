@@ -37,14 +37,14 @@ def stat_of(folder: str) -> list[bytes]:
 
 
 def descendants() -> list[Task]:
-    keeper = os.getpid()
-    pids, tasks = [keeper], []
+    own = os.getpid()
+    pids, tasks = [own], []
     for pid in pids:
         threads = []
         with contextlib.suppress(OSError):
             threads = [f"/proc/{pid}/task/{name}" for name in os.listdir(f"/proc/{pid}/task")]
         pids += [int(child) for thread in threads for child in read(f"{thread}/children").split()]
-        if pid != keeper and (stat := stat_of(f"/proc/{pid}")):
+        if pid != own and (stat := stat_of(f"/proc/{pid}")):
             own_s, children_s = ((int(stat[at]) + int(stat[at + 1])) / CLOCK_TICKS for at in (11, 13))
             runnable = any(stat_of(thread)[:1] == [b"R"] for thread in threads)
             tasks.append(Task(pid, int(stat[3]), own_s, children_s, len(threads), int(stat[21]) * PAGE, runnable))
@@ -76,6 +76,10 @@ class Meter:
 
     def end(self, cpu_s: float) -> None:
         self.final_s, self.ended = cpu_s + self.orphans_s, time.monotonic()
+
+    def settle(self) -> None:
+        """All of its children have ended."""
+        self.others_s = sum(map(int, stat_of(f"/proc/{self.pid}")[13:15])) / CLOCK_TICKS
 
     def total_s(self) -> float:
         if self.final_s is not None:

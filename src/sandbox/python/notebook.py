@@ -6,11 +6,12 @@ import ast
 import importlib
 import itertools
 import json
+import random
 import re
 import sys
 from typing import Any
 
-from ng_program import flush, main_module
+from ng_program import expect_forks, flush, main_module
 from ng_timed import OutOfTime, answer, cpu_limit, questions
 
 
@@ -28,6 +29,8 @@ def run_cell(code: str, names: dict[str, Any]) -> str | None:
 def main(spec: dict[str, Any]) -> None:
     module = sys.modules["__main__"] = main_module(contest=False)
     names = vars(module)
+    random.seed()
+    expect_forks()
     for line in itertools.chain([spec["first"]], questions()):
         cell, result, error = json.loads(line), None, None
         try:

@@ -1,20 +1,30 @@
-"""A fork of the keeper, from its limits to its exit."""
+"""A fork of the keeper, from its limits to its exit.
+
+Most of a short test's cost is the pages that the fork touches, each of which is copied. So this does little, in few
+places.
+"""
 
 from __future__ import annotations
 
 import atexit
 import binascii
-import contextlib
 import importlib
 import json
 import mmap
 import os
 import signal
 import sys
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
 import ng_confine
+
+# The module would seed itself again in every fork, whether or not the program draws a number.
+with_hooks, os.register_at_fork = os.register_at_fork, lambda **_: None
+random = importlib.import_module("random")
+os.register_at_fork = with_hooks
+random.seed(0)
 
 # LiveCodeBench's programs may use these without importing them. A later module's name hides an earlier one's.
 STARRED = "string re datetime collections heapq bisect copy math random statistics itertools functools operator io sys"
@@ -25,21 +35,19 @@ for name in [*STARRED.split(), "json"]:
     setattr(CONTEST, name, importlib.import_module(name))
 
 ANSWERS, QUESTIONS = 3, 4
-decode = json.JSONDecoder().raw_decode
 
 
 def begin(payload: mmap.mmap, fds: list[int], settings: dict[str, Any], memory_mb: int, stack_mb: int) -> NoReturn:
-    """The payload is a line of JSON that says what to run, and then its standard input."""
+    """The payload is a line of JSON that says what to run, and `fds` become its descriptors from 0 on."""
     status = 1
     try:
         os.setsid()
-        # In rising order, so that none is overwritten before it is copied.
-        for target, fd in enumerate(fds, 1):
+        # They were opened in this order, so none is overwritten before it is copied.
+        for target, fd in enumerate(fds):
             os.dup2(fd, target)
-        spec = decode(payload.readline().decode())[0]
-        os.closerange(len(fds) + 1, 4096)
+        spec = json.loads(payload.readline())
+        os.closerange(len(fds), 4096)
         os.chdir(settings["scratch"][0])
-        open_input(payload)
         ng_confine.limit_program(memory_mb, stack_mb, settings["disk_mb"], settings["nproc"])
         prepare(spec)
         payload[-1] = 1
@@ -49,20 +57,6 @@ def begin(payload: mmap.mmap, fds: list[int], settings: dict[str, Any], memory_m
         os.write(2, f"{type(error).__name__}: {error}\n".encode(errors="replace"))
     finally:
         os._exit(status)
-
-
-def open_input(payload: mmap.mmap) -> None:
-    """A file, since some programs size their one read by fstat."""
-    text = memoryview(payload)[payload.tell() : -1]
-    name = f".input{os.getpid()}"
-    fd = os.open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600) if text else os.open(os.devnull, os.O_RDONLY)
-    if text:
-        os.unlink(name)
-    written = 0
-    while written < len(text):
-        written += os.pwrite(fd, text[written:], written)
-    os.dup2(fd, 0)
-    os.close(fd)
 
 
 def prepare(spec: dict[str, Any]) -> None:
@@ -90,8 +84,8 @@ def run(spec: dict[str, Any]) -> int:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):
             signal.signal(number, signal.SIG_DFL)
         os.execvp(spec["command"][0], spec["command"])
-    if "script" in spec:
-        return run_script(spec)
+    if "module" not in spec:
+        return script_runner(spec)()
     sys.modules[f"ng_{spec['module']}"].main(spec)
     return 0
 
@@ -104,24 +98,48 @@ def main_module(contest: bool) -> ModuleType:
     return CONTEST if contest else PLAIN
 
 
-def run_script(spec: dict[str, Any]) -> int:
-    """As `python main.py` would."""
-    main = sys.modules["__main__"] = main_module(spec.get("contest", False))
+def expect_forks() -> None:
+    os.register_at_fork(before=ng_confine.show_to_meter, after_in_child=random.seed)
+
+
+def script_runner(spec: dict[str, Any]) -> Callable[[], int]:
+    """Gives a function that does as `python main.py` would, once, and gives the exit status."""
+    script, contest = spec["script"], spec.get("contest", False)
+    main = sys.modules["__main__"] = main_module(contest)
     main.__file__, sys.argv = "main.py", ["main.py"]
     sys.path.insert(0, "")
-    status = 0
+    names, draws = vars(main), "rand" in script
+    forks = any(word in script for word in ("fork", "multiprocessing", "concurrent"))
     try:
-        exec(compile(spec["script"], "main.py", "exec", dont_inherit=True), vars(main))
-    except SystemExit as stop:
-        if stop.code is not None and not isinstance(stop.code, int):
-            print(stop.code, file=sys.stderr)
-        status = 0 if spec.get("contest") or stop.code is None else stop.code & 255 if isinstance(stop.code, int) else 1
-    except BaseException as error:
-        frames = error.__traceback__ and error.__traceback__.tb_next
-        sys.excepthook(type(error), error.with_traceback(frames), frames)
-        status = 1
-    wind_up(vars(main))
-    return status
+        code = compile(script, "main.py", "exec", dont_inherit=True)
+    except Exception:
+        code = None
+
+    def run_once() -> int:
+        if forks:
+            expect_forks()
+        if draws:
+            random.seed()
+        status = 0
+        try:
+            exec(code or compile(script, "main.py", "exec", dont_inherit=True), names)
+        except SystemExit as stop:
+            status = 0 if contest else status_of(stop.code)
+        except BaseException as error:
+            frames = error.__traceback__ and error.__traceback__.tb_next
+            sys.excepthook(type(error), error.with_traceback(frames), frames)
+            status = 1
+        wind_up(names)
+        return status
+
+    return run_once
+
+
+def status_of(code: object) -> int:
+    if code is None or isinstance(code, int):
+        return (code or 0) & 255
+    print(code, file=sys.stderr)
+    return 1
 
 
 def wind_up(names: dict[str, Any]) -> None:
@@ -138,5 +156,7 @@ def wind_up(names: dict[str, Any]) -> None:
 
 def flush() -> None:
     for stream in (sys.stdout, sys.__stdout__, sys.stderr):
-        with contextlib.suppress(Exception):
+        try:  # noqa: SIM105
             stream.flush()  # type: ignore[union-attr]
+        except Exception:
+            pass

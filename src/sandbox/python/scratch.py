@@ -20,6 +20,13 @@ class Scratch:
         files = sum(use.f_files - use.f_ffree for use in uses)
         return files > MOST_FILES or sum((use.f_blocks - use.f_bfree) * use.f_frsize for use in uses) > self.disk_bytes
 
+    def unnamed_file(self) -> int:
+        """For standard input, since some programs size their one read by fstat."""
+        path = f"{next(iter(self.modes))}/.{os.urandom(12).hex()}"
+        fd = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+        os.unlink(path)
+        return fd
+
     def wipe(self) -> None:
         """Nothing else may be running."""
         for folder in self.own:
@@ -42,3 +49,11 @@ def empty(root: str) -> None:
                     os.chmod(inner, 0o700)
                 os.rename(inner, f"{root}/{os.urandom(12).hex()}")
             os.rmdir(path)
+
+
+def fill(fd: int, content: memoryview) -> None:
+    os.ftruncate(fd, 0)
+    os.lseek(fd, 0, os.SEEK_SET)
+    written = 0
+    while written < len(content):
+        written += os.pwrite(fd, content[written:], written)
