@@ -77,7 +77,8 @@ function stdinProblem(task: Task, settings: SandboxSettings): Problem {
 function assertsProblem(task: Task): Problem {
   const own = task.code ?? task.canonical_solution ?? '';
   const setup = [...(task.test_imports ?? []), task.test_setup_code ?? ''].join('\n');
-  const asserts = task.test_list ?? [];
+  // MBPP+ on the hub has its further tests in `test`.
+  const asserts = [...(task.test_list ?? []), task.test ?? ''];
   const defined = [...own.matchAll(/^def +(\w+)/gm)].map(([, name]) => name as string);
   return {
     ...functionProblem({ kind: 'asserts', reference: own, setup, asserts }, (code) => [

@@ -7,6 +7,7 @@ import { type Plan, refusalOf } from './plan.ts';
 import type { InputTask, Tasks } from './tasks.ts';
 
 const AT_ONCE = 256;
+const SILENT_MS = 10_000;
 
 /** Has each task tried by its server's `tryTask` before any model is called. Throws with all the bad ones. */
 export async function tryTasks(
@@ -33,6 +34,13 @@ export async function tryTasks(
     }
     return [];
   };
-  const problems: string[] = await Readable.from(source).flatMap(problemsOf, { concurrency: AT_ONCE }).toArray();
+  const notice = setTimeout(
+    () => runtime.log.info(`Trying the references of ${plan.rows} rows; --skip-bad-rows does that as they come`),
+    SILENT_MS,
+  );
+  const problems: string[] = await Readable.from(source)
+    .flatMap(problemsOf, { concurrency: AT_ONCE })
+    .toArray()
+    .finally(() => clearTimeout(notice));
   if (problems.length > 0) throw refusalOf(problems, problems.length, plan.rows);
 }

@@ -22,6 +22,8 @@ export interface Allowance {
   readonly cpuS: number;
   /** Time in which none of its threads wants a core. The default is `cpuS`, and at least a second. */
   readonly idleS?: number;
+  /** The text that names the Python packages that it needs. The default is the program. */
+  readonly mentions?: string;
 }
 
 export interface Start extends Allowance {

@@ -3,7 +3,7 @@ import type { Log } from '../contract/links.ts';
 import { type Box, type Boxes, type BoxReply, type BoxRequest, type Role, sandboxFailure } from './box.ts';
 import type { SandboxSettings } from './config.ts';
 import { Keeper } from './keeper.ts';
-import { installPackages, packagesHome } from './packages.ts';
+import { folderOf, installPackages, PACKAGES_MOUNT, packagesHome } from './packages.ts';
 import { type Launch, type LocalProvider, launcherFor } from './providers.ts';
 
 /** Boxes on this machine. One that is closed is cleared and kept, so that the next costs no start. */
@@ -11,16 +11,20 @@ export class LocalBoxes implements Boxes {
   readonly #launch: () => Launch;
   readonly #idle: Record<Role, Keeper[]> = { policy: [], checker: [] };
   readonly #all = new Set<Keeper>();
-  #packages: Promise<string> | undefined;
+  /** Where a program finds the packages that we install. */
+  readonly #packagesAt: string | undefined;
+  #installing: Promise<void> | undefined;
   #closed = false;
 
   constructor(
-    private readonly provider: LocalProvider,
+    provider: LocalProvider,
     private readonly settings: SandboxSettings,
     private readonly mostIdle: number,
     private readonly log: Log,
   ) {
     this.#launch = launcherFor(provider, settings);
+    this.#packagesAt =
+      provider === 'bubblewrap' ? PACKAGES_MOUNT : provider === 'none' ? (packagesHome() ?? PACKAGES_MOUNT) : undefined;
   }
 
   async open(role: Role): Promise<Box> {
@@ -76,13 +80,19 @@ export class LocalBoxes implements Boxes {
 
   /** The usual packages are installed when code first names one that is missing. An image brings its own. */
   async #withPackages(request: BoxRequest, keeper: Keeper): Promise<BoxRequest> {
-    if (request.op !== 'start' || this.provider === 'docker' || this.provider === 'podman') return request;
     const { python, missing } = await keeper.greeting;
     const listed = this.settings.python_packages;
-    const text = listed || missing.length === 0 ? '' : JSON.stringify(request.program);
-    if (listed ? listed.length === 0 : !missing.some((name) => text.includes(name))) return request;
-    this.#packages ??= installPackages(listed ?? missing, python, this.log);
-    const home = this.provider === 'none' ? (packagesHome() as string) : '/packages';
-    return { ...request, program: { ...request.program, packages: join(home, await this.#packages) } };
+    const packages = listed ?? missing;
+    if (!this.#packagesAt || packages.length === 0 || (request.op !== 'start' && request.op !== 'send')) return request;
+    const code = request.mentions ?? (request.op === 'start' ? JSON.stringify(request.program) : '');
+    if (listed || missing.some((name) => code.includes(name))) {
+      this.#installing ??= installPackages(packages, python, this.log);
+      await this.#installing;
+    }
+    if (request.op === 'send') return request;
+    return {
+      ...request,
+      program: { ...request.program, packages: join(this.#packagesAt, folderOf(packages, python)) },
+    };
   }
 }

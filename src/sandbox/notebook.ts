@@ -19,7 +19,7 @@ export class Notebook {
   #running = false;
   #last: Promise<unknown> = Promise.resolve();
 
-  /** `imports` are modules by the name under which a cell may use them without an import. */
+  /** `imports` are modules by the name under which a cell may use them without an import. Each is loaded when a cell first does. */
   constructor(
     private readonly sandboxes: Sandboxes,
     private readonly imports: Readonly<Record<string, string>> = {},
@@ -42,11 +42,13 @@ export class Notebook {
 
   async #run(code: string, seconds: number): Promise<CellResult> {
     this.#box ??= this.sandboxes.openBox('policy');
-    const [line, time] = [JSON.stringify({ code, seconds }), { cpuS: seconds + SPARE_S, idleS: seconds }];
+    const used = Object.entries(this.imports).filter(([alias]) => new RegExp(`\\b${alias}\\s*\\.`).test(code));
+    const line = JSON.stringify({ code, seconds, imports: Object.fromEntries(used) });
+    const time = { cpuS: seconds + SPARE_S, idleS: seconds, mentions: line };
     const reply = await (await this.#box).ask(
       this.#running
         ? { op: 'send', process: 1, line, ...time }
-        : this.sandboxes.start({ module: 'notebook', imports: this.imports, first: line }, { talks: true, ...time }),
+        : this.sandboxes.start({ module: 'notebook', first: line }, { talks: true, ...time }),
     );
     const { stdout, stderr, exitCode, limit } = reply;
     this.#running = exitCode === null;

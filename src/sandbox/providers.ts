@@ -7,7 +7,7 @@ import { PACKAGE_ROOT } from '../support/paths.ts';
 import { onPath } from '../support/python-environment.ts';
 import { sandboxFailure } from './box.ts';
 import { mostMemoryMb, type Provider, type SandboxSettings } from './config.ts';
-import { packagesHome, USUAL_PACKAGES } from './packages.ts';
+import { PACKAGES_MOUNT, packagesHome, USUAL_PACKAGES } from './packages.ts';
 
 export type LocalProvider = Exclude<Provider, 'remote'>;
 
@@ -117,7 +117,7 @@ function bubblewrap(settings: SandboxSettings): () => Launch {
     ...hidden.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
     ...['--proc', '/proc', '--dev', '/dev', ...tmpfs('/dev/shm', SHARED_MEMORY_MB), ...tmpfs('/tmp', settings.disk_mb)],
     ...mountsOf(settings).flatMap(readOnly),
-    ...(packages ? ['--ro-bind', packages, '/packages'] : []),
+    ...(packages ? ['--ro-bind', packages, PACKAGES_MOUNT] : []),
     ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', '/tmp', systemPython(settings)],
   ];
   const launch = {

@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { messageOf, UsageError } from '../contract/failure.ts';
 import type { Log } from '../contract/links.ts';
 import { untilAborted } from '../support/abort.ts';
@@ -85,6 +86,9 @@ export class Sandboxes {
     if (provider === 'none') log.warnOnce(`${name} runs the policy's code on this machine with no isolation`);
     if (image && provider !== 'docker' && provider !== 'podman')
       throw new UsageError(`${name}: sandbox.image needs sandbox.provider: docker or podman, and not ${provider}`);
+    const cleared = config.sandbox.mounts.find((folder) => /^\/(?:tmp|dev)(?:\/|$)/.test(resolve(folder)));
+    if (cleared)
+      throw new UsageError(`${name}: sandbox.mounts has ${cleared}, but a sandbox has its own /tmp and /dev; move it`);
     try {
       return await Sandboxes.probe(context, most);
     } catch (error) {

@@ -305,6 +305,17 @@ describe('runs', () => {
   );
 });
 
+test("the manual's server works", async () => {
+  const page = readFileSync(new URL('../../docs/sandboxes.md', import.meta.url), 'utf8');
+  const { link } = await serverOf('sorter', {}, { files: { 'sorter/app.ts': /```ts\n(.*?)```/s.exec(page)[1] } });
+  const rewardOf = async (command) => {
+    const session = await link.open({ prompt: 'Sort list.txt.', lines: ['b', 'a'] }, newCall());
+    await session.callTool('shell', { command }, newCall());
+    return (await session.verify(answering('Done.'), newCall())).reward;
+  };
+  expect([await rewardOf('sort -o list.txt list.txt'), await rewardOf('rm list.txt')]).toEqual([1, 0]);
+});
+
 test("math_with_code's Python keeps its names for a rollout, and has none of upstream's traps", async () => {
   const { link } = await serverOf('math_with_code', { max_execution_time: 1 });
   const row = { question: 'What is it?', expected_result: '3' };

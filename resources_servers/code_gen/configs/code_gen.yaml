@@ -2,6 +2,10 @@ code_gen:
   resources_servers:
     code_gen:
       domain: coding
+      # As in NeMo Gym, whose code demands them under runtime: python. Raise the first on a larger machine.
+      num_processes: 8
+      unit_test_timeout_secs: 10
+      debug: false
 
 code_gen_simple_agent:
   responses_api_agents:
@@ -11,4 +15,17 @@ code_gen_simple_agent:
       datasets:
         - name: example
           type: example
-          jsonl_fpath: resources_servers/code_gen/data/example.jsonl
+          jsonl_fpath: resources_servers/code_gen/data/sample.jsonl
+        - name: opencodereasoning_filtered_train
+          type: train
+          jsonl_fpath: resources_servers/code_gen/data/opencodereasoning_filtered_25k_train.jsonl
+          huggingface_identifier:
+            repo_id: nvidia/nemotron-RL-coding-competitive_coding
+            artifact_fpath: opencodereasoning_filtered_25k_train.jsonl
+        - name: livecodebench_v5_validation
+          type: validation
+          jsonl_fpath: resources_servers/code_gen/data/livecodebench_v5_2024-07-01_2025-02-01_validation.jsonl
+          huggingface_identifier:
+            repo_id: nvidia/nemotron-RL-coding-competitive_coding
+            artifact_fpath: validation.jsonl
+          num_repeats: 10

@@ -2,6 +2,9 @@ evalplus:
   resources_servers:
     evalplus:
       domain: coding
+      # As in NeMo Gym, whose code demands them under runtime: python. Raise the first on a larger machine.
+      num_processes: 8
+      dataset: humaneval
 
 evalplus_simple_agent:
   responses_api_agents:
@@ -11,4 +14,4 @@ evalplus_simple_agent:
       datasets:
         - name: example
           type: example
-          jsonl_fpath: resources_servers/evalplus/data/example.jsonl
+          jsonl_fpath: resources_servers/evalplus/data/sample.jsonl

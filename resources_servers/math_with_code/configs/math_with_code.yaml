@@ -12,4 +12,7 @@ math_with_code_simple_agent:
       datasets:
         - name: example
           type: example
-          jsonl_fpath: resources_servers/math_with_code/data/example.jsonl
+          jsonl_fpath: resources_servers/math_with_code/data/sample.jsonl
+        - name: train
+          type: train
+          jsonl_fpath: resources_servers/math_with_code/data/train.jsonl

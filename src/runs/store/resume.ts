@@ -66,7 +66,13 @@ function formerServers(earlier: Manifest, graph: Graph): RestoredValue[] {
     const isServer = isObject(block) && isObject(block.resources_servers ?? block.responses_api_agents);
     return isServer && !graph.servers.has(key) && !earlier.given?.includes(key);
   });
+  // A server that is now ours has a config of ours too, with other data.
+  const datasets = (python.length > 0 ? earlier.agents : [])
+    .map((agent) => pathOf(graph, `${agent}.datasets`))
+    .map((path) => ({ path, value: valueAt(earlier.config, path) }))
+    .filter(({ value }) => value);
   return [
+    ...datasets,
     ...python.map(({ name, type, impl }) => ({ path: [name, type, impl, 'runtime'], value: 'python' })),
     ...gone.map((name) => ({ path: [name], value: earlier.config[name] })),
   ];

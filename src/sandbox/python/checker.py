@@ -108,6 +108,8 @@ Test = tuple[Callable[[], None], Callable[[], dict[str, str]]]
 
 
 def asserts_something(statement: ast.stmt) -> bool:
+    if isinstance(statement, (ast.FunctionDef, ast.ClassDef)):
+        return False
     return any(isinstance(node, ast.Assert) and not isinstance(node.test, ast.Constant) for node in ast.walk(statement))
 
 

@@ -7,7 +7,6 @@ import importlib
 import itertools
 import json
 import random
-import re
 import sys
 from typing import Any
 
@@ -34,9 +33,10 @@ def main(spec: dict[str, Any]) -> None:
     for line in itertools.chain([spec["first"]], questions()):
         cell, result, error = json.loads(line), None, None
         try:
-            # Only when a cell names one, since loading them all takes a second.
-            for alias, name in spec["imports"].items():
-                if alias not in names and re.search(rf"\b{alias}\s*\.", cell["code"]):
+            # Packages may have been installed since the last cell.
+            importlib.invalidate_caches()
+            for alias, name in cell["imports"].items():
+                if alias not in names:
                     names[alias] = importlib.import_module(name)
             with cpu_limit(cell["seconds"]):
                 result = run_cell(cell["code"], names)
