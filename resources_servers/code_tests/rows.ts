@@ -27,6 +27,7 @@ export const Task = Type.Object({
   entry_point: Text,
   test: Text,
   base_input: Nullable(Type.Array(Type.Unknown())),
+  atol: Nullable(Type.Number()),
   canonical_solution: Text,
   test_list: Lines,
   test_imports: Lines,

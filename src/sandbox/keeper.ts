@@ -11,7 +11,7 @@ import type { Launch } from './providers.ts';
 const OPS = ['start', 'send', 'wait', 'kill', 'clear'];
 const FLAGS = ['alone', 'fresh', 'talks', 'detached', 'repeats'] as const;
 const [RUNNING, NEVER_BEGAN] = [0, 2];
-const LIMITS = [null, 'cpu', 'idle', 'memory', 'processes', 'disk', 'output', 'starved'] as const;
+const LIMITS = [null, 'cpu', 'idle', 'memory', 'processes', 'disk', 'output', 'starved', 'oom'] as const;
 const [REQUEST_BYTES, REPLY_BYTES] = [42, 38];
 const STACK_MB = 8;
 /** What a keeper has, beyond the longest that it gives a starved program, before it counts as hung. */
@@ -81,6 +81,8 @@ function replyIn(frame: Buffer): BoxReply | Failure {
     return sandboxFailure(
       `a program got too little CPU to finish in ${Math.round(wallS)} s; the machine is overloaded`,
     );
+  if (limit === 'oom')
+    return sandboxFailure('the machine ran out of memory, and killed a program; lower sandbox.cores or memory_mb');
   const exitCode = state === RUNNING ? null : frame.readInt32LE(6);
   const line = lines.slice(0, Math.max(0, lines.indexOf('\n')));
   return { exitCode, limit: limit as Limit | null, stdout, stderr, line, cpuS: frame.readDoubleLE(10), wallS };

@@ -1,5 +1,5 @@
 /** How code in each language is built, once, and run, any number of times. */
-import { type Box, type Files, fileOf, type Program, type RunResult, type Start } from './box.ts';
+import { type Box, type Files, fileOf, type Program, type RunResult, type Start, sandboxFailure } from './box.ts';
 import { type Language, mostMemoryMb, type SandboxSettings } from './config.ts';
 import { filesIn } from './sandbox.ts';
 import type { Sandboxes } from './sandboxes.ts';
@@ -69,6 +69,7 @@ function repeater(sandboxes: Sandboxes, box: Box, { code, contest, language }: S
     if (started && started.exitCode !== null) return started;
     const reply = await box.ask({ op: 'send', process: start.process, line: stdin, cpuS: start.cpuS });
     running = reply.exitCode === null;
+    if (running && !/^-?\d+$/.test(reply.line)) throw sandboxFailure(`a test could not be started: ${reply.line}`);
     return running ? { ...reply, exitCode: Number(reply.line) } : reply;
   };
 }

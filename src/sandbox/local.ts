@@ -83,7 +83,15 @@ export class LocalBoxes implements Boxes {
     const { python, missing } = await keeper.greeting;
     const listed = this.settings.python_packages;
     const packages = listed ?? missing;
-    if (!this.#packagesAt || packages.length === 0 || (request.op !== 'start' && request.op !== 'send')) return request;
+    if (packages.length === 0 || (request.op !== 'start' && request.op !== 'send')) return request;
+    if (!this.#packagesAt) {
+      if (listed) this.log.warnOnce('sandbox.python_packages has no effect on an image; install them in it');
+      else
+        this.log.warnOnce(
+          `the sandbox's image lacks ${missing.join(', ')}, so code that imports one will fail its tests`,
+        );
+      return request;
+    }
     const code = request.mentions ?? (request.op === 'start' ? JSON.stringify(request.program) : '');
     if (listed || missing.some((name) => code.includes(name))) {
       this.#installing ??= installPackages(packages, python, this.log);

@@ -142,7 +142,8 @@ function container(engine: 'docker' | 'podman', settings: SandboxSettings): () =
     ...(settings.network ? [] : ['--network', 'none']),
     ...['--user', `${NOBODY}:${NOBODY}`, '--cap-drop', 'ALL', '--security-opt', 'no-new-privileges'],
     ...['--read-only', ...(engine === 'podman' ? ['--read-only-tmpfs=false', '--http-proxy=false'] : [])],
-    ...['--tmpfs', `/tmp:rw,exec,mode=1777,size=${settings.disk_mb}m`, '--workdir', '/tmp'],
+    // With --workdir /tmp, Docker would make that folder in an image that lacks it, and the mount would take its mode.
+    ...['--tmpfs', `/tmp:rw,exec,mode=1777,size=${settings.disk_mb}m`],
     ...['--tmpfs', `/dev/shm:rw,mode=1777,size=${SHARED_MEMORY_MB}m`],
     ...['--pids-limit', `${settings.max_processes + KEEPER_PROCESSES}`],
     ...['--memory', `${mostMemoryMb(settings) + settings.disk_mb + KEEPER_MB}m`],

@@ -267,8 +267,10 @@ describe('runs', () => {
 
   test('a program that gets no CPU is a failure, and no score', async () => {
     const { score } = await serverOf('code_tests', { sandbox: { cpu_time_s: 0.9 } });
-    const loops = [0, 1].map(() => spawn('taskset', ['-c', '0', 'sh', '-c', 'while :; do :; done']));
-    onTestFinished(() => void loops.map((loop) => loop.kill('SIGKILL')));
+    const loops = [0, 1, 2, 3].map(() =>
+      spawn('taskset', ['-c', '0', 'timeout', '90', 'sh', '-c', 'while :; do :; done'], { detached: true }),
+    );
+    onTestFinished(() => void loops.map((loop) => loop.kill()));
     const mark = `starved${process.pid}`;
     const code = `import ctypes, time\nctypes.CDLL(None).prctl(15, b"${mark}")\ntime.sleep(0.5)\nwhile True: pass`;
     const scoring = score(SUMS, code).catch((error) => error);

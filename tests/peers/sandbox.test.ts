@@ -297,3 +297,20 @@ os.chmod("/tmp/deep", 0)`;
       .toEqual([[], [], []]);
   });
 });
+
+test.each([1, 3])('a program that the kernel kills within its limits is a failure, with %i tests', async (count) => {
+  const ng = await STARTS.podman();
+  // The container stands for a machine that is short of memory.
+  for (const id of podman.containers()) podman.run('update', '--memory', '60m', '--memory-swap', '60m', id);
+  const row = stdinRow(Array(count).fill(['', 'ok']));
+  const { body } = await post(`${ng.code}/verify`, {
+    ...row,
+    response: answering('held = b"x" * (150 << 20)\nprint("ok")'),
+  });
+  expect(body).toMatchObject({
+    failure_kind: 'sandbox_failed',
+    failure_reason: expect.stringContaining('out of memory'),
+  });
+  ng.child.kill('SIGINT');
+  await once(ng.child, 'exit');
+});

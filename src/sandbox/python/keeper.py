@@ -31,7 +31,7 @@ REPLY = struct.Struct("<IBBiddIII")
 START, SEND, WAIT, KILL, CLEAR = range(5)
 ALONE, FRESH, TALKS, DETACHED, REPEATS = 1, 2, 4, 8, 16
 RUNNING, ENDED, NEVER_BEGAN = range(3)
-LIMITS = ("", "cpu", "idle", "memory", "processes", "disk", "output", "starved")
+LIMITS = ("", "cpu", "idle", "memory", "processes", "disk", "output", "starved", "oom")
 
 TICK_S = 0.05
 PAUSED_TICK_S = 1.0
@@ -106,6 +106,7 @@ class Keeper:
         self.handlers: dict[int, Callable[[], None]] = {}
         self.scratch = ng_scratch.Scratch(settings["scratch"], settings["disk_mb"])
         self.next_tick: float | None = None
+        self.oom_kills = ng_meter.oom_kills()
         self.header = bytearray(REQUEST.size)
         self.watch(0, self.take_request)
 
@@ -215,6 +216,8 @@ class Keeper:
             return
         if process.flags & REPEATS:
             process.meter.settle()
+            if stream.buffer.find(b"%d\n" % -signal.SIGKILL, 0, stream.size) == 0:
+                self.explain_kill(process)
         else:
             ng_confine.signal_group(process.pid, signal.SIGSTOP, everyone=True)
         self.drain(process, process.streams[:2])
@@ -243,6 +246,12 @@ class Keeper:
             os.kill(process.pid, signal.SIGKILL)
             ng_confine.signal_group(process.pid, signal.SIGKILL, everyone=bool(process.flags & ALONE))
 
+    def explain_kill(self, process: Process) -> None:
+        """A program that was within its limits may have been killed for the machine's lack of memory."""
+        before, self.oom_kills = self.oom_kills, ng_meter.oom_kills()
+        if before != self.oom_kills:
+            self.stop(process, "oom")
+
     def reap(self) -> None:
         with contextlib.suppress(ChildProcessError):
             while (ended := os.wait4(-1, os.WNOHANG))[0]:
@@ -255,6 +264,8 @@ class Keeper:
 
     def finish(self, process: Process, status: int, cpu_s: float) -> None:
         process.status = os.waitstatus_to_exitcode(status)
+        if process.status == -signal.SIGKILL:
+            self.explain_kill(process)
         process.meter.end(cpu_s + (ng_confine.kill_all() if process.flags & ALONE else 0))
         if process.meter.is_spent():
             self.stop(process, "cpu")

@@ -43,10 +43,13 @@ def descendants() -> list[Task]:
         threads = []
         with contextlib.suppress(OSError):
             threads = [f"/proc/{pid}/task/{name}" for name in os.listdir(f"/proc/{pid}/task")]
-        pids += [int(child) for thread in threads for child in read(f"{thread}/children").split()]
+        children = [int(child) for thread in threads for child in read(f"{thread}/children").split()]
+        pids += children
         if pid != own and (stat := stat_of(f"/proc/{pid}")):
             own_s, children_s = ((int(stat[at]) + int(stat[at + 1])) / CLOCK_TICKS for at in (11, 13))
-            runnable = any(stat_of(thread)[:1] == [b"R"] for thread in threads)
+            # To wait for the disk is not to sleep. The parent of a vfork is in that state too, but has a child.
+            working = ([b"R"],) if children else ([b"R"], [b"D"])
+            runnable = any(stat_of(thread)[:1] in working for thread in threads)
             tasks.append(Task(pid, int(stat[3]), own_s, children_s, len(threads), int(stat[21]) * PAGE, runnable))
     return tasks
 
@@ -58,6 +61,11 @@ def memory_exceeds(tasks: list[Task], memory_mb: int) -> bool:
         return int(kilobytes[0]) << 10 if kilobytes else task.resident
 
     return sum(task.resident for task in tasks) > memory_mb << 20 and sum(map(share_of, tasks)) > memory_mb << 20
+
+
+def oom_kills() -> bytes:
+    """Changes whenever the kernel, short of memory, kills a process of this machine."""
+    return read("/proc/vmstat").partition(b"\noom_kill ")[2].partition(b"\n")[0]
 
 
 class Meter:

@@ -7,6 +7,7 @@ touches few. A script may kill this process, which only fails its own test.
 from __future__ import annotations
 
 import os
+import signal
 from typing import Any
 
 import ng_confine
@@ -19,7 +20,11 @@ def main(spec: dict[str, Any]) -> None:
     ng_confine.adopt_orphans()
     status = 0
     while os.write(ANSWERS, b"%d\n" % status) and os.read(QUESTIONS, 1):
-        pid = os.fork()
+        try:
+            pid = os.fork()
+        except OSError as error:
+            os.write(ANSWERS, f"no fork: {error}\n".encode())
+            signal.pause()
         if pid == 0:
             status = 1
             try:

@@ -10,6 +10,8 @@ MOST_FILES = 100_000
 
 class Scratch:
     def __init__(self, folders: list[str], disk_mb: int) -> None:
+        if not os.access(folders[0], os.W_OK):
+            raise PermissionError(f"{folders[0]} cannot be written; in an image, give it the mode 1777")
         self.modes = {folder: os.stat(folder).st_mode for folder in folders if os.access(folder, os.W_OK)}
         self.own = [folder for folder in self.modes if os.stat(folder).st_uid == os.getuid()]
         self.mounts = [folder for folder in self.modes if os.path.ismount(folder)]

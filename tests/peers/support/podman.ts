@@ -57,6 +57,7 @@ export async function startPodman() {
   );
   return {
     env,
+    run,
     containers: () => run('ps', '--all', '--quiet').split('\n').filter(Boolean),
     stop() {
       run('rm', '--all', '--force', '--time', '0');
