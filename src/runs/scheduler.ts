@@ -36,8 +36,8 @@ export async function schedule(
   const counts = ({ failure }: Outcome): boolean =>
     !(failure?.kind === 'cancelled' && scope.signal.aborted && !failure.hasAnswer);
 
-  const launch = async (job: Job): Promise<void> => {
-    const outcomes = (await attempt(executor, job, scope.signal)).filter(counts);
+  const settle = (all: readonly Outcome[]): unknown => {
+    const outcomes = all.filter(counts);
     for (const { failure, digest } of outcomes) {
       if (failure?.fatal) stop(new Failure(failure.kind, failure.reason, { fatal: true }));
       log.debug(failure ? `failed: ${failure.reason}` : `scored ${digest.reward}`, {
@@ -45,8 +45,13 @@ export async function schedule(
         ...(failure ? { failure_kind: failure.kind } : { reward: digest.reward }),
       });
     }
+    return record(outcomes);
+  };
+  const launch = async (job: Job): Promise<void> => {
     try {
-      await record(outcomes);
+      // Taken out of the list, since the promises that carried it are old by now. Even dead, they would keep each line
+      // until a full collection.
+      await settle((await attempt(executor, job, scope.signal)).splice(0));
     } catch (error) {
       stop(error);
     }

@@ -173,11 +173,16 @@ function writeValue(value: unknown, depth: number): void {
 }
 
 /** The bytes of `stringifyJson(value) + ending`. */
-export function jsonBytes(value: unknown, ending = ''): Buffer {
+export function jsonBytes(
+  value: unknown,
+  ending = '',
+  allocate: (size: number) => Buffer = Buffer.allocUnsafe,
+): Buffer {
   end = 0;
   writeValue(value, 0);
   writeRaw(ending);
-  const bytes = Buffer.from(out.buffer.subarray(0, end));
+  const bytes = allocate(end);
+  out.buffer.copy(bytes, 0, 0, end);
   if (out.buffer.length > KEPT_SIZE) [out, unescaped] = [new Bytes(), new Bytes()];
   return bytes;
 }

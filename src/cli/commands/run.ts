@@ -6,7 +6,6 @@ import type { Gym } from '../../runs/gym.ts';
 import type { Reload } from '../../runs/store/resume.ts';
 import { log } from '../../support/log.ts';
 import { table } from '../format.ts';
-import { collectGarbageSooner } from '../heap.ts';
 import { ProgressBar } from '../progress.ts';
 import { reportRun } from '../run-report.ts';
 import {
@@ -20,6 +19,7 @@ import {
   textFlag,
   withInputFlags,
 } from '../shared.ts';
+import { tuneV8 } from '../v8.ts';
 
 export interface ScaleFlags {
   readonly workers?: number;
@@ -154,7 +154,7 @@ export async function collectRollouts(
     skipBadRows: flags.skipBadRows,
     signal: interruption.signal,
     onProgress(progress) {
-      if (!begun) collectGarbageSooner();
+      if (!begun) tuneV8();
       begun = true;
       bar.update(progress);
     },

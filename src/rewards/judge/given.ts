@@ -65,7 +65,8 @@ const plain = (text: string): string =>
 const withoutAsides = (text: string): string => text.replace(/ ?\([^()]*\)|[()]/g, '');
 
 function place(text: string, found: Occurrence): Placed {
-  const before = plain(text.slice(Math.max(0, found.start - REACH), found.start)).split(SENTENCE_END);
+  const near = text.slice(Math.max(0, found.start - REACH), found.start);
+  const before = plain(near.slice(near.lastIndexOf('\n') + 1)).split(SENTENCE_END);
   const after = plain(text.slice(found.end, found.end + REACH));
   const stop = SENTENCE_END.exec(after);
   return {
@@ -117,6 +118,9 @@ function mayBeGiven(own: Placed): boolean {
 
 /** The last label that is given. `'doubt'` if what follows may take it back, and undefined if all are only mentioned. */
 export function lastGiven(text: string, found: readonly Occurrence[]): number | 'doubt' | undefined {
+  // The usual reply: one label, which is all of the last line.
+  const [only] = found;
+  if (found.length === 1 && only?.end === text.length && text[only.start - 1] === '\n') return only.label;
   const labels = found.map((each) => place(text, each));
   const rivals = new Set<number>();
   for (const [at, own] of [...labels.entries()].reverse()) {

@@ -84,15 +84,16 @@ function* checksumsOf(pieces: Iterable<Buffer>): Iterable<number> {
   if (checksum !== 0) yield checksum;
 }
 
-function readSpan(fd: number, { start, length }: Span): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  return bytes.subarray(0, readSync(fd, bytes, 0, length, start));
+function readSpan(fd: number, { start, length }: Span, into = Buffer.allocUnsafe(length)): Buffer {
+  return into.subarray(0, readSync(fd, into, 0, length, start));
 }
 
+/** Each piece is overwritten by the next. */
 function* piecesOf(fd: number, spans: readonly Span[] = [{ start: 0, length: fstatSync(fd).size }]): Iterable<Buffer> {
+  const into = Buffer.allocUnsafe(PIECE);
   for (const { start, length } of spans) {
     for (let at = 0; at < length; at += PIECE)
-      yield readSpan(fd, { start: start + at, length: Math.min(PIECE, length - at) });
+      yield readSpan(fd, { start: start + at, length: Math.min(PIECE, length - at) }, into);
   }
 }
 

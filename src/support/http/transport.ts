@@ -1,5 +1,6 @@
 import type { Dispatcher } from 'undici';
 import { jsonBytes } from '../json-bytes.ts';
+import { BodyPool } from './body-pool.ts';
 import { Exchange } from './exchange.ts';
 import type { HttpReply, HttpRequest } from './http.ts';
 import { buildConnector, Client, EnvHttpProxyAgent } from './undici.ts';
@@ -17,6 +18,7 @@ export class Transport {
   readonly #connections = new Set<Dispatcher>();
   /** A stack, where undici's Pool would scan all its connections on each request. */
   readonly #idle: Dispatcher[] = [];
+  readonly #bodies = new BodyPool();
 
   /** With `direct`, as for our own servers, no proxy is used. Nor is one ever for loopback. */
   constructor(
@@ -41,9 +43,15 @@ export class Transport {
   send(request: HttpRequest): Promise<HttpReply> {
     return new Promise((resolve, reject) => {
       const { method, path, headers, json } = request;
-      const body = json ? jsonBytes(json) : request.body;
+      const pooled = json && jsonBytes(json, '', this.#bodies.take);
+      const body = pooled ?? request.body;
+      const answered = (reply: HttpReply): void => {
+        // A refusal may come while the body is still being sent.
+        if (pooled && reply.status === 200) this.#bodies.give(pooled);
+        resolve(reply);
+      };
       const connection = this.#idle.pop() ?? this.#connect();
-      const exchange = new Exchange(request, resolve, reject, () => this.#idle.push(connection));
+      const exchange = new Exchange(request, answered, reject, () => this.#idle.push(connection));
       connection.dispatch({ origin: this.origin, method, path, headers, body }, exchange);
     });
   }
