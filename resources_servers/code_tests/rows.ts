@@ -9,6 +9,7 @@ import {
   languageNames,
   languageOf,
   type Parts,
+  PYTHON_NAMES,
   promptReadings,
   referenceSuite,
   runFunctionTests,
@@ -47,12 +48,11 @@ export interface Problem {
   test(sandboxes: Sandboxes, code: string, options: TestOptions): Promise<TestReport>;
 }
 
-const PYTHON = ['python', 'python3', 'py'];
 const FORMS = 'give tests: [{input, output}]; or prompt, entry_point and test, as HumanEval; or test_list, as MBPP';
 
 function functionProblem(suite: Suite, partsOf: (code: string) => Parts): Pick<Problem, 'languages' | 'test'> {
   return {
-    languages: PYTHON,
+    languages: PYTHON_NAMES,
     test: (sandboxes, code, options) => runFunctionTests(sandboxes, partsOf(code), suite, options),
   };
 }
@@ -108,7 +108,7 @@ function completionProblem(task: Task, entryPoint: string): Problem {
   const total = inputsOf(plus, 'base_input').length + inputsOf(plus, 'plus_input').length;
   return {
     ...known,
-    languages: PYTHON,
+    languages: PYTHON_NAMES,
     test: async (sandboxes, code, options) => ({
       ...(await runFunctionTests(sandboxes, partsOf(code), referenceSuite(plus), options)),
       total,

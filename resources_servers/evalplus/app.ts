@@ -8,6 +8,7 @@ import {
   type Inputs,
   inputsOf,
   outputText,
+  PYTHON_NAMES,
   References,
   referenceSuite,
   runFunctionTests,
@@ -79,7 +80,7 @@ export default defineResourcesServer({
 
   async verify({ task, response, answer, config, state: { sandboxes, tasks }, call: { signal } }) {
     const own = taskIn(tasks, task.verifier_metadata.task_id);
-    const code = answer.includes('```') ? codeIn(answer, ['python', 'python3', 'py'], own.entry_point) : undefined;
+    const code = answer.includes('```') ? codeIn(answer, PYTHON_NAMES, own.entry_point) : undefined;
     const read = { extracted_model_output: outputText(response) || null, extracted_model_code: code?.trim() ?? null };
     if (!code) return { reward: 0, ...read, ...UNTESTED };
 

@@ -97,6 +97,10 @@ export const LIMIT_MESSAGES: Readonly<Record<Limit, string>> = {
   output: 'it passed its limit on output',
 };
 
+/** Why a program ended. */
+export const endOf = ({ limit, exitCode }: RunResult): string =>
+  limit ? LIMIT_MESSAGES[limit] : `it exited with status ${exitCode}`;
+
 export const isTimeout = (limit: Limit | null): boolean => limit === 'cpu' || limit === 'idle';
 
 export const fileOf = (content: string | Uint8Array, mode = 0o644): Files[string] => [

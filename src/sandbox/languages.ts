@@ -6,11 +6,13 @@ import type { Sandboxes } from './sandboxes.ts';
 
 const COMPILE_S = 60;
 
+export const PYTHON_NAMES: readonly string[] = ['python', 'python3', 'py'];
+
 /** It runs in a fork of the keeper, and not by this command. */
 export const PYTHON: Language = {
   file: 'main.py',
   run: ['python3', 'main.py'],
-  aliases: ['python3', 'py'],
+  aliases: PYTHON_NAMES.slice(1),
   stack_mb: 128,
 };
 

@@ -1,5 +1,6 @@
+import pLimit from 'p-limit';
 import { isObject, parseOr } from '../contract/json.ts';
-import { type Box, LIMIT_MESSAGES } from './box.ts';
+import { type Box, endOf } from './box.ts';
 import type { Sandboxes } from './sandboxes.ts';
 
 /** For imports, and for the cell's own timer to fire first, which keeps its names. */
@@ -17,7 +18,7 @@ export interface CellResult {
 export class Notebook {
   #box: Promise<Box> | undefined;
   #running = false;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = pLimit(1);
 
   /** `imports` are modules by the name under which a cell may use them without an import. Each is loaded when a cell first does. */
   constructor(
@@ -27,9 +28,7 @@ export class Notebook {
 
   /** Cells take turns. */
   run(code: string, seconds: number): Promise<CellResult> {
-    const running = this.#last.then(() => this.#run(code, seconds));
-    this.#last = running.catch(() => {});
-    return running;
+    return this.#inTurn(() => this.#run(code, seconds));
   }
 
   /** It stays closed, if it ever ran. */
@@ -50,11 +49,10 @@ export class Notebook {
         ? { op: 'send', process: 1, line, ...time }
         : this.sandboxes.start({ module: 'notebook', first: line }, { talks: true, ...time }),
     );
-    const { stdout, stderr, exitCode, limit } = reply;
+    const { stdout, stderr, exitCode } = reply;
     this.#running = exitCode === null;
     if (!this.#running) {
-      const why = limit ? LIMIT_MESSAGES[limit] : `it exited with status ${exitCode}`;
-      return { stdout, stderr, result: null, error: `Python ended, as ${why}; its variables are lost` };
+      return { stdout, stderr, result: null, error: `Python ended, as ${endOf(reply)}; its variables are lost` };
     }
     const said = parseOr(reply.line);
     const text = (value: unknown): string | null => (typeof value === 'string' ? value : null);

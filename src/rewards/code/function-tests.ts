@@ -3,7 +3,7 @@
  * the first to the second, and its result back.
  */
 import { BadRow } from '../../contract/failure.ts';
-import { type Box, type BoxReply, isTimeout, LIMIT_MESSAGES } from '../../sandbox/box.ts';
+import { type Box, type BoxReply, endOf, isTimeout } from '../../sandbox/box.ts';
 import { mostMemoryMb } from '../../sandbox/config.ts';
 import type { Sandboxes } from '../../sandbox/sandboxes.ts';
 import { defines } from './fences.ts';
@@ -47,9 +47,9 @@ export function completing(prompt: string, code: string, name: string): Parts {
 }
 
 /** What the checker is told of a submission that has ended. */
-function ending({ limit, exitCode }: BoxReply): string {
-  const message = limit ? LIMIT_MESSAGES[limit] : `it exited with status ${exitCode}, and gave no result`;
-  return JSON.stringify([[isTimeout(limit) ? 'stopped' : 'broken', message]]);
+function ending(reply: BoxReply): string {
+  const message = reply.limit ? endOf(reply) : `${endOf(reply)}, and gave no result`;
+  return JSON.stringify([[isTimeout(reply.limit) ? 'stopped' : 'broken', message]]);
 }
 
 /** Throws `BadRow` if the tests themselves cannot be run. */
@@ -82,7 +82,7 @@ export function runFunctionTests(
       if (bad) throw new BadRow(`its tests cannot be run: ${bad}`);
       return report;
     }
-    const why = said.limit ? LIMIT_MESSAGES[said.limit] : `it exited with status ${said.exitCode}`;
+    const why = endOf(said);
     if (calls === 0) throw new BadRow(`its tests cannot be run: ${why}`);
     // No test passes on a value that is too large to look at.
     if (said.limit)

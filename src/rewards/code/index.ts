@@ -1,6 +1,6 @@
 /** `ng-gym/code`: tests of a policy's code, as the built-in code environments run them. */
 export { type Files, fileOf, isTimeout, LIMIT_MESSAGES } from '../../sandbox/box.ts';
-export { build, languageNames, languageOf, PYTHON } from '../../sandbox/languages.ts';
+export { build, languageNames, languageOf, PYTHON, PYTHON_NAMES } from '../../sandbox/languages.ts';
 export { type CellResult, Notebook } from '../../sandbox/notebook.ts';
 export { BoxCall, BoxLender } from '../../sandbox/remote.ts';
 export { filesIn } from '../../sandbox/sandbox.ts';

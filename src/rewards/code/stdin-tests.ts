@@ -14,7 +14,7 @@ export interface StdinTest {
 type Fault = Pick<FailedTest, 'status' | 'message'>;
 
 /** Why a program ended badly, if it did. */
-export function crashOf({ limit, exitCode, stderr }: RunResult): Fault | undefined {
+function crashOf({ limit, exitCode, stderr }: RunResult): Fault | undefined {
   if (limit) return { status: isTimeout(limit) ? 'timeout' : 'error', message: LIMIT_MESSAGES[limit] };
   if (exitCode === 0) return undefined;
   const how =
