@@ -82,6 +82,8 @@ interface TakesRows<C extends TSchema, T extends TSchema> {
   readonly generate?: Readonly<
     Record<string, (config: Static<C>, context: StaticContext<Static<C>>) => Iterable<Fields> | AsyncIterable<Fields>>
   >;
+  /** The rows in a folder that is given as the input. Throws `UsageError` if it holds none. */
+  readFolder?(folder: string, context: StaticContext<Static<C>>): Iterable<Fields> | AsyncIterable<Fields>;
   /** Takes the rollouts of each task. It may be called again once it has read a list, an object or a long text. */
   metrics?(tasks: readonly (readonly Fields[])[], config: Static<C>): ExtraMetrics;
 }

@@ -1,6 +1,6 @@
 import type { Graph, ServerNode } from '../../config/graph.ts';
 import type { DatasetEntry } from '../../config/settings.ts';
-import { generateInput } from './generate.ts';
+import { folderInput, generateInput } from './generate.ts';
 import { type LocatedInput, locateInput } from './locate.ts';
 import { withRoots } from './roots.ts';
 
@@ -17,6 +17,11 @@ export async function findInput(
 ): Promise<LocatedInput> {
   return (
     (await generateInput(input, owners, graph.log)) ??
-    locateInput(input, { datasets, folders: dataFolders(graph, owners), log: graph.log })
+    locateInput(input, {
+      datasets,
+      folders: dataFolders(graph, owners),
+      log: graph.log,
+      readFolder: (folder) => folderInput(folder, owners, graph.log),
+    })
   );
 }

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import type { ServerNode } from '../../config/graph.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { UsageError } from '../../contract/failure.ts';
@@ -18,6 +19,19 @@ async function* linesOf(rows: Iterable<Fields> | AsyncIterable<Fields>): AsyncIt
     batch = '';
   }
   yield Buffer.from(batch);
+}
+
+/** The file for a folder of tasks, if one of the servers reads folders. */
+export async function folderInput(
+  folder: string,
+  servers: readonly ServerNode[],
+  log: Log,
+): Promise<string | undefined> {
+  for (const node of servers) {
+    const rows = (node.definition as ResourcesDefinition | undefined)?.readFolder?.(folder, staticContext(node, log));
+    if (rows) return spool(linesOf(rows), basename(folder));
+  }
+  return undefined;
 }
 
 /** The file for a `dataset:NAME` that one of the servers generates. A dataset that the config lists comes first. */

@@ -17,6 +17,8 @@ export interface InputContext {
   /** Where a relative path is tried after the working folder. */
   readonly folders: readonly string[];
   readonly log?: Log;
+  /** Makes a file of a folder's tasks, if a server reads folders. */
+  readFolder?(folder: string): Promise<string | undefined>;
 }
 
 /** A file that can be read any number of times, and the config's entry for it if it has one. */
@@ -83,15 +85,22 @@ function whyMissing(input: string, { datasets, folders }: InputContext): string 
   return `does not exist; ${close ? `did you mean "${join(dirname(input), close)}"?` : 'check the path'}`;
 }
 
+/** A file that can be read again and again, for whatever is at a path. */
+async function fileFor(input: string, path: string, context: InputContext): Promise<string> {
+  const stats = statSync(path);
+  if (stats.isFIFO()) return spool(createReadStream(path), basename(path));
+  const file = stats.isDirectory() ? await context.readFolder?.(path) : path;
+  if (!file) throw new UsageError(`the input ${input} is a folder; name a file in it`);
+  return file;
+}
+
 /** Finds the file behind `--input`: a path, `-` or a pipe, `dataset:NAME` or `hf:OWNER/REPO/FILE`. Fetches if need be. */
 export async function locateInput(input: string, context: InputContext): Promise<LocatedInput> {
   if (input.startsWith('hf:')) return { path: await fetchNamedFile(input, context.log) };
   if (input.startsWith('dataset:')) {
     const dataset = chooseDataset(input.slice('dataset:'.length), context.datasets);
-    return {
-      path: findFile(dataset.jsonl_fpath, context.folders) ?? (await fetchDataset(dataset, context.log)),
-      dataset,
-    };
+    const found = findFile(dataset.jsonl_fpath, context.folders);
+    return { path: found ? await fileFor(input, found, context) : await fetchDataset(dataset, context.log), dataset };
   }
   if (input === '-' || (input === '/dev/stdin' && existsSync(input))) {
     if (process.stdin.isTTY)
@@ -105,7 +114,5 @@ export async function locateInput(input: string, context: InputContext): Promise
     if (listed) return { path: await fetchDataset(listed, context.log) };
     throw new UsageError(`the input ${input} ${whyMissing(input, context)}`);
   }
-  const stats = statSync(path);
-  if (stats.isDirectory()) throw new UsageError(`the input ${input} is a folder; name a file in it`);
-  return { path: stats.isFIFO() ? await spool(createReadStream(path), basename(path)) : path };
+  return { path: await fileFor(input, path, context) };
 }
