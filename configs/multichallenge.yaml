@@ -5,3 +5,9 @@ config_paths:
   - resources_servers/multichallenge/configs/multichallenge.yaml
 
 default_policy: embedded
+
+multichallenge:
+  resources_servers:
+    multichallenge:
+      # The endpoint's own sampling, since not every one takes NeMo Gym's values.
+      judge_responses_create_params: { max_output_tokens: null, temperature: null, top_p: null }

@@ -3,7 +3,9 @@ import type { Log } from './contract/links.ts';
 import type { RecordEntry } from './runs/datasets/entry.ts';
 
 export { Limiter } from './models/limiter.ts';
+export { defineVllmServer, launchKeys } from './models/vllm.ts';
 export { demandPrompt, hasPoints, readRubric } from './rewards/judge/rows.ts';
+export { noteOwnPrompt } from './rewards/judge/stand-in.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
 export { withJoined } from './support/joined.ts';
 export { nearest, suggest } from './support/nearest.ts';

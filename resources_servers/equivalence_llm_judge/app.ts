@@ -10,7 +10,7 @@ import {
   stringifyJson,
   Type,
 } from 'ng-gym';
-import { compilePattern, demandPrompt, isSheetError, Limiter, patternProblem } from 'ng-gym/toolkit';
+import { compilePattern, demandPrompt, isSheetError, Limiter, noteOwnPrompt, patternProblem } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
 
@@ -60,11 +60,9 @@ export default defineResourcesServer({
   oneCopy: (config) => Boolean(config.judge_endpoint_max_concurrency),
 
   setup(context) {
-    const { name, config, link, log, host } = context;
+    const { config, link, host } = context;
     const { template, labels, builtIn } = promptOf(context);
-    if (builtIn && config.judge_prompt_template_fpath) {
-      log.info(`${name}: the built-in prompt stands in for NeMo Gym's ${config.judge_prompt_template_fpath}`);
-    }
+    if (builtIn) noteOwnPrompt(context);
     const judge: JudgeOptions = {
       model: link(config.judge_model_server),
       labels,

@@ -13,7 +13,7 @@ import {
   VerdictRule,
 } from 'ng-gym';
 import { bareGold, checkGold, demandGold, extractAnswer, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
-import { checkRequestFields, demandPrompt } from 'ng-gym/toolkit';
+import { checkRequestFields, demandPrompt, noteOwnPrompt } from 'ng-gym/toolkit';
 import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
 
 const BOXED = { requireBoxed: true };
@@ -64,6 +64,7 @@ export default defineResourcesServer({
       log.info(`${name}: the library_verifier_* keys are not needed here; they apply with runtime: python`);
     }
     if (!config.should_use_judge || !config.judge_model_server) return undefined;
+    noteOwnPrompt({ name, log });
     return {
       model: link(config.judge_model_server),
       labels: LABELS,

@@ -7,7 +7,7 @@ import {
   mean,
   type PanelJudgement,
 } from 'ng-gym';
-import { withJoined } from 'ng-gym/toolkit';
+import { noteOwnPrompt, withJoined } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';
@@ -50,7 +50,8 @@ export default defineResourcesServer({
   checkTask,
   metrics,
 
-  setup({ config, link, log }) {
+  setup({ name, config, link, log }) {
+    if (!config.judge_prompt_template && config.protocol === 'gym') noteOwnPrompt({ name, log });
     const judges = judgesOf(config, link, log);
     const panel = judges.length > 1 ? { judges, allowTie: config.on_tie === 'zero' } : undefined;
     return { judge: judges[0] as JudgeOptions, panel, template: templateOf(config, log) };

@@ -1,13 +1,14 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
+import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { nearest } from '../support/nearest.ts';
 import { findFile, PACKAGE_ROOT, shownPath } from '../support/paths.ts';
-import { gymPackageFolder } from '../support/python-environment.ts';
 import { FOLDERS } from './catalog.ts';
-import type { Findings } from './findings.ts';
+import { Findings } from './findings.ts';
 import { Resolver } from './interpolate.ts';
 import { MOVED_CONFIGS } from './renamed.ts';
 import { isSet, type MapNode, type Place, stringOf } from './tree.ts';
+import { mayBeUpstream, UpstreamWanted, upstreamOf } from './upstream/roots.ts';
+import { upstreamFolder } from './upstream/wheel.ts';
 import { readYaml } from './yaml-file.ts';
 
 /** A config file as someone named it. */
@@ -22,15 +23,19 @@ export interface ConfigFile {
   readonly tree: MapNode;
 }
 
-const UPSTREAM_FOLDER =
-  /^(?:\.\/)?(?:resources_servers|responses_api_\w+|environment_servers|benchmarks|environments)\//;
-
 /** The folders of `NEMO_GYM_EXTRA_ROOTS`. */
 export const extraRoots = (): string[] =>
   (process.env.NEMO_GYM_EXTRA_ROOTS ?? '')
     .split(delimiter)
     .filter(Boolean)
     .map((root) => resolve(root));
+
+/** Whether a file is one of this package's configs, or a part of one of its servers. */
+export const isShipped = (file: string): boolean =>
+  /^(?:configs|resources_servers|agents|model_servers)[/\\]/.test(relative(PACKAGE_ROOT, file));
+
+/** A pipe, such as the shell's <(…), has no real path, and can be read only once. */
+const isPipe = (file: string): boolean => file.startsWith('/dev/');
 
 /** A path under one of NeMo Gym's folders, as this package lays it out. */
 function ownLayout(path: string): string {
@@ -72,57 +77,85 @@ export function configPathsOf(tree: MapNode, findings: Findings): Wanted[] {
   return [];
 }
 
-function locate({ path, place }: Wanted, python: string | undefined, findings: Findings): string | undefined {
+/** Where NeMo Gym's files are looked for. */
+interface Upstream {
+  readonly python?: string;
+  /** Its copy that the config draws on. That then comes before this package. */
+  readonly first?: string;
+}
+
+function locate({ path, place }: Wanted, { python, first }: Upstream, findings: Findings): string | undefined {
   const beside = place?.kind === 'file' ? [dirname(place.file)] : [];
   const found = findConfig(path, beside);
-  if (found) return found;
-  const upstream = isAbsolute(path) ? undefined : gymPackageFolder(python);
+  if (found && !(first && isShipped(found))) return found;
+  const upstream = isAbsolute(path) ? undefined : (first ?? upstreamFolder(python));
   if (upstream && existsSync(join(upstream, path))) return join(upstream, path);
+  if (found) return found;
   const moved = MOVED_CONFIGS.get(path);
-  if (moved) return locate({ path: moved, place }, python, findings);
+  if (moved) return locate({ path: moved, place }, { python, first }, findings);
   const roots = [
     ...new Set([process.cwd(), ...beside, ...extraRoots(), PACKAGE_ROOT, ...(upstream ? [upstream] : [])]),
   ];
   // `ng list` shows names such as math, whose config is configs/math.yaml.
   const close =
     nearestFile(path, roots) ?? (basename(path) === path ? nearestFile(join('configs', path), roots) : undefined);
-  let advice = isAbsolute(path) ? 'check the path' : `looked in ${roots.map(shownPath).join(', ')}`;
-  if (close) advice = `did you mean "${close}"?`;
-  else if (!upstream && UPSTREAM_FOLDER.test(path)) {
-    advice += `. For one of NeMo Gym's own, let ng run install nemo-gym, or name its interpreter with python=PATH or NG_PYTHON, or name a checkout in NEMO_GYM_EXTRA_ROOTS`;
-  }
   const subject = place ? `lists ${path}, which` : `the config ${path}`;
+  // None of NeMo Gym's configs is within a typo of one of ours in the same folder.
+  const misspelt = close && dirname(close) === dirname(path) && existsSync(join(PACKAGE_ROOT, close));
+  if (!upstream && !misspelt && mayBeUpstream(path)) throw new UpstreamWanted(`${subject} is not on this machine`);
+  const looked = isAbsolute(path) ? 'check the path' : `looked in ${roots.map(shownPath).join(', ')}`;
+  const advice = close ? `did you mean "${close}"?` : looked;
   findings.problem(place, place ? ['config_paths'] : [], `${subject} was not found; ${advice}`);
   return undefined;
 }
 
+export interface ConfigFiles {
+  /** In merging order: a file follows those that it includes. */
+  readonly ordered: readonly ConfigFile[];
+  readonly named: readonly string[];
+  readonly files: readonly string[];
+  /** The copy of NeMo Gym that some of them come from. */
+  readonly upstream?: string;
+}
+
 /**
- * Reads the roots and all that they include, each file once, in merging order: a file follows those that it includes.
- * A file belongs to the shallowest one that names it, as in NeMo Gym.
+ * Reads the roots and all that they include. Once one file is NeMo Gym's, so is each that it and this package both
+ * have: its files inherit from each other.
  */
-export function readConfigs(
+export function readConfigs(roots: readonly Wanted[], python: string | undefined, findings: Findings): ConfigFiles {
+  const trial = new Findings();
+  const read = readAll(roots, { python }, trial);
+  const upstream = read.files.map(upstreamOf).find(Boolean);
+  if (upstream) return { ...readAll(roots, { python, first: upstream }, findings, read.ordered), upstream };
+  findings.adopt(trial);
+  return read;
+}
+
+/** Reads each file once. A file belongs to the shallowest one that names it, as in NeMo Gym. */
+function readAll(
   roots: readonly Wanted[],
-  python: string | undefined,
+  upstream: Upstream,
   findings: Findings,
-): { ordered: ConfigFile[]; named: string[]; files: string[] } {
+  known: readonly ConfigFile[] = [],
+): ConfigFiles {
   type Entry = ConfigFile & { readonly included: Entry[] };
   const top: Entry[] = [];
   const queue = roots.map((wanted) => ({ wanted, siblings: top }));
   const seen = new Set<string>();
   const [named, files]: [string[], string[]] = [[], []];
-  let interpreter = python;
+  let { python } = upstream;
   for (const { wanted, siblings } of queue) {
-    const file = locate(wanted, interpreter, findings);
+    const file = locate(wanted, { ...upstream, python }, findings);
     if (!file) continue;
-    // A pipe, such as the shell's <(…), has no real path.
-    const identity = file.startsWith('/dev/') ? file : realpathSync(file);
+    const identity = isPipe(file) ? file : realpathSync(file);
     if (seen.has(identity) && siblings !== top) continue;
     seen.add(identity);
-    const entry: Entry = { file, tree: readYaml(file, findings), included: [] };
+    const piped = isPipe(file) && known.find((each) => each.file === file);
+    const entry: Entry = { file, tree: piped ? piped.tree : readYaml(file, findings), included: [] };
     siblings.push(entry);
     named.push(wanted.path);
     files.push(file);
-    interpreter ??= stringOf(new Resolver(entry.tree).peek(['python']));
+    python ??= stringOf(new Resolver(entry.tree).peek(['python']));
     for (const inner of configPathsOf(entry.tree, findings)) queue.push({ wanted: inner, siblings: entry.included });
   }
   const flatten = (entry: Entry): ConfigFile[] => [...entry.included.flatMap(flatten), entry];

@@ -54,6 +54,11 @@ export class Findings {
     this.#warnings.add(sentence(place, path, message));
   }
 
+  adopt(other: Findings): void {
+    for (const problem of other.#problems) this.#problems.add(problem);
+    for (const warning of other.#warnings) this.#warnings.add(warning);
+  }
+
   /** Throws at once, with all that was found so far. */
   fatal(place: Place | undefined, path: Path, message: string): never {
     this.problem(place, path, message);

@@ -68,6 +68,8 @@ export interface Graph {
   readonly shipped: ReadonlySet<string>;
   /** The folders of the config files. */
   readonly folders: readonly string[];
+  /** The copy of NeMo Gym that some of those files come from. Its files then come before this package's. */
+  readonly upstream?: string;
   readonly warnings: readonly string[];
   /** Where its servers and its runs write. */
   readonly log: Log;

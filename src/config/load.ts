@@ -1,4 +1,5 @@
 import type { Neighbour } from '../contract/define.ts';
+import type { UsageError } from '../contract/failure.ts';
 import type { Log } from '../contract/links.ts';
 import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
@@ -14,15 +15,20 @@ import { outlineOf } from './outline.ts';
 import { resolveTree } from './resolve.ts';
 import { CommonKeys, checkServer } from './servers.ts';
 import { Settings } from './settings.ts';
+import { dropStrayBlocks } from './strays.ts';
 import { checkPorts, checkSettings } from './top-level.ts';
-import { isSet, placeAt, toPlain } from './tree.ts';
+import { isSet, placeAt, stringOf, toPlain } from './tree.ts';
 import { checkOverriddenKeys, withoutStrayOverrides } from './typos.ts';
+import { leaveLaunchersToPython } from './upstream/launchers.ts';
+import { UpstreamWanted } from './upstream/roots.ts';
+import { relayTypedServers } from './upstream/typed-servers.ts';
+import { fetchUpstream, WheelUnavailable } from './upstream/wheel.ts';
 
 export { resolveConfig } from './resolve.ts';
 
 /**
  * Loads a config: merges its files and overrides, resolves it, finds each server's code and checks its settings.
- * Nothing is started. Throws one `UsageError` that holds every problem found.
+ * NeMo Gym's files are fetched if it names one. Nothing is started. Throws one `UsageError` that holds every problem found.
  * @example const graph = await loadGraph({ files: ['configs/math.yaml'], overrides: ['num_repeats=4'] });
  */
 export async function loadGraph(
@@ -30,13 +36,29 @@ export async function loadGraph(
   builtIns: readonly BuiltIn[] = listBuiltIns(),
   log: Log = processLog,
 ): Promise<Graph> {
+  try {
+    return await checkedGraph(source, builtIns, log);
+  } catch (error) {
+    if (!(error instanceof UpstreamWanted)) throw error;
+    await fetchUpstream(log).catch((trouble: UsageError) => {
+      throw new WheelUnavailable(`${error.message}, and ${trouble.message}`);
+    });
+    return checkedGraph(source, builtIns, log);
+  }
+}
+
+async function checkedGraph(source: ConfigSource, builtIns: readonly BuiltIn[], log: Log): Promise<Graph> {
   const findings = new Findings();
   const resolved = withoutStrayOverrides(resolveTree(source, findings), findings);
-  const { tree, folders, shipped } = resolved;
+  const { tree, folders, shipped, upstream } = resolved;
+  const python = stringOf(tree.entries.get('python'));
+  const around = { builtIns, folders, upstream, python, findings, log };
+  await dropStrayBlocks(tree, around);
+  relayTypedServers(tree, around);
+  leaveLaunchersToPython(tree);
   addRelays(tree, 'all');
   const outline = outlineOf(tree, builtIns, findings);
   const settings = checkSettings(resolved, outline, findings);
-  const python = typeof settings.python === 'string' ? settings.python : undefined;
 
   // A config may also have a server of that name, so the key is checked only where a server takes it.
   const shared = outline.blocks.some(({ name }) => name === 'sandbox') ? undefined : tree.entries.get('sandbox');
@@ -44,7 +66,7 @@ export async function loadGraph(
 
   const servers = new Map<string, ServerNode>();
   for (const block of outline.blocks) {
-    const server = await checkServer(block, outline, { builtIns, folders, python, sandbox, findings, log });
+    const server = await checkServer(block, outline, { ...around, sandbox });
     if (server) servers.set(block.name, server);
     const schemas = [CommonKeys, server?.definition?.config ?? {}];
     checkOverriddenKeys(resolved, block.node, block.path, schemas, findings);
@@ -78,6 +100,7 @@ export async function loadGraph(
     values: toPlain(tree) as Fields,
     shipped,
     folders,
+    upstream,
     warnings: findings.warnings,
     log,
   };

@@ -5,14 +5,14 @@ import { messageOf } from '../contract/failure.ts';
 import type { Log } from '../contract/links.ts';
 import { nearest } from '../support/nearest.ts';
 import { isFile, shownPath } from '../support/paths.ts';
-import { gymPackageFolder } from '../support/python-environment.ts';
 import type { Block } from './blocks.ts';
 import { type BuiltIn, FOLDERS, loadUserServer } from './catalog.ts';
 import { extraRoots } from './files.ts';
 import { type Findings, hint } from './findings.ts';
 import type { Placement } from './graph.ts';
-import { type Node, placeAt } from './tree.ts';
+import { type Node, placeAt, stringOf } from './tree.ts';
 import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
+import { upstreamFolder } from './upstream/wheel.ts';
 
 /** The common keys that say where a server runs. */
 export interface PlacementKeys {
@@ -33,6 +33,8 @@ export interface Surroundings {
   readonly builtIns: readonly BuiltIn[];
   /** The folders of all config files. */
   readonly folders: readonly string[];
+  /** The copy of NeMo Gym that the config draws on. */
+  readonly upstream?: string;
   readonly python?: string;
   /** The top-level key. */
   readonly sandbox?: Node;
@@ -91,7 +93,7 @@ function placePython(search: Search, script: string, insisted: boolean): Code | 
   const { type, impl, named, declared } = search;
   const absent = (advice: string): undefined =>
     refuse(search, ['entrypoint'], `names ${script}, which was not found; ${advice}`);
-  const upstream = gymPackageFolder(search.python);
+  const upstream = upstreamFolder(search.python);
   const homes = [...named, ...(upstream ? [join(upstream, type, impl)] : [])];
   const loose = findIn(search.loose, [script]);
   // Many a folder has an app.py that is no server of NeMo Gym's.
@@ -144,7 +146,8 @@ async function load(search: Search, from: string | BuiltIn, placement: Placement
   const own = typeof from === 'string';
   try {
     const definition = await (own ? loadUserServer(from, search.type) : from.load());
-    const folders = [...search.declared, own ? dirname(from) : from.folder];
+    const theirs = search.upstream && !own ? [join(search.upstream, search.type, search.impl), search.upstream] : [];
+    const folders = [...search.declared, ...theirs, own ? dirname(from) : from.folder];
     return { placement, definition, folders, ...(own && { file: from }) };
   } catch (error) {
     const reason = messageOf(error)
@@ -152,6 +155,22 @@ async function load(search: Search, from: string | BuiltIn, placement: Placement
       .replace(/\s*\n\s*/g, ' ');
     return refuse(search, [], `cannot load ${own ? shownPath(from) : `the built-in ${search.impl}`}: ${reason}`);
   }
+}
+
+/** Whether a block without an entrypoint names nothing that is here, even with a typo. */
+export function isUnknown(block: Block, around: Surroundings): boolean {
+  const search = searchFor(block, around);
+  const { type, impl, node, ours } = search;
+  if (nearest('entrypoint', node.entries.keys()) || ours.includes(impl)) return false;
+  if (UPSTREAM_SERVERS[type].includes(impl)) return !userFile(search, undefined, false);
+  const misplaced = around.builtIns.some((each) => each.impl === impl);
+  return !misplaced && !nearest(impl, ours) && !userFile(search, undefined, true);
+}
+
+export function runsAsPython({ type, impl, node }: Block, builtIns: readonly BuiltIn[]): boolean {
+  const entrypoint = stringOf(node.entries.get('entrypoint'));
+  const meansOurs = entrypoint === 'app.py' && builtIns.some((each) => each.type === type && each.impl === impl);
+  return stringOf(node.entries.get('runtime')) === 'python' || (Boolean(entrypoint?.endsWith('.py')) && !meansOurs);
 }
 
 /** Finds a block's code, loads it if it is ours to run, and says where it runs. Undefined after a problem. */
@@ -173,7 +192,11 @@ export async function placeServer(block: Block, keys: PlacementKeys, around: Sur
   }
   if (type === 'environment_servers' && impl !== RELAY && !nearest(impl, [RELAY])) {
     const fix = `remove the block, so that rows go to the agent's /run, or use ${RELAY}`;
-    return refuse(search, [], `is a typed environment server, which ng cannot run; ${fix}`);
+    return refuse(
+      search,
+      [],
+      `is a typed environment server, which ng runs only as single_agent_turn before a native agent; ${fix}`,
+    );
   }
   if (runtime === 'python') {
     if (script) return refuse(search, ['entrypoint'], 'must be a .py file, because of "runtime: python"');
@@ -182,7 +205,7 @@ export async function placeServer(block: Block, keys: PlacementKeys, around: Sur
   const elsewhere = ours.includes(impl) ? undefined : around.builtIns.find((each) => each.impl === impl);
   const file = userFile(search, script, !entrypoint && !ours.includes(impl) && !elsewhere && !nearest(impl, ours));
   if (elsewhere && !file && !findIn(search.named, [python ?? 'app.py'])) {
-    const upstream = gymPackageFolder(around.python);
+    const upstream = upstreamFolder(around.python);
     if (!upstream || !existsSync(join(upstream, type, impl))) {
       return refuse(search, [], `is under the wrong type; put it under ${elsewhere.type}`);
     }

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Fields } from '../contract/wire.ts';
-import { PACKAGE_ROOT } from '../support/paths.ts';
 import { rememberSecrets } from '../support/secrets.ts';
 import { addRelays, checkModelPairings, spreadSkipVerification, swapAgents, swappedNames } from './agents.ts';
 import { hasServerType } from './blocks.ts';
 import { applyDirectives } from './directives.ts';
-import { configPathsOf, findConfig, readConfigs } from './files.ts';
+import { configPathsOf, findConfig, isShipped, readConfigs } from './files.ts';
 import { excessOf, Findings } from './findings.ts';
 import type { ConfigSource } from './graph.ts';
 import { follower, Resolver, TooLarge, Unresolved } from './interpolate.ts';
@@ -32,6 +31,7 @@ import {
   toPlain,
   walk,
 } from './tree.ts';
+import { rootOf } from './upstream/roots.ts';
 import { readYaml } from './yaml-file.ts';
 
 /** A config whose values are final, with the place of each. */
@@ -41,6 +41,7 @@ export interface Resolved {
   /** The dotted keys that an interpolation, a directive or the policy has read. */
   readonly used: ReadonlySet<string>;
   readonly shipped: ReadonlySet<string>;
+  readonly upstream?: string;
 }
 
 /** Whether an interpolation, a directive or the policy has read a key, or something within it. */
@@ -60,7 +61,6 @@ const FLAGS: Readonly<Record<string, string>> = {
   num_samples_in_parallel: '--concurrency',
 };
 
-const SHIPPED_FILE = /^(?:configs|resources_servers|agents|model_servers)[/\\]/;
 const RESTORED: Place = { kind: 'generated', label: "the run's manifest" };
 
 const CREDENTIAL = /(?:api_key|auth_token|password)$/;
@@ -80,7 +80,7 @@ function mergeFiles(
   source: ConfigSource,
   overrides: readonly Override[],
   findings: Findings,
-): { root: MapNode; named: string[]; folders: string[] } {
+): { root: MapNode; named: readonly string[]; folders: string[]; upstream?: string } {
   const command = emptyTree();
   for (const override of overrides) if (override.value) applyOverride(command, override, new Findings());
   merge(command, flagTree(source.values ?? {}));
@@ -91,7 +91,7 @@ function mergeFiles(
   const env = envFile ? readYaml(envFile, findings) : emptyTree();
   const early = merge(clone(env), command) as MapNode;
   const python = stringOf(new Resolver(early).peek(['python']));
-  const { ordered, named, files } = readConfigs(
+  const { ordered, named, files, upstream } = readConfigs(
     listed.length > 0 ? listed : configPathsOf(env, findings),
     python,
     findings,
@@ -99,7 +99,7 @@ function mergeFiles(
 
   const root = emptyTree();
   for (const tree of [...ordered.map((file) => file.tree), env]) merge(root, tree, follower(root));
-  return { root, named, folders: [...new Set(files.map((file) => dirname(file)))] };
+  return { root, named, upstream, folders: [...new Set(files.map((file) => dirname(file)))] };
 }
 
 /** Resolves every interpolation. One that fails is reported, and stays as its text. */
@@ -133,8 +133,10 @@ function interpolate(root: MapNode, resolver: Resolver, findings: Findings): Map
 
 /** An interpolation is left out, since what it reads may be the user's. */
 function shippedIn(root: MapNode): Set<string> {
+  // NeMo Gym's released files count too, since they take the place of ours. A checkout's are the user's to edit.
+  const isInstalled = (file: string): boolean => rootOf(file)?.endsWith('site-packages') ?? false;
   const isOurs = (place: Place): boolean =>
-    place === RESTORED || (place.kind === 'file' && SHIPPED_FILE.test(relative(PACKAGE_ROOT, place.file)));
+    place === RESTORED || (place.kind === 'file' && (isShipped(place.file) || isInstalled(place.file)));
   const isOpen = (node: Node): boolean => !isOurs(node.place) || Boolean(templateOf(node)?.includes('${'));
   const paths = new Set<string>();
   walk(root, (node, path) => {
@@ -148,7 +150,7 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   rememberSecrets(source.values);
   const overrides = parseOverrides(source.overrides ?? [], findings);
   const unread = findings.count;
-  const { root, named, folders } = mergeFiles(source, overrides, findings);
+  const { root, named, folders, upstream } = mergeFiles(source, overrides, findings);
   if (findings.count > unread) findings.throwIfAny();
 
   const swapped = swappedNames(root);
@@ -182,7 +184,13 @@ export function resolveTree(source: ConfigSource, findings: Findings): Resolved 
   const resolver = new Resolver(root);
   const tree = interpolate(root, resolver, findings);
   rememberSecrets(toPlain(tree));
-  return { tree, folders, shipped: shippedIn(root), used: new Set([...resolver.used, ...sources, ...early, ...late]) };
+  return {
+    tree,
+    folders,
+    upstream,
+    shipped: shippedIn(root),
+    used: new Set([...resolver.used, ...sources, ...early, ...late]),
+  };
 }
 
 /** The merged and resolved values of a config, with no check of its servers. Throws a `UsageError`. */

@@ -62,7 +62,18 @@ export function endingFault(what: string, said: unknown, own?: FinishReasons | n
 interface Ended {
   readonly status?: unknown;
   readonly incomplete_details?: unknown;
+  readonly metadata?: unknown;
 }
+
+/**
+ * The reply under `sequential_reasoning_allowed: false` to a turn of only thinking. NeMo Gym marks it as filtered, but
+ * the fault is the policy's, so it is scored.
+ */
+export const NOTHING_TO_CONTINUE = {
+  status: 'incomplete',
+  incomplete_details: { reason: 'content_filter' },
+  metadata: { ng_termination_reason: 'empty_assistant' },
+} as const;
 
 /** Some endpoints send the details of a whole Response too, with no reason in them. */
 export const incompleteReason = ({ incomplete_details: details }: Ended): unknown =>
@@ -70,6 +81,8 @@ export const incompleteReason = ({ incomplete_details: details }: Ended): unknow
 
 /** Why a Response is no answer, by its status and its reason for being incomplete. */
 export function statusFault(response: Ended, own?: FinishReasons | null): Fault | undefined {
+  const { metadata } = response;
+  if (isObject(metadata) && metadata.ng_termination_reason === NOTHING_TO_CONTINUE.metadata.ng_termination_reason) return undefined;
   const reason = incompleteReason(response);
   const fault = reason ? endingFault('the reason', reason, own) : undefined;
   return fault ?? (response.status ? endingFault('the status', response.status, own) : undefined);

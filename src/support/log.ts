@@ -23,6 +23,15 @@ export function createLog(sink: LogSink): Log {
   };
 }
 
+const said = new WeakMap<Log, Set<string>>();
+
+/** As `warnOnce`, for what is no cause for alarm. */
+export function infoOnce(log: Log, message: string): void {
+  const messages = said.get(log) ?? new Set();
+  if (!messages.has(message)) log.info(message);
+  said.set(log, messages.add(message));
+}
+
 const PREFIX = { debug: 'debug: ', info: '', warn: 'warning: ', error: 'error: ' };
 
 const toTerminal: LogSink = (level, message, fields) => {

@@ -32,7 +32,11 @@ export const isFile = (path: string | undefined): path is string =>
 /** Tries a path against the working folder, then the given folders, then the package. */
 export function findFile(path: string, folders: readonly string[] = []): string | undefined {
   const expanded = path.startsWith('~/') ? join(homedir(), path.slice(2)) : path;
-  return [process.cwd(), ...folders, PACKAGE_ROOT].map((folder) => resolve(folder, expanded)).find(existsSync);
+  // In a checkout the working folder is the package, whose servers' files must not hide NeMo Gym's of the same path.
+  const hides = process.cwd() === PACKAGE_ROOT && /^(?:\.\/)?resources_servers\//.test(path);
+  return [...(hides ? [] : [process.cwd()]), ...folders, PACKAGE_ROOT]
+    .map((folder) => resolve(folder, expanded))
+    .find(existsSync);
 }
 
 /** A file as the user would name it: relative to the working folder, if it lies within it. */

@@ -5,6 +5,8 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { findConfig } from '../../src/config/files.ts';
+import { PACKAGE_ROOT } from '../../src/support/paths.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { parseJson } from '../../src/contract/json.ts';
 import { SERVER_TYPES } from '../../src/contract/refs.ts';
@@ -65,12 +67,13 @@ function* differences(ours, theirs, path = []) {
 }
 
 function compare({ case: { files, overrides, env }, values }) {
-  // As an extra root, NeMo Gym's files come before this package's own of the same path.
-  for (const [name, value] of Object.entries({ ...env, NEMO_GYM_EXTRA_ROOTS: gymPackageFolder(python) })) {
-    vi.stubEnv(name, value);
-  }
+  for (const [name, value] of Object.entries(env ?? {})) vi.stubEnv(name, value);
+  // A path that this package has too is ours when it stands alone; tests/peers/catalog.test.ts compares those.
+  const theirs = (file) => (findConfig(file)?.startsWith(PACKAGE_ROOT) ? join(gymPackageFolder(python), file) : file);
   try {
-    return [...differences(resolveConfig({ files, overrides }), values)].map((line) => `${files.at(-1)}: ${line}`);
+    const ours = resolveConfig({ files: files.map(theirs), overrides });
+    const config_paths = ours.config_paths.map((path) => path.replace(`${gymPackageFolder(python)}/`, ''));
+    return [...differences({ ...ours, config_paths }, values)].map((line) => `${files.at(-1)}: ${line}`);
   } catch (error) {
     return [`${files.at(-1)}: ${error.message}`];
   } finally {

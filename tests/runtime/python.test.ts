@@ -1,7 +1,6 @@
 import { afterEach, expect, test, vi } from 'vitest';
 import { parse } from 'yaml';
 import { loadGraph } from '../../src/config/load.ts';
-import { wantsUpstreamFile } from '../../src/config/upstream/roots.ts';
 import { launchOf } from '../../src/runtime/children/launch.ts';
 import { environmentFor } from '../../src/runtime/python/requirements.ts';
 import { GYM } from '../../src/support/python-environment.ts';
@@ -48,18 +47,9 @@ test('without NeMo Gym, its servers are told from typos and from unknown names',
   expect((await load({ s: python('reasoning_gym') })).servers.get('s').placement.kind).toBe('python');
   await expect(load({ s: python('reasonning_gym') })).rejects.toThrow('did you mean "reasoning_gym"');
   await expect(load({ s: python('all_my_own_work') })).rejects.toThrow('NeMo Gym has no all_my_own_work');
-  await expect(load({ s: python('single_agent_turn', {}, 'environment_servers') })).rejects.toThrow(
+  await expect(load({ s: python('nemo_user_sim', {}, 'environment_servers') })).rejects.toThrow(
     'typed environment server',
   );
-});
-
-test.each([
-  ['resources_servers/wordle/configs/wordle.yaml', true],
-  ['resources_servers/multichallenge/configs/multichalenge.yaml', false],
-  ['resources_servers/all_my_own_work/configs/a.yaml', false],
-  ['mine.yaml', false],
-])('whether the missing %s is worth installing NeMo Gym for', async (path, worth) => {
-  expect(await load({ config_paths: [path] }).catch(wantsUpstreamFile)).toBe(worth);
 });
 
 test('a Python server gets only the secrets that it uses, and none as an argument', async () => {

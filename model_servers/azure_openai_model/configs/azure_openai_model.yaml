@@ -6,3 +6,4 @@ policy_model:
       openai_model: ${policy_model_name}
       default_query:
         api-version: ???
+      num_concurrent_requests: 8

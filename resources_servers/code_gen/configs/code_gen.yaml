@@ -2,7 +2,7 @@ code_gen:
   resources_servers:
     code_gen:
       domain: coding
-      # As in NeMo Gym, whose code demands them under runtime: python. Raise the first on a larger machine.
+      # Raise this on a larger machine.
       num_processes: 8
       unit_test_timeout_secs: 10
       debug: false
@@ -22,10 +22,21 @@ code_gen_simple_agent:
           huggingface_identifier:
             repo_id: nvidia/nemotron-RL-coding-competitive_coding
             artifact_fpath: opencodereasoning_filtered_25k_train.jsonl
+          license: Apache 2.0
         - name: livecodebench_v5_validation
           type: validation
           jsonl_fpath: resources_servers/code_gen/data/livecodebench_v5_2024-07-01_2025-02-01_validation.jsonl
           huggingface_identifier:
             repo_id: nvidia/nemotron-RL-coding-competitive_coding
             artifact_fpath: validation.jsonl
+          gitlab_identifier:
+            dataset_name: livecodebench
+            version: 0.0.1
+            artifact_fpath: livecodebench_v5_2024-07-01_2025-02-01_validation.jsonl
+          license: MIT
           num_repeats: 10
+
+code_gen_environment_server:
+  environment_servers:
+    legacy_agent:
+      agent_server: { type: responses_api_agents, name: code_gen_simple_agent }

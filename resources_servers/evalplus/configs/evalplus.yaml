@@ -2,9 +2,12 @@ evalplus:
   resources_servers:
     evalplus:
       domain: coding
-      # As in NeMo Gym, whose code demands them under runtime: python. Raise the first on a larger machine.
-      num_processes: 8
       dataset: humaneval
+      # Raise this on a larger machine.
+      num_processes: 8
+      min_time_limit: 1.0
+      gt_time_limit_factor: 4.0
+      evalplus_version: default
 
 evalplus_simple_agent:
   responses_api_agents:
@@ -15,3 +18,8 @@ evalplus_simple_agent:
         - name: example
           type: example
           jsonl_fpath: resources_servers/evalplus/data/sample.jsonl
+
+evalplus_environment_server:
+  environment_servers:
+    legacy_agent:
+      agent_server: { type: responses_api_agents, name: evalplus_simple_agent }

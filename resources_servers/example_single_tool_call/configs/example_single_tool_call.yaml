@@ -12,3 +12,8 @@ example_single_tool_call_simple_agent:
         - name: example
           type: example
           jsonl_fpath: resources_servers/example_single_tool_call/data/example.jsonl
+
+example_single_tool_call_environment_server:
+  environment_servers:
+    legacy_agent:
+      agent_server: { type: responses_api_agents, name: example_single_tool_call_simple_agent }

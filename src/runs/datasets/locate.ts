@@ -2,6 +2,7 @@ import { createReadStream, existsSync, readdirSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { unescape as decode } from 'node:querystring';
 import type { DatasetEntry } from '../../config/settings.ts';
+import { upstreamFile } from '../../config/upstream/wheel.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { Log } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
@@ -52,6 +53,8 @@ async function fetchDataset(dataset: DatasetEntry, log?: Log): Promise<string> {
     const { fetchSplit } = await import('./split.ts');
     return fetchSplit(repo, dataset.type ?? 'train', log);
   }
+  const shipped = await upstreamFile(dataset.jsonl_fpath, log);
+  if (shipped) return shipped;
   const missing = `the dataset "${dataset.name}" is missing: ${dataset.jsonl_fpath} does not exist`;
   if (source?.type === 'gitlab' || gitlab_identifier) {
     throw new UsageError(
@@ -112,6 +115,8 @@ export async function locateInput(input: string, context: InputContext): Promise
     // The path of a configured data set is fetched like its name, but runs as a plain file does.
     const listed = context.datasets.find(({ jsonl_fpath }) => jsonl_fpath === input);
     if (listed) return { path: await fetchDataset(listed, context.log) };
+    const shipped = await upstreamFile(input, context.log);
+    if (shipped) return { path: shipped };
     throw new UsageError(`the input ${input} ${whyMissing(input, context)}`);
   }
   return { path: await fileFor(input, path, context) };

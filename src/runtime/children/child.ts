@@ -7,6 +7,7 @@ import { Failure, messageOf } from '../../contract/failure.ts';
 import type { Launch } from '../../contract/launch.ts';
 import type { Log } from '../../contract/links.ts';
 import { onAbort } from '../../support/abort.ts';
+import { infoOnce } from '../../support/log.ts';
 import { redact } from '../../support/secrets.ts';
 import { CLOSING_MS } from '../sessions/store.ts';
 import { describeStall, type Stall, stallIn } from '../watchdog/stall.ts';
@@ -109,6 +110,7 @@ export class Child {
     const { log } = this.options;
     if ('level' in message) {
       if (message.level === 'warn') log.warnOnce(message.text);
+      else if (message.level === 'info' && !message.fields) infoOnce(log, message.text);
       else log[message.level](message.text, message.fields);
       return;
     }

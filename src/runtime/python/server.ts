@@ -3,6 +3,7 @@ import { delimiter, dirname, join, normalize, relative, resolve, sep } from 'nod
 import { extraRoots } from '../../config/files.ts';
 import type { Graph, Placement, ServerNode } from '../../config/graph.ts';
 import { rootOf } from '../../config/upstream/roots.ts';
+import { wheelFolder } from '../../config/upstream/wheel.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { Launch } from '../../contract/launch.ts';
 import type { Address } from '../../support/http/listen.ts';
@@ -31,7 +32,8 @@ async function install(
   { file, entrypoint }: PythonPlacement,
   named?: string,
 ): Promise<[string, string]> {
-  let script = file;
+  // The unpacked wheel is for reading. Code runs from an installed package.
+  let script = file?.startsWith(wheelFolder() + sep) && named ? undefined : file;
   if (!script) {
     const python = named ?? (await gymEnvironment());
     const upstream = gymPackageFolder(python);
@@ -44,8 +46,9 @@ async function install(
   if (named) return [named, script];
   const python = await pythonEnvironment(environmentFor(folderOf(script, entrypoint)));
   // An environment of its own has its own copy of NeMo Gym's servers, which import each other from there.
-  const [shared, own] = [gymPackageFolder(), gymPackageFolder(python)];
-  return [python, shared && own && script.startsWith(shared + sep) ? join(own, relative(shared, script)) : script];
+  const shared = [wheelFolder(), gymPackageFolder()].find((folder) => folder && script.startsWith(folder + sep));
+  const own = gymPackageFolder(python);
+  return [python, shared && own ? join(own, relative(shared, script)) : script];
 }
 
 /** How to start a server that is Python code: NeMo Gym's own, or a user's. */
