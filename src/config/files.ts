@@ -3,7 +3,7 @@ import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } fro
 import { nearest } from '../support/nearest.ts';
 import { findFile, PACKAGE_ROOT, shownPath } from '../support/paths.ts';
 import { FOLDERS } from './catalog.ts';
-import { Findings } from './findings.ts';
+import { Findings, sentence } from './findings.ts';
 import { Resolver } from './interpolate.ts';
 import { MOVED_CONFIGS } from './renamed.ts';
 import { isSet, type MapNode, type Place, stringOf } from './tree.ts';
@@ -99,13 +99,14 @@ function locate({ path, place }: Wanted, { python, first }: Upstream, findings: 
   // `ng list` shows names such as math, whose config is configs/math.yaml.
   const close =
     nearestFile(path, roots) ?? (basename(path) === path ? nearestFile(join('configs', path), roots) : undefined);
-  const subject = place ? `lists ${path}, which` : `the config ${path}`;
+  const [key, subject] = place ? [['config_paths'], `lists ${path}, which`] : [[], `the config ${path}`];
   // None of NeMo Gym's configs is within a typo of one of ours in the same folder.
   const misspelt = close && dirname(close) === dirname(path) && existsSync(join(PACKAGE_ROOT, close));
-  if (!upstream && !misspelt && mayBeUpstream(path)) throw new UpstreamWanted(`${subject} is not on this machine`);
+  if (!upstream && !misspelt && mayBeUpstream(path))
+    throw new UpstreamWanted(sentence(place, key, `${subject} is not on this machine`));
   const looked = isAbsolute(path) ? 'check the path' : `looked in ${roots.map(shownPath).join(', ')}`;
   const advice = close ? `did you mean "${close}"?` : looked;
-  findings.problem(place, place ? ['config_paths'] : [], `${subject} was not found; ${advice}`);
+  findings.problem(place, key, `${subject} was not found; ${advice}`);
   return undefined;
 }
 

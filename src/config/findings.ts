@@ -27,7 +27,7 @@ export function excessOf({ nodes, characters, depth }: Extent): string | undefin
   return characters > LIMITS.rowBytes ? `expands to more than ${LIMITS.rowBytes} characters` : undefined;
 }
 
-function sentence(place: Place | undefined, path: Path, message: string): string {
+export function sentence(place: Place | undefined, path: Path, message: string): string {
   const where = place && (place.kind === 'file' ? `${shownPath(place.file)}:${place.line}` : place.label);
   return `${where ? `${where}: ` : ''}${path.length > 0 ? `${path.join('.')} ` : ''}${message}`;
 }

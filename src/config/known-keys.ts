@@ -45,5 +45,5 @@ export const COMMON_KEYS = names(`
   domain verified verified_url description value license
   name allowed_agents allowed_model_types skip_verification skip_verification_reward
   expose_tools_over_mcp session_close_retry_window_seconds token_id_capture tool_accesses
-  token_id_capture_non_generating_requests
+  token_id_capture_non_generating_requests num_groups_nemo_rl
 `);

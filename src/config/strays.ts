@@ -3,7 +3,8 @@ import { SERVER_TYPES } from '../contract/refs.ts';
 import { type Block, blocksOf } from './blocks.ts';
 import type { Schema } from './conform.ts';
 import { isUnknown, type Surroundings } from './placement.ts';
-import { childOf, isSet, type MapNode, stringOf, walk } from './tree.ts';
+import { childOf, isSet, type MapNode, type Node, stringOf, walk } from './tree.ts';
+import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
 
 function namesReferredTo(tree: MapNode): Set<string | undefined> {
   const names = new Set<string | undefined>();
@@ -19,23 +20,35 @@ function claimsToBeWhole({ node }: Block): boolean {
   return ['entrypoint', 'url', 'runtime'].some(has) || ['resources_server', 'model_server'].every(has);
 }
 
-/** A built-in server needs no entrypoint, so among NeMo Gym's files it is known by the keys that it lacks. */
-async function isFragment(block: Block, around: Surroundings): Promise<boolean> {
-  const builtIn = around.builtIns.find(({ type, impl }) => type === block.type && impl === block.impl);
+function lacksKeys(node: Node, { required = [], properties = {}, anyOf }: Schema): boolean {
+  if (node.kind !== 'map') return false;
+  if (anyOf?.[0]) return lacksKeys(node, anyOf[0]);
+  return Object.entries(properties).some(([key, schema]) => {
+    const child = node.entries.get(key);
+    return child ? lacksKeys(child, schema) : required.includes(key) && schema.default === undefined;
+  });
+}
+
+/** A built-in server needs no entrypoint, so a fragment of one is known by the keys that it lacks. */
+async function isFragment(block: Block, around: Surroundings, hasAgents: boolean): Promise<boolean> {
+  const { type, impl, node } = block;
+  const builtIn = around.builtIns.find((each) => each.type === type && each.impl === impl);
   if (!builtIn) return isUnknown(block, around);
-  if (!around.upstream) return false;
-  const schema = ((await builtIn.load()).config ?? {}) as Schema;
-  const hasDefault = (key: string): boolean => schema.properties?.[key]?.default !== undefined;
-  return (schema.required ?? []).some((key) => !block.node.entries.has(key) && !hasDefault(key));
+  // Otherwise it is the user's own block, and the missing key is worth an error.
+  const mayBeStray = around.upstream || (type === 'resources_servers' && hasAgents);
+  if (!mayBeStray || !UPSTREAM_SERVERS[type].includes(impl)) return false;
+  return lacksKeys(node, ((await builtIn.load()).config ?? {}) as Schema);
 }
 
 /** Takes such blocks out of the tree, each with a warning, unless something refers to them or nothing else is there. */
 export async function dropStrayBlocks(tree: MapNode, around: Surroundings): Promise<void> {
   const blocks = SERVER_TYPES.flatMap((type) => blocksOf(tree, type));
   const referred = namesReferredTo(tree);
+  const hasAgents = blocks.some(({ type }) => type === 'responses_api_agents');
   const strays: Block[] = [];
   for (const block of blocks) {
-    if (!claimsToBeWhole(block) && !referred.has(block.name) && (await isFragment(block, around))) strays.push(block);
+    if (!claimsToBeWhole(block) && !referred.has(block.name) && (await isFragment(block, around, hasAgents)))
+      strays.push(block);
   }
   if (blocks.every((block) => strays.includes(block) || block.type === 'responses_api_models')) return;
   for (const { name, node, path } of strays) {

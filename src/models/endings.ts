@@ -82,7 +82,8 @@ export const incompleteReason = ({ incomplete_details: details }: Ended): unknow
 /** Why a Response is no answer, by its status and its reason for being incomplete. */
 export function statusFault(response: Ended, own?: FinishReasons | null): Fault | undefined {
   const { metadata } = response;
-  if (isObject(metadata) && metadata.ng_termination_reason === NOTHING_TO_CONTINUE.metadata.ng_termination_reason) return undefined;
+  if (isObject(metadata) && metadata.ng_termination_reason === NOTHING_TO_CONTINUE.metadata.ng_termination_reason)
+    return undefined;
   const reason = incompleteReason(response);
   const fault = reason ? endingFault('the reason', reason, own) : undefined;
   return fault ?? (response.status ? endingFault('the status', response.status, own) : undefined);

@@ -34,27 +34,27 @@ const accepted: Record<never, never> = Object.fromEntries(
 );
 
 const VllmKeys = Type.Object({
-    base_url: BaseUrls(),
-    api_key: Nullable(Type.String()),
-    model: Type.String(),
-    return_token_id_information: flag(false, "Put the engine's token ids and logprobs on each turn's last item"),
-    request_prompt_and_generation_token_ids: flag(false, 'Has no effect: return_token_ids is always asked for'),
-    uses_reasoning_parser: flag(true, 'Thinking travels in its own field, not in think tags'),
-    uses_interleaved_reasoning: flag(true, 'Send earlier thinking back'),
-    reasoning_field: Type.Enum(['both', 'reasoning', 'reasoning_content'], { default: 'both' }),
-    preserve_reasoning_in_assistant_content: flag(false, 'Send earlier thinking back in think tags'),
-    replace_developer_role_with_system: flag(false, 'For chat templates that lack the developer role'),
-    continue_final_assistant_message: flag(false, "Continue a last assistant message, or an environment's prefill"),
-    is_responses_native: flag(false, 'Under api: auto, try the Responses API first'),
-    propagate_context_overflow_errors: flag(false, 'Over HTTP, answer an overflow with 400, not with an empty reply'),
-    sequential_reasoning_allowed: flag(true, 'False: a turn of only thinking is not continued, but gets an empty reply'),
-    chat_template_kwargs: Nullable(AnyObject()),
-    extra_body: Nullable(AnyObject({ description: 'Added to each request; the request wins' })),
-    sampling_overrides: Nullable(AnyObject({ description: 'Laid over each request' })),
-    default_headers: HeaderMap(),
-    ...endpointKeys,
-    ...accepted,
-  });
+  base_url: BaseUrls(),
+  api_key: Nullable(Type.String()),
+  model: Type.String(),
+  return_token_id_information: flag(false, "Put the engine's token ids and logprobs on each turn's last item"),
+  request_prompt_and_generation_token_ids: flag(false, 'Has no effect: return_token_ids is always asked for'),
+  uses_reasoning_parser: flag(true, 'Thinking travels in its own field, not in think tags'),
+  uses_interleaved_reasoning: flag(true, 'Send earlier thinking back'),
+  reasoning_field: Type.Enum(['both', 'reasoning', 'reasoning_content'], { default: 'both' }),
+  preserve_reasoning_in_assistant_content: flag(false, 'Send earlier thinking back in think tags'),
+  replace_developer_role_with_system: flag(false, 'For chat templates that lack the developer role'),
+  continue_final_assistant_message: flag(false, "Continue a last assistant message, or an environment's prefill"),
+  is_responses_native: flag(false, 'Under api: auto, try the Responses API first'),
+  propagate_context_overflow_errors: flag(false, 'Over HTTP, answer an overflow with 400, not with an empty reply'),
+  sequential_reasoning_allowed: flag(true, 'False: a turn of only thinking is not continued, but gets an empty reply'),
+  chat_template_kwargs: Nullable(AnyObject()),
+  extra_body: Nullable(AnyObject({ description: 'Added to each request; the request wins' })),
+  sampling_overrides: Nullable(AnyObject({ description: 'Laid over each request' })),
+  default_headers: HeaderMap(),
+  ...endpointKeys,
+  ...accepted,
+});
 type VllmKeys = Static<typeof VllmKeys>;
 
 const ignored = (): Type.TSchema => Type.Optional(Type.Unknown({ description: 'For launching vLLM; not used here' }));
@@ -62,27 +62,34 @@ const ignored = (): Type.TSchema => Type.Optional(Type.Unknown({ description: 'F
 /** The further keys of a server that launches vLLM itself unless it has a `base_url`. */
 export const launchKeys = (): TProperties =>
   Object.fromEntries(
-    ['vllm_serve_kwargs', 'vllm_serve_env_vars', 'hf_home', 'ray_worker_py_executable', 'show_vllm_engine_stats', 'debug'].map((key) => [key, ignored()]),
+    [
+      'vllm_serve_kwargs',
+      'vllm_serve_env_vars',
+      'hf_home',
+      'ray_worker_py_executable',
+      'show_vllm_engine_stats',
+      'debug',
+    ].map((key) => [key, ignored()]),
   );
 
 function optionsOf(config: VllmKeys): Omit<EndpointOptions, 'name'> {
-    const fields = config.reasoning_field === 'both' ? ['reasoning_content', 'reasoning'] : [config.reasoning_field];
-    const inFields = config.uses_reasoning_parser && !config.preserve_reasoning_in_assistant_content;
-    return {
-      ...config,
-      urls: config.base_url,
-      apiKey: config.api_key,
-      headers: config.default_headers,
-      extraBody: config.extra_body,
-      chatTemplateKwargs: config.chat_template_kwargs,
-      samplingOverrides: config.sampling_overrides,
-      tokenIds: config.return_token_id_information,
-      keepIds: true,
-      developerAsSystem: config.replace_developer_role_with_system,
-      continues: config.continue_final_assistant_message,
-      prefer: config.is_responses_native ? 'responses' : 'chat',
-      thinking: inFields ? (config.uses_interleaved_reasoning ? fields : []) : 'tags',
-    };
+  const fields = config.reasoning_field === 'both' ? ['reasoning_content', 'reasoning'] : [config.reasoning_field];
+  const inFields = config.uses_reasoning_parser && !config.preserve_reasoning_in_assistant_content;
+  return {
+    ...config,
+    urls: config.base_url,
+    apiKey: config.api_key,
+    headers: config.default_headers,
+    extraBody: config.extra_body,
+    chatTemplateKwargs: config.chat_template_kwargs,
+    samplingOverrides: config.sampling_overrides,
+    tokenIds: config.return_token_id_information,
+    keepIds: true,
+    developerAsSystem: config.replace_developer_role_with_system,
+    continues: config.continue_final_assistant_message,
+    prefer: config.is_responses_native ? 'responses' : 'chat',
+    thinking: inFields ? (config.uses_interleaved_reasoning ? fields : []) : 'tags',
+  };
 }
 
 const saysNothing = (last: ChatMessage | undefined): boolean =>
@@ -90,11 +97,15 @@ const saysNothing = (last: ChatMessage | undefined): boolean =>
 
 function endsInThought(params: ResponseParams, { uses_reasoning_parser }: VllmKeys): boolean {
   const items = inputItems(params);
-  const turn = items.slice(items.findLastIndex(({ type, role }) => type === 'function_call_output' || (role ?? 'assistant') !== 'assistant') + 1);
+  const turn = items.slice(
+    items.findLastIndex(({ type, role }) => type === 'function_call_output' || (role ?? 'assistant') !== 'assistant') +
+      1,
+  );
   return saysNothing(toMessages(turn, null, { thinking: uses_reasoning_parser ? [] : 'tags' }).at(-1));
 }
 
-const emptyReply = ({ model }: VllmKeys): ModelResponse => responseOf(model, [assistantMessage('')], NOTHING_TO_CONTINUE);
+const emptyReply = ({ model }: VllmKeys): ModelResponse =>
+  responseOf(model, [assistantMessage('')], NOTHING_TO_CONTINUE);
 
 export interface VllmServerSpec {
   readonly description: string;
@@ -108,11 +119,14 @@ export function defineVllmServer({ description, keys, rewrite }: VllmServerSpec)
     description,
     config: Type.Object({ ...VllmKeys.properties, ...keys }) as unknown as typeof VllmKeys,
     checkConfig: ({ config }) => [
-    ...checkUrls('base_url', config.base_url),
-    ...Object.entries(config)
-      .filter(([key, value]) => key in UPSTREAM_ONLY && value !== null && value !== UPSTREAM_ONLY[key])
-      .map(([key]) => ({ key, message: "only upstream's server has this option; remove it, or add runtime: python" })),
-  ],
+      ...checkUrls('base_url', config.base_url),
+      ...Object.entries(config)
+        .filter(([key, value]) => key in UPSTREAM_ONLY && value !== null && value !== UPSTREAM_ONLY[key])
+        .map(([key]) => ({
+          key,
+          message: "only upstream's server has this option; remove it, or add runtime: python",
+        })),
+    ],
     options: (config) => ({ ...optionsOf(config), ...(rewrite && { api: 'chat' }) }),
   });
   return {
@@ -125,7 +139,9 @@ export function defineVllmServer({ description, keys, rewrite }: VllmServerSpec)
     async chat(params: ChatParams, context) {
       const config = context.config as VllmKeys;
       const refused = !config.sequential_reasoning_allowed && saysNothing(params.messages.at(-1));
-      return refused ? toChatCompletion(emptyReply(config)) : (server.chat as NonNullable<typeof server.chat>)(params, context);
+      return refused
+        ? toChatCompletion(emptyReply(config))
+        : (server.chat as NonNullable<typeof server.chat>)(params, context);
     },
   };
 }

@@ -91,10 +91,10 @@ describe('files', () => {
     expect(resolveConfig({ files: ['x/a.yaml'] })).toMatchObject({ b: 1, c: 1 });
   });
 
-  test('a missing file names the nearest one, or how to get NeMo Gym', () => {
+  test('a missing file names the nearest one', () => {
     write({ 'mine/judge.yaml': '' });
-    expect(() => values('config_paths:\n  - mien/jugde.yaml\n  - benchmarks/aime/config.yaml')).toThrow(
-      /c\.yaml:2: .*did you mean "mine\/judge.yaml"\?\nc\.yaml:3: .*install nemo-gym/,
+    expect(() => values('config_paths:\n  - mien/jugde.yaml\n  - other/config.yaml')).toThrow(
+      /c\.yaml:2: .*did you mean "mine\/judge.yaml"\?\nc\.yaml:3: .*looked in/,
     );
   });
 

@@ -26,23 +26,26 @@ function unpack() {
 
 const modeOf = (graph) => graph.servers.get('mcqa').config.grading_mode;
 
-test.each(['elsewhere', 'a checkout'])("once one file is NeMo Gym's, all that both have are, from %s", async (where) => {
-  const [upstream, home] = [unpack(), process.cwd()];
-  if (where === 'a checkout') process.chdir(PACKAGE_ROOT);
-  try {
-    const ours = await loadGraph({ files: [MCQA], values: POLICY });
-    expect([modeOf(ours), ours.upstream]).toEqual([undefined, undefined]);
-    expect((await findInput(ours, EXAMPLE, [])).path).toBe(join(PACKAGE_ROOT, EXAMPLE));
-    const quiz = 'benchmarks/quiz/config.yaml';
-    for (const files of [[quiz], [MCQA, quiz], ['configs/math.yaml', join(upstream, quiz)]]) {
-      const graph = await loadGraph({ files, values: POLICY });
-      expect([modeOf(graph), graph.values.heir]).toEqual(['lenient_boxed', { n: 1 }]);
-      expect((await findInput(graph, EXAMPLE, [])).path).toBe(join(upstream, EXAMPLE));
+test.each(['elsewhere', 'a checkout'])(
+  "once one file is NeMo Gym's, all that both have are, from %s",
+  async (where) => {
+    const [upstream, home] = [unpack(), process.cwd()];
+    if (where === 'a checkout') process.chdir(PACKAGE_ROOT);
+    try {
+      const ours = await loadGraph({ files: [MCQA], values: POLICY });
+      expect([modeOf(ours), ours.upstream]).toEqual([undefined, undefined]);
+      expect((await findInput(ours, EXAMPLE, [])).path).toBe(join(PACKAGE_ROOT, EXAMPLE));
+      const quiz = 'benchmarks/quiz/config.yaml';
+      for (const files of [[quiz], [MCQA, quiz], ['configs/math.yaml', join(upstream, quiz)]]) {
+        const graph = await loadGraph({ files, values: POLICY });
+        expect([modeOf(graph), graph.values.heir]).toEqual(['lenient_boxed', { n: 1 }]);
+        expect((await findInput(graph, EXAMPLE, [])).path).toBe(join(upstream, EXAMPLE));
+      }
+    } finally {
+      process.chdir(home);
     }
-  } finally {
-    process.chdir(home);
-  }
-});
+  },
+);
 
 test("the user's own file of that path still comes first", async () => {
   unpack();

@@ -6,10 +6,10 @@ import { fileURLToPath } from 'node:url';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { findConfig } from '../../src/config/files.ts';
-import { PACKAGE_ROOT } from '../../src/support/paths.ts';
 import { resolveConfig } from '../../src/config/load.ts';
 import { parseJson } from '../../src/contract/json.ts';
 import { SERVER_TYPES } from '../../src/contract/refs.ts';
+import { PACKAGE_ROOT } from '../../src/support/paths.ts';
 import { gymEnvironment, gymPackageFolder } from '../../src/support/python-environment.ts';
 
 const SCRIPT = fileURLToPath(new URL('resolve_gym_configs.py', import.meta.url));

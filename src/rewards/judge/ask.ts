@@ -34,7 +34,8 @@ export interface Judgement {
 
 function requestOf({ params, system }: JudgeOptions, prompt: readonly string[]): ResponseParams {
   const user: Item = withJoined({ role: 'user' as const }, 'content', prompt);
-  return { ...params, input: system ? [{ role: 'system', content: system }, user] : [user] };
+  const set = Object.entries(params ?? {}).filter(([, value]) => value !== null);
+  return { ...Object.fromEntries(set), input: system ? [{ role: 'system', content: system }, user] : [user] };
 }
 
 /** It follows the prompt, so that the endpoint's prefix cache serves the rest. */
