@@ -9,5 +9,7 @@ default_policy: embedded
 multichallenge:
   resources_servers:
     multichallenge:
+      # By each rubric: weighted if it has points or a penalty, as HealthBench's do, and else the mean.
+      aggregation_mode: null
       # The endpoint's own sampling, since not every one takes NeMo Gym's values.
       judge_responses_create_params: { max_output_tokens: null, temperature: null, top_p: null }

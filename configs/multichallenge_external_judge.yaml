@@ -11,6 +11,8 @@ multichallenge:
   resources_servers:
     multichallenge:
       judge_model_server: { name: judge_model }
+      # By each rubric: weighted if it has points or a penalty, as HealthBench's do, and else the mean.
+      aggregation_mode: null
       # The endpoint's own sampling, since not every one takes NeMo Gym's values.
       judge_responses_create_params: { max_output_tokens: null, temperature: null, top_p: null }
 

@@ -9,6 +9,7 @@ export type * from './contract/links.ts';
 export { Misshapen, type SchemaProblem } from './contract/misshapen.ts';
 export * from './contract/refs.ts';
 export * from './contract/seats.ts';
+export type * from './contract/shape.ts';
 export * from './contract/thinking.ts';
 export * from './contract/tool-output.ts';
 export * from './contract/turns.ts';

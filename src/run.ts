@@ -11,7 +11,7 @@ import { redact } from './support/secrets.ts';
 export type { Episode, EpisodeError, Trace } from './contract/episode.ts';
 export { Failure, type FailureKind, UsageError } from './contract/failure.ts';
 export type { ModelResponse } from './contract/wire.ts';
-export type { Progress, RunOptions, RunResult } from './runs/collect.ts';
+export type { AgentSummary, Progress, RunOptions, RunResult } from './runs/collect.ts';
 export type { Rows } from './runs/given-rows.ts';
 export type { CallOptions, CollectOptions, Gym } from './runs/gym.ts';
 export type { Score } from './runs/score.ts';

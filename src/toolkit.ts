@@ -6,6 +6,8 @@ export { Limiter } from './models/limiter.ts';
 export { defineVllmServer, launchKeys } from './models/vllm.ts';
 export { demandPrompt, hasPoints, readRubric } from './rewards/judge/rows.ts';
 export { noteOwnPrompt } from './rewards/judge/stand-in.ts';
+export { listIn } from './runtime/rows/cell.ts';
+export * from './runtime/rows/columns.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
 export { withJoined } from './support/joined.ts';
 export { nearest, suggest } from './support/nearest.ts';
@@ -22,6 +24,7 @@ export {
 } from './support/regex/pattern.ts';
 export { checkRequestFields } from './support/request-fields.ts';
 export { isSheetError } from './support/sheet.ts';
+export { spellingOf } from './support/spelling.ts';
 export { readText } from './support/text.ts';
 
 /** The rows of a data file in any format that `--input` takes. */

@@ -24,6 +24,23 @@ def test_scores_in_order_and_a_failure_has_no_reward(math):
     assert pickle.loads(pickle.dumps(caught.value)).kind == "bad_row"
 
 
+def test_scores_a_response_and_a_chat_completion(math):
+    four, text = {"expected_answer": "4"}, r"\boxed{4}"
+    said = {"role": "assistant", "content": text}
+    response = {
+        "output": [{"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}]
+    }
+
+    class Model:
+        def model_dump(self, mode):
+            return response
+
+    for completion in (response, Model(), said, {"choices": [{"message": said}]}):
+        assert [math.score(row, completion).reward for row in (four, {"expected_answer": "5"})] == [1, 0]
+    with pytest.raises(TypeError, match="must be text, chat messages"):
+        math.score(four, {"text": text})
+
+
 def test_attaches_to_a_head_or_to_one_server(math):
     for url in (math.url, math.servers["math"]["url"]):
         with Client(url) as attached:

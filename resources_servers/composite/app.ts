@@ -34,13 +34,12 @@ export default defineResourcesServer({
   checkConfig,
   checkRefs,
 
-  // A row in a component's own format gets its request from that component. Each prepares the rest for itself.
+  // A component may make the request, or add to it, as mcqa adds the options. Each prepares the rest for itself.
   prepare(record, { config, prepareFor }) {
-    const row = withRequest(record);
-    if (row.responses_create_params) return row;
+    let row = withRequest(record);
     for (const [name, { server }] of Object.entries(config.components)) {
       try {
-        if (server) return { ...row, responses_create_params: prepareFor(server, row).responses_create_params };
+        if (server) row = { ...row, responses_create_params: prepareFor(server, row).responses_create_params };
       } catch (error) {
         if (!(error instanceof Misshapen)) throw blame(name, error);
       }

@@ -10,7 +10,18 @@ import {
   stringifyJson,
   Type,
 } from 'ng-gym';
-import { compilePattern, demandPrompt, isSheetError, Limiter, noteOwnPrompt, patternProblem } from 'ng-gym/toolkit';
+import {
+  compilePattern,
+  demandPrompt,
+  GOLD_COLUMNS,
+  goldIn,
+  isSheetError,
+  Limiter,
+  noteOwnPrompt,
+  patternProblem,
+  plainGoldIn,
+  withGold,
+} from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
 
@@ -30,6 +41,11 @@ export default defineResourcesServer({
     expected_answer: Type.String(),
     template_metadata: Nullable(Type.Object({ output_regex: Nullable(Type.String()) })),
   }),
+  shapes: [
+    { columns: (row) => plainGoldIn('expected_answer')(row) ?? goldIn(['metadata.expected_answer'])(row) },
+    // BBH, SimpleQA, verl's Parquet.
+    { columns: goldIn(GOLD_COLUMNS), read: (row, columns) => withGold(row, columns, 'expected_answer') },
+  ],
 
   prepare(row) {
     const nested = isObject(row.metadata) ? row.metadata.expected_answer : undefined;

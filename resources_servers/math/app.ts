@@ -15,6 +15,7 @@ import { Batch, batchMetrics, Step, step } from './batch.ts';
 import { Config, isChoice } from './config.ts';
 import { demandReadable, goldOf } from './gold.ts';
 import { Graders } from './graders.ts';
+import { SHAPES } from './shapes.ts';
 
 const Gold = Type.Optional(Type.Unsafe<string | number | null>({ type: ['string', 'number', 'null'] }));
 
@@ -27,6 +28,7 @@ export default defineResourcesServer({
     answer: Type.Optional(Type.Unknown()),
     solution: Type.Optional(Type.Unknown()),
   }),
+  shapes: SHAPES,
   // A JSON schema has no type for an integer past 2^53, so such a gold becomes text.
   prepare(row) {
     const huge = ['ground_truth', 'expected_answer'].filter((key) => typeof row[key] === 'bigint');

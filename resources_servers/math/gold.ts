@@ -1,16 +1,16 @@
 import { BadRow, type Fields, type Log, stringifyJson } from 'ng-gym';
 import { checkChoiceGold, demandGold } from 'ng-gym/math';
-import { nearest } from 'ng-gym/toolkit';
+import { nearest, refuseOptions } from 'ng-gym/toolkit';
 import { type Config, isChoice } from './config.ts';
 
 const KEYS = ['ground_truth', 'expected_answer'];
 /** Where GSM8K and MATH keep the gold. They are read only in a row without our own keys. */
 const PUBLISHED_KEYS = ['answer', 'solution'];
 const GOLD_KEYS = [...KEYS, ...PUBLISHED_KEYS];
-const OPTIONS_COLUMN = /^(?:[Cc]hoices|[Oo]ptions|(?:[Cc]hoice|[Oo]ption)[ _]?[01aA]|A)$/;
 
 function keyOf(fields: Fields): string {
   const own = KEYS.some((name) => name in fields);
+  if (!own) refuseOptions(fields, 'ground_truth');
   const given = (own ? KEYS : PUBLISHED_KEYS).filter((name) => fields[name] !== undefined && fields[name] !== null);
   // A table that has both columns leaves one of the cells empty.
   const key = given.find((name) => fields[name] !== '') ?? given[0];
@@ -19,13 +19,6 @@ function keyOf(fields: Fields): string {
     const slip = GOLD_KEYS.map((name) => nearest(name, others)).find(Boolean);
     const fix = slip ? `rename "${slip}" to "ground_truth"` : 'add ground_truth or expected_answer';
     throw new BadRow(`the gold answer is missing; ${fix}`);
-  }
-  // Such an answer is an option's index or letter, and the prompt lacks the options.
-  const options = !own && Object.keys(fields).find((name) => OPTIONS_COLUMN.test(name));
-  if (options) {
-    throw new BadRow(
-      `"${options}" makes the row multiple choice; use mcqa, or put the options in the prompt and the right one in ground_truth`,
-    );
   }
   return key;
 }

@@ -10,6 +10,7 @@ import {
   tool,
 } from 'ng-gym';
 import { clip, Notebook } from 'ng-gym/code';
+import { boxedShapes } from 'ng-gym/toolkit';
 import { bare, boxedIn, isRight } from './answer.ts';
 
 const IMPORTS = { np: 'numpy', numpy: 'numpy', scipy: 'scipy', pd: 'pandas', pandas: 'pandas' };
@@ -29,6 +30,7 @@ export default defineResourcesServer({
   description: 'Math with a boxed answer, and a Python in a sandbox whose variables last for the rollout',
   config: Config,
   task: Type.Object({ expected_result: Type.String() }),
+  shapes: boxedShapes('expected_result'),
   checkTask({ expected_result }) {
     if (bare(expected_result) === '') throw new BadRow('expected_result is empty; give the answer');
   },

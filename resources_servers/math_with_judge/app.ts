@@ -13,7 +13,7 @@ import {
   VerdictRule,
 } from 'ng-gym';
 import { bareGold, checkGold, demandGold, extractAnswer, gradeMath, REPEATS_QUESTION } from 'ng-gym/math';
-import { checkRequestFields, demandPrompt, noteOwnPrompt } from 'ng-gym/toolkit';
+import { boxedShapes, checkRequestFields, demandPrompt, noteOwnPrompt } from 'ng-gym/toolkit';
 import { judgeBothWays, LABELS, SYSTEM_MESSAGE } from './judge.ts';
 
 const BOXED = { requireBoxed: true };
@@ -43,6 +43,7 @@ export default defineResourcesServer({
     library_verifier_max_concurrency: Type.Optional(Type.Integer({ minimum: 1, description: NEEDLESS })),
   }),
   task: Type.Object({ question: Nullable(Type.String()), expected_answer: Type.String() }),
+  shapes: boxedShapes('expected_answer'),
 
   checkConfig({ config }) {
     const problems = checkRequestFields('judge_responses_create_params', config.judge_responses_create_params);

@@ -1,11 +1,9 @@
 import { BadRow, defineResourcesServer, highestK, Nullable, passRates, type Static, Type } from 'ng-gym';
 import { compilePattern, patternProblem } from 'ng-gym/toolkit';
+import { Config } from './config.ts';
 import { extractLetter, MODES, type Rules } from './extract.ts';
 import { isLetter, optionsOf } from './options.ts';
-
-const Config = Type.Object({
-  grading_mode: Nullable(Type.Enum(MODES, { description: "Overrides each row's" })),
-});
+import { SHAPES } from './shapes.ts';
 
 const Task = Type.Object({
   options: Nullable(Type.Array(Type.Record(Type.String(), Type.Union([Type.String(), Type.Null()])))),
@@ -25,7 +23,7 @@ const FOREIGN_LETTERS: Readonly<Record<string, string>> = { A: 'أঅＡ', B: '�
 
 const goldOf = (task: Task): string => task.expected_answer.trim().toUpperCase();
 
-const rulesOf = (task: Task, config: Static<typeof Config>): Rules => ({
+const rulesOf = (task: Task, config: Config): Rules => ({
   mode: config.grading_mode ?? task.grading_mode ?? 'strict_single_letter_boxed',
   options: optionsOf(task.options),
   patterns: [task.template_metadata?.output_regex ?? []].flat().filter(Boolean),
@@ -44,13 +42,16 @@ export default defineResourcesServer({
   description: 'Multiple-choice questions, scored by the letter that the reply commits to',
   config: Config,
   task: Task,
+  shapes: SHAPES,
 
   checkTask(task, { config }) {
     const { options, patterns } = rulesOf(task, config);
     const problem = patterns.map((pattern) => patternProblem(pattern, 'i')).find(Boolean);
     if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
     if (options.size === 0 && patterns.length === 0) {
-      throw new BadRow('options is missing or empty; give a list such as [{"A": "red"}, {"B": "blue"}]');
+      throw new BadRow(
+        'options is missing or empty; give a list such as ["red", "blue"], or the columns A, B and so on',
+      );
     }
     const spellings = [goldOf(task), ...(FOREIGN_LETTERS[goldOf(task)] ?? '')];
     const isCaptured = (pattern: string): boolean =>

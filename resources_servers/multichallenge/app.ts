@@ -13,6 +13,7 @@ import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';
 import { templateOf } from './prompts.ts';
 import { asScored, checkTask, modeOf, prepare, type RubricItem, Task } from './rows.ts';
+import { SHAPES } from './sheets.ts';
 
 interface Evaluation {
   readonly question: string;
@@ -46,6 +47,7 @@ export default defineResourcesServer({
   config: Config,
   checkConfig,
   task: Task,
+  shapes: SHAPES,
   prepare,
   checkTask,
   metrics,

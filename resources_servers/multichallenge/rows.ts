@@ -49,11 +49,15 @@ export function asScored(
   return { pass_criteria: item.pass_criteria === 'YES' ? 'NO' : 'YES', weight: -weight };
 }
 
+/** A criterion as the question that the judge is asked. */
+export const asStatement = (criterion: string): string =>
+  `Is the following true of the reply, whether or not it is desirable? ${criterion}`;
+
 function fromHealthBench({ criterion, tags: _unread, ...rest }: Fields, index: number): Fields {
   if (typeof criterion !== 'string' || criterion.trim() === '' || !hasPoints(rest)) {
     throw new BadRow(`rubrics.${index} needs a text as its criterion and a number as its points`);
   }
-  return { ...rest, question: `Is the following true of the reply, whether or not it is desirable? ${criterion}` };
+  return { ...rest, question: asStatement(criterion) };
 }
 
 function transcript(messages: readonly unknown[]): string {

@@ -1,6 +1,10 @@
 import { UsageError } from '../contract/failure.ts';
+import type { Fields } from '../contract/wire.ts';
 import { deviation, type Estimate, estimate, mean, pValue } from '../rewards/metrics/statistics.ts';
-import { matchTasks, type Pair, scoresByTask, type TaskScores } from './match.ts';
+import { Spellings } from '../runs/spellings.ts';
+import { agentOf } from '../runs/summary.ts';
+import { groupIn, NO_VALUE } from './fields.ts';
+import { matchTasks, type Pair, scoresByGroup, type TaskScores } from './match.ts';
 import type { Run } from './run.ts';
 
 /** What B is, beside A. */
@@ -11,6 +15,8 @@ export interface CompareOptions {
   readonly key?: string;
   /** A gap no wider than this is no difference. The default is 0. */
   readonly margin?: number;
+  /** Dotted fields, or `agent`, for each of whose values the runs are compared too. */
+  readonly by?: readonly string[];
 }
 
 export interface Flip {
@@ -45,6 +51,13 @@ export interface Comparison {
   /** The tasks whose mean reward changed, the largest change first. */
   readonly flipped: { readonly improved: readonly Flip[]; readonly regressed: readonly Flip[] };
   readonly notices: readonly string[];
+}
+
+export interface RunComparison extends Comparison {
+  /** By field, then by its value. */
+  readonly by: Readonly<Record<string, Readonly<Record<string, Comparison>>>>;
+  /** For each agent that both runs have. */
+  readonly by_agent: Readonly<Record<string, Comparison>>;
 }
 
 /** With fewer tasks, even all of them moving one way has a chance above 5%. */
@@ -85,20 +98,21 @@ function extremes(a: readonly TaskScores[], b: readonly TaskScores[], pairs: rea
   return [assuming(high, low), assuming(low, high)];
 }
 
-/** Compares two runs, task by task. Throws `UsageError` if no task has a score in both. */
-export async function compareRuns(runA: Run, runB: Run, { key, margin = 0 }: CompareOptions = {}): Promise<Comparison> {
-  const [a, b] = [await scoresByTask(runA, key), await scoresByTask(runB, key)];
-  const notices = new Set([...runA.notices, ...runB.notices]);
+/** Compares two runs' tasks. If none has a score in both, it gives the fix instead. */
+export function compareScores(
+  a: readonly TaskScores[],
+  b: readonly TaskScores[],
+  notices: Set<string>,
+  { key, margin = 0 }: CompareOptions = {},
+): Comparison | string {
   const { by, pairs } = a.length > 0 && b.length > 0 ? matchTasks(a, b, notices, key) : { by: 'id', pairs: [] };
   const both = pairs
     .filter(([x, y]) => x.rewards.length > 0 && y.rewards.length > 0)
     .map(
       ([x, y]): Flip => ({ title: x.title, task_a: x.task, task_b: y.task, a: mean(x.rewards), b: mean(y.rewards) }),
     );
-  if (both.length === 0) {
-    const fix = pairs.length > 0 ? 'retry their failures with --resume' : 'run both on one input, or pass --key FIELD';
-    throw new UsageError(`${runA.path} and ${runB.path} have no scored task in common; ${fix}`);
-  }
+  if (both.length === 0)
+    return pairs.length > 0 ? 'retry their failures with --resume' : 'run both on one input, or pass --key FIELD';
   const change = (flip: Flip): number => gap(flip.a, flip.b);
   const differences = both.map(change);
   const paired = estimate(differences);
@@ -128,4 +142,39 @@ export async function compareRuns(runA: Run, runB: Run, { key, margin = 0 }: Com
     },
     notices: [...notices],
   };
+}
+
+type Groups = ReadonlyMap<string | undefined, readonly TaskScores[]>;
+
+/** A comparison for each group that has a scored task in both runs. */
+function compareGroups(a: Groups, b: Groups, options: CompareOptions): Record<string, Comparison> {
+  const results = [...a].flatMap(([group, tasks]) => {
+    const result = group !== undefined && compareScores(tasks, b.get(group) ?? [], new Set(), options);
+    return typeof result === 'object' ? [[group, result] as const] : [];
+  });
+  return Object.fromEntries(results);
+}
+
+/** Compares two runs, task by task. Throws `UsageError` if no task has a score in both. */
+export async function compareRuns(runA: Run, runB: Run, options: CompareOptions = {}): Promise<RunComparison> {
+  const grouped = async (groupOf: (row: Fields) => string | undefined): Promise<[Groups, Groups]> => [
+    await scoresByGroup(runA, groupOf, options.key),
+    await scoresByGroup(runB, groupOf, options.key),
+  ];
+  const byAgent = await grouped(agentOf);
+  const [a, b] = byAgent.some(({ size }) => size > 1) ? await grouped(() => '') : byAgent;
+  const notices = new Set([...runA.notices, ...runB.notices]);
+  const whole = compareScores([...a.values()].flat(), [...b.values()].flat(), notices, options);
+  if (typeof whole === 'string')
+    throw new UsageError(`${runA.path} and ${runB.path} have no scored task in common; ${whole}`);
+  const by: Record<string, Record<string, Comparison>> = {};
+  for (const field of options.by ?? []) {
+    const spellings = new Spellings();
+    const groups = await grouped((row) => spellings.keyOf(groupIn(row, field) ?? NO_VALUE));
+    if (groups.some((each) => each.size === 1 && each.has(NO_VALUE)))
+      throw new UsageError(`--by ${field}: one of the runs has no row with that field; name one in both, or agent`);
+    by[field] = spellings.named(compareGroups(...groups, options));
+    for (const notice of spellings.notices(field)) notices.add(notice);
+  }
+  return { ...whole, by, by_agent: compareGroups(...byAgent, options), notices: [...notices] };
 }

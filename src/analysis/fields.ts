@@ -3,6 +3,9 @@ import { createHash } from 'node:crypto';
 import { answerOf, textOf } from '../contract/items.ts';
 import { isObject, stringifyJson } from '../contract/json.ts';
 import type { ContentPart, Fields, ModelResponse } from '../contract/wire.ts';
+import { agentOf } from '../runs/summary.ts';
+
+export { seatOf, tracesIn } from '../runs/summary.ts';
 
 /** Fields that name a task, the likeliest first. */
 export const ID_FIELDS = [
@@ -37,6 +40,15 @@ export const plainName = (key: string): string =>
 export function asName(value: unknown): string | undefined {
   if (value === undefined || value === null || value === '') return undefined;
   return typeof value === 'object' ? stringifyJson(value) : String(value);
+}
+
+/** The group of the rows that lack the field of `--by`. */
+export const NO_VALUE = '(none)';
+
+/** A row's value for `--by`. `agent` and `environment` mean the agent that made it, unless the row has such a field. */
+export function groupIn(row: Fields, field: string): string | undefined {
+  const isAgent = ['agent', 'environment', 'env', 'agent_ref'].includes(field) && typeof row[field] !== 'string';
+  return (isAgent && agentOf(row)) || asName(fieldAt(row, field));
 }
 
 /** A finite number, which a table may hold as text. */
@@ -99,11 +111,3 @@ export function titleOf(row: Fields): string | undefined {
   // A copy, because a slice would keep the whole prompt in memory.
   return title && Buffer.from(title.slice(0, 80)).toString();
 }
-
-/** The traces of a multi-agent episode. A single-agent rollout has none. */
-export function tracesIn({ traces }: Fields): Fields[] {
-  const all = objectsIn(traces);
-  return all.length > 1 || (all.length === 1 && seatOf(all[0] as Fields) !== 'policy') ? all : [];
-}
-
-export const seatOf = (trace: Fields): string => asName(fieldAt(trace, 'agent.name')) ?? 'policy';

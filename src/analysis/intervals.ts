@@ -1,22 +1,6 @@
 /** Intervals as people are shown them, in the terminal and in the viewer alike. JSON keeps them whole. */
-import { type Breakdown, type TaskEstimate, tabulate } from '../rewards/metrics/breakdown.ts';
+import type { RewardRange } from '../rewards/metrics/breakdown.ts';
 import type { Estimate } from '../rewards/metrics/statistics.ts';
-
-/** The lowest and the highest of some rewards. Null if there are none. */
-export type RewardRange = readonly [number, number] | null;
-
-/** Of values with a scale of their own: a seat's rewards, or one part of a reward. */
-export interface RangedEstimate extends TaskEstimate {
-  readonly reward_range: RewardRange;
-}
-
-export function rangedEstimates({ groups }: Breakdown): Record<string, RangedEstimate> {
-  return tabulate(groups, (group) => {
-    const values = [...group.tasks.values()].flat();
-    const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
-    return { ...group.estimate(), reward_range: [low, high] };
-  });
-}
 
 /** If the rewards all lie from 0 to 1, the interval of their mean is not shown as reaching outside that. */
 export function shownInterval(ci95: Estimate['ci95'], range: RewardRange): Estimate['ci95'] {

@@ -1,7 +1,7 @@
 /** Finds the same task in two runs. */
 import { UsageError } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
-import { groupBy } from '../rewards/metrics/statistics.ts';
+import { groupBy, listAt } from '../rewards/metrics/statistics.ts';
 import { asName, fieldAt, hashOf, ID_FIELDS, idOf, objectsIn, promptIn, titleOf } from './fields.ts';
 import type { Run } from './run.ts';
 
@@ -39,22 +39,27 @@ function keysOf(row: Fields): TaskScores['keys'] {
   };
 }
 
-/** A run's rewards and failures by task. With `key`, rows that share that field are one task. */
-export async function scoresByTask(run: Run, key?: string): Promise<TaskScores[]> {
-  const tasks = new Map<string, TaskScores>();
+/** A run's rewards and failures by task, for each group of its rows. With `key`, rows that share that field are one task. */
+export async function scoresByGroup(
+  run: Run,
+  groupOf: (row: Fields) => string | undefined,
+  key?: string,
+): Promise<Map<string | undefined, TaskScores[]>> {
+  const [groups, tasks] = [new Map<string | undefined, TaskScores[]>(), new Map<string, TaskScores>()];
   for await (const { row, task, reward } of run) {
-    const given = key && asName(fieldAt(row, key));
-    const name = given ? `${key}=${given}` : task;
+    const [group, given] = [groupOf(row), key && asName(fieldAt(row, key))];
+    const name = `${group}\n${given ? `${key}=${given}` : task}`;
     let own = tasks.get(name);
     if (!own) {
       const keys = key ? { [key]: given } : keysOf(row);
       own = { task, title: given ?? titleOf(row) ?? `task ${task}`, keys, rewards: [], failures: 0 };
       tasks.set(name, own);
+      listAt(groups, group).push(own);
     }
     if (reward === undefined) own.failures++;
     else own.rewards.push(reward);
   }
-  return [...tasks.values()];
+  return groups;
 }
 
 /** The tasks that one way of matching tells apart. A key that two of them share names neither. */

@@ -1,24 +1,25 @@
 import { UsageError } from '../contract/failure.ts';
 import { isObject } from '../contract/json.ts';
-import type { UsageByModel } from '../contract/links.ts';
 import type { Fields } from '../contract/wire.ts';
-import { Breakdown, ByTask, type TaskEstimate, tabulate } from '../rewards/metrics/breakdown.ts';
+import {
+  Breakdown,
+  ByTask,
+  type RangedEstimate,
+  rangedEstimates,
+  type TaskEstimate,
+  tabulate,
+} from '../rewards/metrics/breakdown.ts';
 import type { Ballot } from '../rewards/metrics/majority.ts';
 import { listAt } from '../rewards/metrics/statistics.ts';
-import { type Summary, Tally } from '../runs/summary.ts';
+import { addUsage, type Cost, costOf, type Prices } from '../runs/cost.ts';
+import { Spellings } from '../runs/spellings.ts';
+import { agentOf, type Summary, Tally } from '../runs/summary.ts';
 import { suggest } from '../support/nearest.ts';
-import { answerIn, asName, asNumber, fieldAt, objectsIn } from './fields.ts';
-import { type RangedEstimate, rangedEstimates } from './intervals.ts';
+import { answerIn, asName, asNumber, fieldAt, groupIn, NO_VALUE, objectsIn } from './fields.ts';
 import { type LengthFigures, LengthTally } from './length.ts';
 import type { Rollout, Run } from './run.ts';
 import { majorityAtKs, passAtKs, type Uniformity, uniformity, usualKs } from './sampling.ts';
 import { type SeatFigures, SeatTally } from './seats.ts';
-
-/** Of a million tokens. */
-export interface Prices {
-  readonly input: number;
-  readonly output: number;
-}
 
 export interface ReportOptions {
   /** Dotted fields to break the mean down by. */
@@ -50,7 +51,6 @@ export interface Report extends Summary {
   readonly majority_at_k: Readonly<Record<string, number>>;
   /** By field, then by its value. */
   readonly by: Readonly<Record<string, Readonly<Record<string, TaskEstimate>>>>;
-  /** In multi-agent episodes. `rollouts` counts the episodes that the seat played in. */
   readonly by_seat: Readonly<Record<string, SeatFigures>>;
   readonly reward_components: Readonly<Record<string, RangedEstimate>>;
   /** The hardest first. */
@@ -60,31 +60,21 @@ export interface Report extends Summary {
   readonly equal_rewards: Uniformity | null;
   readonly length: LengthFigures | null;
   /** Null when no model that was called has prices. */
-  readonly cost: {
-    readonly total: number;
-    readonly by_model: Readonly<Record<string, number>>;
-    readonly unpriced: readonly string[];
-  } | null;
+  readonly cost: Cost | null;
+  /** Where the report is of one agent. */
+  readonly environment?: string;
   readonly notices: readonly string[];
 }
 
-const NO_VALUE = '(none)';
-
-function costOf(tokens: UsageByModel, pricesOf: (model: string) => unknown): Report['cost'] {
-  const costs = new Map<string, number>();
-  for (const [model, used] of Object.entries(tokens)) {
-    const prices = pricesOf(model) as Prices | undefined;
-    if (prices) costs.set(model, (used.input_tokens * prices.input + used.output_tokens * prices.output) / 1e6);
-  }
-  if (costs.size === 0) return null;
-  const total = [...costs.values()].reduce((sum, cost) => sum + cost, 0);
-  return { total, by_model: Object.fromEntries(costs), unpriced: Object.keys(tokens).filter((m) => !costs.has(m)) };
+export interface RunReport extends Report {
+  /** A whole report for each agent that the rows name. */
+  readonly by_agent: Readonly<Record<string, Report>>;
 }
 
 /** Builds a report from rollouts given one at a time. It keeps a few numbers of each, and none of its text. */
 export class Reporter {
   readonly #tally = new Tally();
-  readonly #by: ReadonlyMap<string, Breakdown>;
+  readonly #by: ReadonlyMap<string, readonly [Breakdown, Spellings]>;
   readonly #seats: SeatTally;
   readonly #components = new Breakdown();
   readonly #disagreement = new ByTask();
@@ -97,7 +87,7 @@ export class Reporter {
   #hasAnswers = false;
 
   constructor(private readonly options: ReportOptions = {}) {
-    this.#by = new Map(options.by?.map((field) => [field, new Breakdown()]));
+    this.#by = new Map(options.by?.map((field) => [field, [new Breakdown(), new Spellings()]]));
     this.#threshold = options.passThreshold ?? 1;
     this.#seats = new SeatTally(this.#threshold);
   }
@@ -109,7 +99,8 @@ export class Reporter {
     }
     this.#fields ??= Object.keys(row).filter((key) => key[0] !== '_');
     this.#tally.score(row, task, reward);
-    for (const [field, groups] of this.#by) groups.add(asName(fieldAt(row, field)) ?? NO_VALUE, task, reward);
+    for (const [field, [groups, spellings]] of this.#by)
+      groups.add(spellings.keyOf(groupIn(row, field) ?? NO_VALUE), task, reward);
     const answer = asName(fieldAt(row, this.options.answerField ?? 'extracted_answer'));
     this.#hasAnswers ||= answer !== undefined;
     listAt(this.#ballots, task).push({ answer, passed: reward >= this.#threshold });
@@ -118,30 +109,37 @@ export class Reporter {
     this.#addParts(row, task);
   }
 
-  /** Throws `UsageError` for a field or a model in the options that the run lacks. */
-  report({ manifest, notices }: Pick<Run, 'manifest' | 'notices'>): Report {
+  /** Throws `UsageError` for a field or a model in the options that the run lacks, unless it is of one `agent`. */
+  report({ manifest, notices }: Pick<Run, 'manifest' | 'notices'>, agent?: string): Report {
     const { options } = this;
-    const summary = this.#tally.summary(manifest?.counts?.planned ?? 0);
-    this.#checkOptions(summary);
+    const planned = agent ? manifest?.environments?.[agent]?.planned : manifest?.counts?.planned;
+    const summary = this.#tally.summary(planned ?? 0);
+    const tokens = addUsage(addUsage({}, summary.tokens), agent ? undefined : manifest?.discarded_usage);
+    if (!agent) this.#checkOptions(summary);
     const tasks = [...this.#tally.rewards.tasks.values()];
     const ks = options.k ?? usualKs(tasks.reduce((most, { length }) => Math.max(most, length), 0));
     const items = [...this.#items.values()].map((own) => ({ ...own, pass_rate: own.passed / own.judged }));
     const characters = this.#characters.figures();
     return {
       ...summary,
+      tokens,
       pass_threshold: this.#threshold,
       pass_at_k: passAtKs(tasks, ks, this.#threshold),
       tasks_at_k: Object.fromEntries(ks.map((k) => [k, tasks.filter(({ length }) => length >= k).length])),
       majority_at_k: this.#hasAnswers ? majorityAtKs([...this.#ballots.values()], ks) : {},
-      by: tabulate(this.#by, (groups) => groups.estimates()),
-      by_seat: this.#seats.figures(ks),
+      by: tabulate(this.#by, ([groups, spellings]) => spellings.named(groups.estimates())),
+      by_seat: this.#seats.figures(summary.by_seat, ks),
       reward_components: rangedEstimates(this.#components),
       rubric_items: items.sort((a, b) => a.pass_rate - b.pass_rate || b.judged - a.judged),
       judge_disagreement: this.#disagreement.count > 0 ? this.#disagreement.estimate().mean : null,
       equal_rewards: uniformity(this.#tally.rewards.tasks, this.#threshold, this.#seats.varied),
       length: characters?.mean ? characters : (this.#tokens.figures() ?? characters),
-      cost: costOf(summary.tokens, (model) => options.prices?.[model] ?? manifest?.models?.[model]?.prices),
-      notices: [...notices],
+      cost: costOf(tokens, (model) => options.prices?.[model] ?? manifest?.models?.[model]?.prices),
+      notices: [
+        ...notices,
+        ...this.#tally.axisSpellings.notices('axis'),
+        ...[...this.#by].flatMap(([field, [, spellings]]) => (field === 'axis' ? [] : spellings.notices(field))),
+      ],
     };
   }
 
@@ -171,7 +169,7 @@ export class Reporter {
     if (!fields) return;
     const lacking = (flag: string, field: string): UsageError =>
       new UsageError(`${flag} ${field}: no scored rollout has that field; ${suggest(field, fields)}`);
-    for (const [field, { groups }] of this.#by)
+    for (const [field, [{ groups }]] of this.#by)
       if (groups.size === 1 && groups.has(NO_VALUE)) throw lacking('--by', field);
     const { answerField, prices = {} } = this.options;
     if (answerField && !this.#hasAnswers) throw lacking('--answer-field', answerField);
@@ -181,9 +179,21 @@ export class Reporter {
   }
 }
 
-/** Reads a run once, and gives its report. */
-export async function reportOn(run: Run, options?: ReportOptions): Promise<Report> {
-  const reporter = new Reporter(options);
-  for await (const rollout of run) reporter.add(rollout);
-  return reporter.report(run);
+/** A run's report. One with several agents is read again, for a report of each. */
+export async function reportOn(run: Run, options?: ReportOptions): Promise<RunReport> {
+  const environments = run.manifest?.environments ?? {};
+  const [whole, agents] = [new Reporter(options), new Set<string | undefined>(Object.keys(environments))];
+  for await (const rollout of run) {
+    whole.add(rollout);
+    agents.add(agentOf(rollout.row));
+  }
+  const report = whole.report(run);
+  const named = [...agents].filter((agent) => agent !== undefined);
+  const reporters = new Map(named.map((agent) => [agent, agents.size > 1 ? new Reporter(options) : undefined]));
+  if (agents.size > 1) for await (const rollout of run) reporters.get(agentOf(rollout.row) ?? '')?.add(rollout);
+  const reports = [...reporters].map(([agent, own]) => [
+    agent,
+    { environment: environments[agent]?.name ?? agent, ...(own?.report(run, agent) ?? report) },
+  ]);
+  return { ...report, by_agent: Object.fromEntries(reports) };
 }

@@ -167,12 +167,17 @@ export class Run {
     const failed = new Map<string, { place: Place; task: string; repeat: number; failure: RolloutFailure }>();
     const rowsOf = new Map<string, number>();
     let [repeated, meaningful] = [0, false];
+    const taskOfId = new Map<string, string>();
+    let reworded: string | undefined;
     for (const file of [this.source, this.files.failures].filter(existsSync)) {
       for await (const { row, start, length, number } of this.#rows(file)) {
         const place = { file, start, length, line: number };
         const rollout = rolloutOf(row, place, rowsOf, file !== this.source);
         const { task, repeat, failure } = rollout;
         const pair = `${task}:${repeat}`;
+        const id = task.startsWith('task-') ? idOf(row) : undefined;
+        if (id !== undefined && !taskOfId.has(id)) taskOfId.set(id, task);
+        if (id !== undefined && taskOfId.get(id) !== task) reworded ??= id;
         meaningful ||= file !== this.source || isRollout(row);
         if (failure) {
           failed.set(pair, { place, task, repeat, failure });
@@ -185,6 +190,11 @@ export class Run {
     }
     if (!meaningful && !this.manifest && !this.live) {
       throw new UsageError(`${this.path} has no row with a "reward"; name a file of rollouts, as \`ng run\` writes`);
+    }
+    if (reworded !== undefined) {
+      this.notices.add(
+        `rows of ${this.path} with one id, such as ${reworded}, have different prompts, and count as different tasks; spell each prompt in one way to join them`,
+      );
     }
     if (repeated > 0) {
       this.notices.add(

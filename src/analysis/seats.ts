@@ -1,9 +1,8 @@
 import type { Fields } from '../contract/wire.ts';
-import { Breakdown } from '../rewards/metrics/breakdown.ts';
+import { Breakdown, type RangedEstimate } from '../rewards/metrics/breakdown.ts';
 import { chanceOfAll } from '../rewards/metrics/episodes.ts';
 import { groupBy, mean } from '../rewards/metrics/statistics.ts';
 import { fieldAt, seatOf, tracesIn } from './fields.ts';
-import { type RangedEstimate, rangedEstimates } from './intervals.ts';
 import { overTasks } from './sampling.ts';
 
 export interface SeatFigures extends RangedEstimate {
@@ -15,7 +14,6 @@ export interface SeatFigures extends RangedEstimate {
 export class SeatTally {
   /** Tasks on which a trainable seat's rewards differ, so that they teach even if the episodes' own do not. */
   readonly varied = new Set<unknown>();
-  readonly #rewards = new Breakdown();
   readonly #misses = new Breakdown();
   readonly #first = new Map<string, number>();
 
@@ -25,7 +23,6 @@ export class SeatTally {
     const scored = tracesIn(row).filter(({ reward }) => typeof reward === 'number');
     for (const [seat, traces] of groupBy(scored, seatOf)) {
       const rewards = traces.map(({ reward }) => reward as number);
-      this.#rewards.add(seat, task, mean(rewards));
       this.#misses.add(seat, task, mean(rewards.map((reward) => Number(reward < this.threshold))));
       if (fieldAt(traces[0] as Fields, 'agent.trainable') === false) continue;
       const first = this.#first.get(`${task}/${seat}`) ?? (rewards[0] as number);
@@ -34,8 +31,8 @@ export class SeatTally {
     }
   }
 
-  figures(ks: readonly number[]): Record<string, SeatFigures> {
-    const seats = Object.entries(rangedEstimates(this.#rewards)).map(([seat, own]) => {
+  figures(means: Readonly<Record<string, RangedEstimate>>, ks: readonly number[]): Record<string, SeatFigures> {
+    const seats = Object.entries(means).map(([seat, own]) => {
       const misses = [...(this.#misses.groups.get(seat)?.tasks.values() ?? [])];
       return [seat, { ...own, pass_at_k: overTasks(misses, ks, (shares, k) => 1 - chanceOfAll(shares, k)) }];
     });

@@ -48,6 +48,7 @@ export async function scoringGraphFrom(
     loadScoringGraph((policy) => graphFrom(args, flags, { ...values, ...policy }, source));
   const graph = await reload({});
   const input = graph.settings.input_jsonl_fpath;
+  if (!input && graph.settings.mix) throw new UsageError('this command takes one --input; run it once for each');
   if (!input) throw new UsageError('there is nothing to score; add --input FILE');
   return { graph, reload, input };
 }

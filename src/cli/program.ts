@@ -9,6 +9,7 @@ import * as calibrate from './commands/calibrate.ts';
 import * as check from './commands/check.ts';
 import * as compare from './commands/compare.ts';
 import * as doctor from './commands/doctor.ts';
+import * as evaluation from './commands/eval.ts';
 import * as exporting from './commands/export.ts';
 import * as gym from './commands/gym.ts';
 import * as init from './commands/init.ts';
@@ -27,6 +28,7 @@ import { EXIT } from './shared.ts';
 /** In the order of the help. Each loads its own code only when it runs. */
 const COMMANDS = [
   run,
+  evaluation,
   worker,
   validate,
   report,

@@ -1,9 +1,11 @@
 import type { Progress } from '../runs/collect.ts';
 import { type Bar, startBar } from '../support/bar.ts';
+import { money } from './figures.ts';
 import { count, duration } from './format.ts';
 
-/** How far a run is: the count, the rate, the time left, the running mean and the failures. */
-export function progressLine({ planned, resumed, scored, failed, rewardSum }: Progress, seconds: number): string {
+/** How far a run is: the count, the rate, the time left, the running mean, the failures, and what it has spent. */
+export function progressLine(progress: Progress, seconds: number): string {
+  const { planned, resumed, scored, failed, rewardSum, tokens, cost } = progress;
   const done = scored + failed;
   const rate = (done - resumed) / Math.max(seconds, 0.001);
   return [
@@ -12,6 +14,8 @@ export function progressLine({ planned, resumed, scored, failed, rewardSum }: Pr
     `${rate > 0 ? duration((planned - done) / rate) : '?'} left`,
     `mean ${scored > 0 ? (rewardSum / scored).toFixed(3) : '?'}`,
     `${count(failed)} failed`,
+    `${count(tokens)} tokens`,
+    ...(cost === null ? [] : [`cost ${money(cost)}`]),
   ].join('  ');
 }
 

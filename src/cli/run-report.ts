@@ -1,23 +1,26 @@
-import type { RunResult } from '../runs/collect.ts';
+import type { AgentSummary, RunResult } from '../runs/collect.ts';
 import { log } from '../support/log.ts';
 import { shownPath } from '../support/paths.ts';
-import { accountSections, breakdownSection, fixed, headline } from './figures.ts';
+import { accountSections, breakdownSection, fixed, headline, sectionsOf } from './figures.ts';
 import { duration } from './format.ts';
 import { asText } from './sections.ts';
 import { type CommonFlags, EXIT, type Interruption, print } from './shared.ts';
 
 function reportText(result: RunResult): string {
   const { failures, files } = result;
-  const ownMetrics = Object.values(result.key_metrics)
-    .flatMap((metrics) => Object.entries(metrics))
-    .filter(([key, value]) => typeof value === 'number' && !/^(?:mean|coverage)\//.test(key));
   const written = [files.rollouts, ...(failures > 0 ? [files.failures] : []), files.metrics, files.manifest];
-  return asText(headline(result, ` in ${duration(result.seconds)}`), [
-    breakdownSection('By axis', result.by_axis, result),
-    { title: "The environment's metrics", rows: ownMetrics.map(([key, value]) => [key, fixed(Number(value))]) },
-    ...accountSections(result, { alreadySaid: result.reason }),
-    { title: 'Files', rows: written.map((path) => [shownPath(path)]) },
-  ]);
+  const sections = sectionsOf<Omit<AgentSummary, 'environment'>>(result, (own, agent = '') => {
+    const metrics = Object.entries(result.key_metrics[agent] ?? {})
+      .filter(([key, value]) => typeof value === 'number' && !/^(?:mean|coverage)\//.test(key))
+      .map(([key, value]) => [key, fixed(Number(value))]);
+    return [
+      breakdownSection('By axis', own.by_axis, own),
+      { title: own === result ? `The metrics of ${result.by_agent[agent]?.environment}` : 'Metrics', rows: metrics },
+      ...accountSections(own, { alreadySaid: result.reason }),
+    ];
+  });
+  const where = { title: 'Files', rows: written.map((path) => [shownPath(path)]) };
+  return asText(headline(result, ` in ${duration(result.seconds)}`), [...sections, where]);
 }
 
 /** Prints a run's closing report and what to do next, and gives the exit code. */

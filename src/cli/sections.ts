@@ -10,24 +10,37 @@ export interface Section {
 }
 
 /** Cells hold models' and users' text, which must neither break a line nor steer the terminal. */
-const inert = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
-const escaped = (text: string): string => inert(text).replace(/[\\`*_[\]<>|&~$]/g, '\\$&');
+export const inert = (text: string): string => text.replace(/[\p{Cc}\p{Bidi_Control}]+/gu, ' ');
+export const escaped = (text: string): string => inert(text).replace(/[\\`*_[\]<>|&~$]/g, '\\$&');
 const filled = (sections: readonly Section[]): Section[] => sections.filter(({ rows }) => rows.length > 0);
 
 export const clipped = (text: string, most: number): string => (text.length > most ? `${text.slice(0, most)}…` : text);
 
+export const asGrid = (rows: Section['rows'], indent = ''): string =>
+  table(
+    rows.map((row) => row.map(inert)),
+    indent,
+  );
+
+/** The first row is the head. */
+export function asMarkdownTable([head = [], ...rows]: Section['rows']): string {
+  const line = (cells: readonly string[]): string => `| ${cells.map(escaped).join(' | ')} |`;
+  return [head, head.map(() => '---'), ...rows].map(line).join('\n');
+}
+
+/** The sections of one environment among several. */
+export const titledBy = (name: string, sections: readonly Section[]): Section[] =>
+  sections.map((section) => ({ ...section, title: `${name}: ${section.title}` }));
+
 export function asText(lines: readonly string[], sections: readonly Section[]): string {
-  const tables = filled(sections).map(({ title, rows }) => {
-    const cells = rows.map((row) => row.map(inert));
-    return `${inert(title)}\n${table(cells, '  ')}`;
-  });
+  const tables = filled(sections).map(({ title, rows }) => `${inert(title)}\n${asGrid(rows, '  ')}`);
   return [lines.map(inert).join('\n'), ...tables].join('\n\n');
 }
 
 export function asMarkdown(heading: string, lines: readonly string[], sections: readonly Section[]): string {
-  const line = (cells: readonly string[]): string => `| ${cells.map(escaped).join(' | ')} |`;
-  const tables = filled(sections).map(({ title, rows, head = rows[0]?.map(() => '') ?? [] }) =>
-    [`## ${escaped(title)}\n`, line(head), line(head.map(() => '---')), ...rows.map(line)].join('\n'),
+  const tables = filled(sections).map(
+    ({ title, rows, head = rows[0]?.map(() => '') ?? [] }) =>
+      `## ${escaped(title)}\n\n${asMarkdownTable([head, ...rows])}`,
   );
   return [`# ${escaped(heading)}`, ...lines.map(escaped), ...tables].join('\n\n');
 }

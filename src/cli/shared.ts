@@ -5,6 +5,7 @@ import type { ConfigSource, Graph } from '../config/graph.ts';
 import { Failure } from '../contract/failure.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
+import type { Prices } from '../runs/cost.ts';
 import { describeStall, STALL_ADVICE } from '../runtime/watchdog/stall.ts';
 import { configureLog, LOG_LEVELS, type LogLevel, log } from '../support/log.ts';
 import { exit } from './exit.ts';
@@ -27,7 +28,7 @@ export interface ConfigFlags extends CommonFlags {
 }
 
 export interface InputFlags {
-  readonly input?: string;
+  readonly input?: string | readonly string[];
   readonly agent?: string;
   readonly limit?: number;
   readonly skipBadRows?: boolean;
@@ -51,6 +52,12 @@ export function numberFlag(
 export function textFlag(text: string): string {
   if (text.trim() !== '') return text;
   throw new InvalidArgumentError('It is empty; give a value, or leave the flag out.');
+}
+
+export function priceFlag(text: string, earlier: Readonly<Record<string, Prices>> = {}): Record<string, Prices> {
+  const [, model, input, output] = /^(.+)=(\d*\.?\d+),(\d*\.?\d+)$/.exec(text) ?? [];
+  if (!model) throw new InvalidArgumentError('Write MODEL=INPUT,OUTPUT, such as policy_model=2.5,10.');
+  return { ...earlier, [model]: { input: Number(input), output: Number(output) } };
 }
 
 export const repeatable = (value: string, earlier: readonly string[] = []): string[] => [...earlier, textFlag(value)];
@@ -77,29 +84,51 @@ export function addCommand(program: Command, name: string, description: string):
 
 /** Adds a command that takes `CONFIG... [KEY=VALUE...]`, the model flags and `--concurrency`. */
 export function addConfigCommand(program: Command, name: string, description: string): Command {
-  return addCommand(program, name, description)
+  const models = new Set<string>();
+  const command: Command = addCommand(program, name, description)
+    .on('option:model', (model: string) => models.add(model))
+    .hook('preAction', () => {
+      if (models.size < 2) return;
+      const { model } = command.opts<ConfigFlags>();
+      log.warn(`--model is given ${models.size} times, and only ${model} is used; ng eval runs several, for one table`);
+    })
     .argument('[config...]', 'YAML files, and KEY=VALUE overrides of dotted keys')
     .addOption(new Option('--config <file>', "NeMo Gym's way to name a file").argParser(repeatable).hideHelp())
     .option('--model-url <url>', "the policy's base URL; repeat it to share the load", repeatable)
     .option('--model <name>', 'the policy\'s name, or "embedded" for the small local model', textFlag)
-    .option('--model-api-key <key>', "the policy's API key")
+    .option('--model-api-key <key>', "the policy's API key");
+  return withRuntimeFlags(command);
+}
+
+export function withRuntimeFlags(command: Command): Command {
+  return command
     .option('--judge-cache <folder>', "keep judges' verdicts there, so that none is paid for twice")
     .option('--concurrency <n>', 'rollouts in flight (default: 256)', numberFlag(1));
 }
 
 export function withInputFlags(command: Command): Command {
   return command
-    .option('-i, --input <file>', 'tasks: a file, dataset:NAME or hf:OWNER/REPO/FILE', textFlag)
+    .option(
+      '-i, --input <file>',
+      'tasks: [AGENT=]FILE, dataset:NAME or hf:OWNER/REPO/FILE; repeat it to mix',
+      repeatable,
+    )
     .option('-a, --agent <name>', 'the agent that runs the tasks', textFlag)
     .option('--limit <n>', 'tasks taken', numberFlag(1))
     .option('--skip-bad-rows', 'count a bad row as a failure, instead of refusing the run');
 }
 
-const isOverride = (argument: string): boolean => /^~[\w]|^\+|^[^=/\\]+=/.test(argument);
+export const isOverride = (argument: string): boolean => /^~[\w]|^\+|^[^=/\\]+=/.test(argument);
 
 /** Whether a command's arguments name any config file. */
 export const namesConfig = (args: readonly string[], flags: ConfigFlags): boolean =>
   Boolean(flags.config) || args.some((argument) => !isOverride(argument) || /^\+*config_paths=/.test(argument));
+
+/** Several inputs are a mix of all their tasks. */
+function inputValues(inputs: readonly string[]): Fields {
+  if (inputs.length < 2) return { input_jsonl_fpath: inputs[0] };
+  return { input_jsonl_fpath: null, mix: inputs.map((input) => ({ input, weight: 'rows' })) };
+}
 
 /** Loads the config that a command's arguments and flags describe, and logs its warnings. */
 export async function graphFrom(
@@ -115,7 +144,7 @@ export async function graphFrom(
     policy_api_key: flags.modelApiKey,
     num_samples_in_parallel: flags.concurrency,
     judge_cache: flags.judgeCache,
-    input_jsonl_fpath: flags.input,
+    ...inputValues([flags.input ?? []].flat()),
     agent_name: flags.agent,
     limit: flags.limit,
     ...values,

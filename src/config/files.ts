@@ -5,6 +5,7 @@ import { findFile, PACKAGE_ROOT, shownPath } from '../support/paths.ts';
 import { FOLDERS } from './catalog.ts';
 import { Findings, sentence } from './findings.ts';
 import { Resolver } from './interpolate.ts';
+import { environmentConfigs } from './names.ts';
 import { MOVED_CONFIGS } from './renamed.ts';
 import { isSet, type MapNode, type Place, stringOf } from './tree.ts';
 import { mayBeUpstream, UpstreamWanted, upstreamOf } from './upstream/roots.ts';
@@ -96,9 +97,11 @@ function locate({ path, place }: Wanted, { python, first }: Upstream, findings: 
   const roots = [
     ...new Set([process.cwd(), ...beside, ...extraRoots(), PACKAGE_ROOT, ...(upstream ? [upstream] : [])]),
   ];
-  // `ng list` shows names such as math, whose config is configs/math.yaml.
+  const isBare = basename(path) === path;
   const close =
-    nearestFile(path, roots) ?? (basename(path) === path ? nearestFile(join('configs', path), roots) : undefined);
+    (isBare && !place ? nearest(path, environmentConfigs().keys()) : undefined) ??
+    nearestFile(path, roots) ??
+    (isBare ? nearestFile(join('configs', path), roots) : undefined);
   const [key, subject] = place ? [['config_paths'], `lists ${path}, which`] : [[], `the config ${path}`];
   // None of NeMo Gym's configs is within a typo of one of ours in the same folder.
   const misspelt = close && dirname(close) === dirname(path) && existsSync(join(PACKAGE_ROOT, close));

@@ -78,3 +78,7 @@ export interface Graph {
 /** Every agent, in the config's order. */
 export const allAgents = ({ servers }: Graph): ServerNode[] =>
   [...servers.values()].filter(({ type }) => type === 'responses_api_agents');
+
+/** Whether a config names tasks to collect on. */
+export const hasInput = ({ settings }: Graph): boolean =>
+  Boolean(settings.input_jsonl_fpath ?? settings.mix ?? settings.split);

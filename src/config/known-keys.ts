@@ -24,7 +24,6 @@ export const HARMLESS_KEYS = names(`
 
 /** NeMo Gym's top-level keys that would change a run's results there, and are not acted on here. */
 export const IGNORED_KEYS: ReadonlyMap<string, string> = new Map([
-  ['fan_out', 'run once for each agent, with --agent'],
   ['count_failure_classes_as_zero', 'a failure is never a score'],
   ['count_missing_rollouts_as_zero', 'a failure is never a score'],
   ['rollout_collection_driver', 'the built-in collector runs'],

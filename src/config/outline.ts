@@ -38,7 +38,8 @@ export function outlineOf(root: MapNode, builtIns: readonly BuiltIn[], findings:
     if (instance.kind !== 'map') continue;
     const before = findings.count;
     const [type, secondType] = [...instance.entries.keys()].filter(isServerType);
-    if (RESERVED_KEYS.has(name) || Object.hasOwn(Settings.properties, name)) {
+    // Servers were named `mix` before the key was.
+    if (RESERVED_KEYS.has(name) || (Object.hasOwn(Settings.properties, name) && !(type && name === 'mix'))) {
       if (type) findings.problem(instance.place, [name], 'is a reserved name; call the server something else');
       continue;
     }

@@ -9,6 +9,7 @@ import { configPathsOf, findConfig, isShipped, readConfigs } from './files.ts';
 import { excessOf, Findings } from './findings.ts';
 import type { ConfigSource } from './graph.ts';
 import { follower, Resolver, TooLarge, Unresolved } from './interpolate.ts';
+import { environmentConfig } from './names.ts';
 import { applyOverride, type Override, parseOverrides, remove } from './overrides.ts';
 import { policyCopy, policyReference, settlePolicy } from './policy.ts';
 import { routeRenamedAgents } from './renamed.ts';
@@ -84,7 +85,11 @@ function mergeFiles(
   const command = emptyTree();
   for (const override of overrides) if (override.value) applyOverride(command, override, new Findings());
   merge(command, flagTree(source.values ?? {}));
-  const listed = [...source.files.map((path) => ({ path })), ...configPathsOf(command, findings)];
+  const builtIn = source.files.map(environmentConfig);
+  const listed = [
+    ...source.files.map((path, at) => ({ path: builtIn[at] ?? path })),
+    ...configPathsOf(command, findings),
+  ];
 
   const first = listed[0] && findConfig(listed[0].path);
   const envFile = [resolve('env.yaml'), ...(first ? [resolve(dirname(first), 'env.yaml')] : [])].find(existsSync);
@@ -98,6 +103,8 @@ function mergeFiles(
   );
 
   const root = emptyTree();
+  // As the shipped configs have it.
+  if (builtIn.some(Boolean)) root.entries.set('default_policy', fromPlain('embedded', root.place));
   for (const tree of [...ordered.map((file) => file.tree), env]) merge(root, tree, follower(root));
   return { root, named, upstream, folders: [...new Set(files.map((file) => dirname(file)))] };
 }

@@ -33,8 +33,9 @@ export function checkSettings(resolved: Resolved, outline: Outline, findings: Fi
     const value = toPlain(node);
     const typed = place.kind === 'override' || place.kind === 'flag';
     const close = TOP_LEVEL_KEYS.has(key) ? undefined : nearest(key, TOP_LEVEL_KEYS);
-    // A config that is older than the key may have a `sandboxes` of its own.
-    if (close === 'sandbox') findings.warn(place, [key], 'is not a known key; did you mean "sandbox"?');
+    // A config that is older than the key may have a `sandboxes` or a `max` of its own.
+    if (close === 'sandbox' || close === 'mix')
+      findings.warn(place, [key], `is not a known key; did you mean "${close}"?`);
     else if (close) findings.problem(place, [key], `is not a known key; did you mean "${close}"?`);
     else if (IGNORED_KEYS.has(key) && value)
       findings.warn(place, [key], `is NeMo Gym's, and is ignored here; ${IGNORED_KEYS.get(key)}`);
@@ -52,7 +53,11 @@ export function checkSettings(resolved: Resolved, outline: Outline, findings: Fi
       );
     }
   }
-  const own = [...tree.entries].filter(([key]) => Object.hasOwn(Settings.properties, key));
+  // So may it a `mix`: a server, or a value to interpolate.
+  const isOwnMix = servers.has('mix') || (isRead(resolved, ['mix']) && tree.entries.get('mix')?.kind !== 'list');
+  const own = [...tree.entries].filter(
+    ([key]) => Object.hasOwn(Settings.properties, key) && !(key === 'mix' && isOwnMix),
+  );
   const settings = conform(mapOf(own, tree.place), Settings, [], findings, { owner: 'ng' }) as Settings;
   const overlay = asMap(tree.entries.get('responses_create_params'));
   if (overlay) {

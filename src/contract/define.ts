@@ -2,6 +2,7 @@ import type { Static, TObject, TSchema } from 'typebox';
 import type { Call, Host, Linker, Log } from './links.ts';
 import type { Ref } from './refs.ts';
 import type { SeatConfig, SeatHandle } from './seats.ts';
+import type { Shape } from './shape.ts';
 import type { ChatCompletion, ChatParams, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
 
 type Awaitable<T> = T | Promise<T>;
@@ -74,6 +75,8 @@ interface Common<C extends TSchema, State> {
 interface TakesRows<C extends TSchema, T extends TSchema> {
   /** The fields that a row needs. Others pass through. */
   readonly task?: T;
+  /** The layouts of columns that it takes. A row is read by the first that fits it, before `prepare`. */
+  readonly shapes?: readonly Shape<RowContext<Static<C>>>[];
   /** Turns other row formats into this server's, before `task` is checked. Preparing twice must change nothing. */
   prepare?(row: Fields, context: RowContext<Static<C>>): Fields;
   /** Throws `BadRow` for a row that fits `task` and still cannot be scored. */

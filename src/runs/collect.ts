@@ -3,16 +3,21 @@ import { messageOf } from '../contract/failure.ts';
 import type { Fields } from '../contract/wire.ts';
 import type { RowPreparer } from '../runtime/rows/rows.ts';
 import { untilAborted } from '../support/abort.ts';
+import { type Cost, tokensIn } from './cost.ts';
 import type { QueueExecutor } from './executors/queue/coordinator.ts';
 import { openQueue, type Started } from './executors/start.ts';
 import { jobsOf } from './grouping.ts';
-import { planRun } from './plan.ts';
+import { openTasks } from './mix.ts';
+import { type Plan, planRun } from './plan.ts';
+import { environmentsOf } from './routing.ts';
 import { schedule } from './scheduler.ts';
+import { BudgetSpent, checkPrices, Spending, type Spent } from './spending.ts';
 import type { RunStatus } from './store/files.ts';
 import { type OutputMode, type RunFiles, timestampedOutput } from './store/files.ts';
+import type { Labels } from './store/manifest.ts';
 import { writeMetrics } from './store/metrics-file.ts';
 import { RunStore } from './store/store.ts';
-import { type Summary, summarise } from './summary.ts';
+import { agentOf, type Summary, summarise } from './summary.ts';
 import { type InputTask, keptIfSmall, TaskSource, type Tasks } from './tasks.ts';
 import { tryTasks } from './trial.ts';
 
@@ -23,6 +28,10 @@ export interface Progress {
   readonly scored: number;
   readonly failed: number;
   readonly rewardSum: number;
+  /** Of every model, with the rollouts in flight. */
+  readonly tokens: number;
+  /** Null without prices. */
+  readonly cost: number | null;
 }
 
 export interface RunOptions {
@@ -34,17 +43,61 @@ export interface RunOptions {
   readonly skipBadRows?: boolean;
   /** @internal Makes the run's tasks, where they are not simply the input's rows. */
   tasksFrom?(graph: Graph, source: TaskSource): Promise<Tasks>;
-  /** Called at the start, and after each rollout. */
+  /** @internal Its place in the table of `ng eval`. */
+  readonly labels?: Labels;
+  /** @internal By other runs under the same budgets. */
+  readonly spentElsewhere?: Spent;
+  /** Called at the start, after each rollout, and now and then while those in flight spend tokens. */
   onProgress?(progress: Progress): void;
 }
 
+/** A run's figures for one of its agents. */
+export interface AgentSummary extends Summary {
+  readonly environment: string;
+  readonly cost: Cost | null;
+}
+
 export interface RunResult extends Summary {
+  readonly cost: Cost | null;
+  readonly by_agent: Readonly<Record<string, AgentSummary>>;
   readonly status: Exclude<RunStatus, 'running'>;
   /** Why a stopped run could not go on. */
   readonly reason?: string;
+  /** The reason is that a budget is spent. */
+  readonly budget_spent: boolean;
   readonly key_metrics: Readonly<Record<string, Fields>>;
   readonly files: RunFiles;
   readonly seconds: number;
+}
+
+async function tasksOf(
+  graph: Graph,
+  rows: RowPreparer,
+  input: string | undefined,
+  options: RunOptions,
+): Promise<Tasks> {
+  if (options.tasksFrom && input) return options.tasksFrom(graph, await TaskSource.open(graph, rows, input));
+  const opened = await openTasks(graph, rows, input);
+  return opened instanceof TaskSource ? keptIfSmall(opened) : opened;
+}
+
+/** The figures of the whole run, and of each agent. */
+function figuresOf(
+  graph: Graph,
+  plan: Plan,
+  store: RunStore,
+  spending: Spending,
+): Omit<AgentSummary, 'environment'> & Pick<RunResult, 'by_agent'> {
+  const [scored, failed] = [[...store.scored.values()], [...store.failed.values()].map(({ digest }) => digest)];
+  const whole = summarise(scored, failed, plan.rollouts);
+  const agents = Object.entries(environmentsOf(graph, plan.agents)).map(([agent, environment]) => {
+    const planned = plan.rolloutsByAgent[agent] ?? 0;
+    const ofAgent = (rows: Fields[]): Fields[] => rows.filter((row) => agentOf(row) === agent);
+    const own = planned === plan.rollouts ? whole : summarise(ofAgent(scored), ofAgent(failed), planned);
+    return [agent, { environment, ...own, cost: spending.costOf(own.tokens) }];
+  });
+  const tokens = spending.usage;
+  return { ...whole, tokens, cost: spending.costOf(tokens), by_agent: Object.fromEntries(agents) };
 }
 
 /**
@@ -55,16 +108,16 @@ export interface RunResult extends Summary {
 export async function runToFiles(
   graph: Graph,
   rows: RowPreparer,
-  input: string,
+  input: string | undefined,
   start: (agents: readonly string[], alone: boolean) => Promise<Started>,
   options: RunOptions & { readonly signal: AbortSignal },
 ): Promise<RunResult> {
   const { signal, mode = 'new' } = options;
-  const opened = await untilAborted(TaskSource.open(graph, rows, input), signal);
-  const source = (await untilAborted(options.tasksFrom?.(graph, opened), signal)) ?? keptIfSmall(opened);
+  const source = await untilAborted(tasksOf(graph, rows, input, options), signal);
   const plan = await planRun(graph, source, options.skipBadRows ?? false, signal);
+  checkPrices(graph, plan.agents);
   const output = options.output ?? timestampedOutput(graph.settings.results_dir, graph.source.files[0] ?? 'run');
-  const store = await RunStore.open(output, mode, graph, plan);
+  const store = await RunStore.open(output, mode, graph, plan, options.labels);
   let queue: QueueExecutor | undefined;
   let finished = false;
   try {
@@ -74,12 +127,19 @@ export async function runToFiles(
     if (!options.skipBadRows) await tryTasks(runtime, source, plan, isDone, signal);
     store.begin();
     const began = performance.now();
+    const spending = new Spending(graph, store.usage(), options.spentElsewhere);
     const progress = {
       planned: plan.rollouts,
       resumed: store.scored.size,
       scored: store.scored.size,
       failed: 0,
       rewardSum: 0,
+      get tokens(): number {
+        return tokensIn(spending.usage);
+      },
+      get cost(): number | null {
+        return spending.costOf(spending.usage)?.total ?? null;
+      },
     };
     for (const { reward } of store.scored.values()) progress.rewardSum += Number(reward);
     options.onProgress?.(progress);
@@ -88,6 +148,8 @@ export async function runToFiles(
     );
     const error = await schedule(graph, jobs, queue ?? executor, {
       signal,
+      spending,
+      onSpending: () => options.onProgress?.(progress),
       record(outcomes) {
         store.record(outcomes);
         for (const { failure, digest } of outcomes) {
@@ -108,18 +170,14 @@ export async function runToFiles(
       // Metrics may take minutes, so the books are checked after them.
       key_metrics = await metrics.finally(() => {
         reason = store.audit(plan, statusNow() === 'complete') ?? reason;
-        store.finish(statusNow());
+        store.finish(statusNow(), spending.usage);
       });
     } catch (error) {
       reason ??= store.explain(error, 'finish the files of').message;
     }
     finished = statusNow() === 'complete';
-    const summary = summarise(
-      [...store.scored.values()],
-      [...store.failed.values()].map(({ digest }) => digest),
-      plan.rollouts,
-    );
-    return { status: statusNow(), reason, ...summary, key_metrics, files: store.files, seconds };
+    const ending = { status: statusNow(), reason, budget_spent: error instanceof BudgetSpent };
+    return { ...ending, ...figuresOf(graph, plan, store, spending), key_metrics, files: store.files, seconds };
   } finally {
     await queue?.close(finished);
     store.release();

@@ -3,6 +3,7 @@ import { messageOf, UsageError } from '../contract/failure.ts';
 import { isObject, parseJson, stringifyJson } from '../contract/json.ts';
 import type { Fields } from '../contract/wire.ts';
 import { entryOf, type RecordEntry } from './datasets/entry.ts';
+import type { LocatedInput } from './datasets/locate.ts';
 
 /** Rows, or anything that `--input` takes. */
 export type Rows = string | Iterable<object> | AsyncIterable<object>;
@@ -13,7 +14,7 @@ export function copyOfRow(row: unknown): Fields {
   return parseJson(stringifyJson(row)) as Fields;
 }
 
-export async function* entriesOf(rows: Exclude<Rows, string>): AsyncIterable<RecordEntry> {
+async function* entriesOf(rows: Exclude<Rows, string>): AsyncIterable<RecordEntry> {
   let number = 0;
   for await (const row of rows) {
     const place = `row ${++number}`;
@@ -25,4 +26,10 @@ export async function* entriesOf(rows: Exclude<Rows, string>): AsyncIterable<Rec
     }
     yield entry;
   }
+}
+
+/** A program's rows as an input. Only a list can be read twice. */
+export function inputOfRows(rows: Exclude<Rows, string>): LocatedInput {
+  const entries = { [Symbol.asyncIterator]: () => entriesOf(rows)[Symbol.asyncIterator]() };
+  return { path: 'rows', entries, once: !Array.isArray(rows) };
 }

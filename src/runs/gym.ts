@@ -17,7 +17,7 @@ import { suggest } from '../support/nearest.ts';
 import { Pending } from '../support/pending.ts';
 import { type RunOptions, type RunResult, runToFiles } from './collect.ts';
 import { type Started, startExecutor } from './executors/start.ts';
-import { copyOfRow, type Rows } from './given-rows.ts';
+import { copyOfRow, inputOfRows, type Rows } from './given-rows.ts';
 import { type Score, scoreAnswers, scorerOf } from './score.ts';
 import { asItBegan, type Reload } from './store/resume.ts';
 import { type RolloutLine, streamRollouts } from './stream.ts';
@@ -113,7 +113,7 @@ export class Gym {
   }
 
   /** Gives each rollout as it ends, as its line in a run's output or in its failures. Leaving the loop stops the rest. */
-  async *collect(rows: Rows, options: CollectOptions = {}): AsyncGenerator<RolloutLine, void> {
+  async *collect(rows?: Rows, options: CollectOptions = {}): AsyncGenerator<RolloutLine, void> {
     const graph = this.#graphFor(options);
     this.#demandPolicy(options.agent ? [options.agent] : this.agents);
     const { executor } = await this.#start();
@@ -125,8 +125,8 @@ export class Gym {
     }
   }
 
-  /** Collects into a run's files, as `ng run --input` does. */
-  async run(input: string, options: CollectOptions & RunOptions = {}): Promise<RunResult> {
+  /** Collects into a run's files, as `ng run --input` does. Without an input, it takes the config's own, or its mix. */
+  async run(input?: string, options: CollectOptions & RunOptions = {}): Promise<RunResult> {
     const output = options.output ?? this.graph.settings.output_jsonl_fpath;
     if (options.mode === 'resume' && !output)
       throw new UsageError('--resume needs --output, to name the run to go on with');
@@ -188,7 +188,7 @@ export class Gym {
   async #agentFor(row: Fields, options: CallOptions): Promise<string> {
     const [only, ...others] = this.agents;
     if (only && others.length === 0 && !options.agent) return only;
-    this.#source ??= TaskSource.open(this.graph, this.#rows, { path: 'rows' });
+    this.#source ??= TaskSource.open(this.graph, this.#rows, inputOfRows([]));
     const source = await this.#source;
     if (!options.agent) return source.agentFor(Object(row));
     if (this.agents.includes(options.agent)) return options.agent;

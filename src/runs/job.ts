@@ -37,6 +37,8 @@ export const STOPPED: Failure = new Failure('cancelled', 'the run was stopped be
 export interface Executor {
   /** When the signal aborts, it settles soon. */
   run(job: Job, signal: AbortSignal): Promise<Outcome[]>;
+  /** What each rollout in flight has used so far, by its id, where that can be known. */
+  usage?(): Promise<(readonly [string, UsageByModel])[]>;
 }
 
 export const failedJob = (job: Job, failure: Failure): Outcome[] =>

@@ -14,14 +14,19 @@ export interface Plan {
   readonly sha256: string;
   /** Of the rows taken, whatever the file's format. */
   readonly tasks_sha256: string;
-  /** The file of templates that the input's dataset names, if any. */
-  readonly promptConfig?: string | null;
+  /** Every file that is read. */
+  readonly paths: readonly string[];
+  /** The files of templates that make the prompts, by the key that names each. */
+  readonly promptConfigs: readonly (readonly [string, string | null | undefined])[];
+  /** The settings of each part of a mix. */
+  readonly parts?: readonly Fields[];
   readonly rows: number;
   readonly badRows: number;
   /** The tasks' own fields. Any other in a rollout came from its verdict. */
   readonly fields: readonly string[];
   readonly rollouts: number;
   readonly agents: readonly string[];
+  readonly rolloutsByAgent: Readonly<Record<string, number>>;
   /** Empty unless a server scores whole groups. */
   readonly groups: Groups;
   /** By task index. */
@@ -33,10 +38,15 @@ export const isPlanned = ({ tasks }: Plan, { _ng_task_index, _ng_rollout_index }
 
 const MOST_SHOWN = 20;
 
-export function refusalOf(problems: readonly string[], badRows: number, rows: number): UsageError {
+export function refusalOf(problems: readonly string[], badRows: number, rows: number, hint?: string): UsageError {
   const rest = badRows > MOST_SHOWN ? ` (the first ${MOST_SHOWN} are shown)` : '';
   const fix = 'mend them, or pass --skip-bad-rows to count them as failures';
-  return new UsageError([...problems.slice(0, MOST_SHOWN), `${badRows} of ${rows} rows cannot be run${rest}; ${fix}`]);
+  const cause = hint && badRows === rows ? [hint] : [];
+  return new UsageError([
+    ...problems.slice(0, MOST_SHOWN),
+    ...cause,
+    `${badRows} of ${rows} rows cannot be run${rest}; ${fix}`,
+  ]);
 }
 
 async function fileHash(paths: readonly string[]): Promise<string> {
@@ -51,7 +61,7 @@ async function fileHash(paths: readonly string[]): Promise<string> {
 export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean, signal?: AbortSignal): Promise<Plan> {
   const digest = createHash('sha256');
   const tasks = new Map<number, { hash: string; rollouts: number }>();
-  const agents = new Set<string>();
+  const agents = new Map<string, number>();
   const fields = new Set<string>();
   const problems: string[] = [];
   let [rows, badRows, rollouts] = [0, 0, 0];
@@ -67,21 +77,27 @@ export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean,
     tasks.set(index, { hash: known?.hash ?? hash, rollouts: Math.max(known?.rollouts ?? 0, firstRollout + repeats) });
     groups.add(task);
     for (const field in row) fields.add(field);
-    if (agent) agents.add(agent);
+    if (agent) agents.set(agent, (agents.get(agent) ?? 0) + repeats);
     if (problem && badRows++ < MOST_SHOWN) problems.push(`${place}: ${problem}`);
   }
-  if (badRows > 0 && !skipBadRows) throw refusalOf(problems, badRows, rows);
-  const { path } = source.input;
+  if (badRows > 0 && !skipBadRows) throw refusalOf(problems, badRows, rows, source.hint);
+  const { path, dataset } = source.input;
+  const paths = [path, ...(source.alsoRead ?? [])];
   return {
     path,
-    sha256: await fileHash([path, ...(source.alsoRead ?? [])]),
-    promptConfig: source.input.dataset?.prompt_config,
+    paths,
+    sha256: await fileHash(paths),
+    promptConfigs: source.parts?.map((part, at) => [`mix.${at}.prompt_config`, part.source.promptConfig]) ?? [
+      ['prompt_config', graph.settings.prompt_config ?? dataset?.prompt_config],
+    ],
+    parts: source.parts?.map(({ settings }) => settings),
     tasks_sha256: digest.digest('hex'),
     rows,
     badRows,
     fields: [...fields],
     rollouts,
-    agents: [...agents],
+    agents: [...agents.keys()],
+    rolloutsByAgent: Object.fromEntries(agents),
     groups,
     tasks,
   };

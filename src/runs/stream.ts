@@ -7,10 +7,12 @@ import type { RowPreparer } from '../runtime/rows/rows.ts';
 import { reasonOf, Scope, untilAborted } from '../support/abort.ts';
 import type { Pending } from '../support/pending.ts';
 import { openQueue } from './executors/start.ts';
-import { entriesOf, type Rows } from './given-rows.ts';
+import { inputOfRows, type Rows } from './given-rows.ts';
 import { Groups, jobsOf } from './grouping.ts';
 import { type Executor, type Outcome, STOPPED } from './job.ts';
+import { openTasks } from './mix.ts';
 import { schedule } from './scheduler.ts';
+import { checkPrices, Spending } from './spending.ts';
 import { TaskSource } from './tasks.ts';
 
 /** A line of a run's output, or of its failures, which has no reward. */
@@ -27,19 +29,20 @@ export type RolloutLine = Fields & { readonly _ng_task_index: number; readonly _
 export async function* streamRollouts(
   graph: Graph,
   preparer: RowPreparer,
-  rows: Rows,
+  rows: Rows | undefined,
   local: Executor,
   signal: AbortSignal,
   pending: Pending,
 ): AsyncGenerator<RolloutLine, void> {
-  const open = (): Promise<TaskSource> =>
-    TaskSource.open(graph, preparer, typeof rows === 'string' ? rows : { path: 'rows', entries: entriesOf(rows) });
+  const tasks = await (typeof rows === 'object'
+    ? TaskSource.open(graph, preparer, inputOfRows(rows))
+    : openTasks(graph, preparer, rows));
   // A task may be spread over several rows, which only a pass ahead can tell. A generator gives one pass alone.
   const groups = new Groups(graph);
-  if (groups.possible && (typeof rows === 'string' || Array.isArray(rows)))
-    for await (const task of await open()) groups.add(task);
-  const jobs = jobsOf(graph, await open(), groups);
+  if (groups.possible && !tasks.input.once) for await (const task of tasks) groups.add(task);
+  const jobs = jobsOf(graph, tasks, groups);
   const agents = allAgents(graph).map(({ name }) => name);
+  checkPrices(graph, agents);
   const id = randomUUID();
   const queue = await openQueue(graph, agents, id, `a program (${id})`);
 
@@ -51,7 +54,11 @@ export async function* streamRollouts(
     wake();
     return untilAborted(reading, scope.signal).catch(() => {});
   };
-  const running = schedule(graph, jobs, queue ?? local, { signal: scope.signal, record }).finally(() => {
+  const running = schedule(graph, jobs, queue ?? local, {
+    signal: scope.signal,
+    record,
+    spending: new Spending(graph),
+  }).finally(() => {
     ended = true;
     wake();
     return queue?.close(true);

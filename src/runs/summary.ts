@@ -1,9 +1,17 @@
 import { isObject } from '../contract/json.ts';
 import type { UsageByModel } from '../contract/links.ts';
 import type { Fields } from '../contract/wire.ts';
-import { Breakdown, ByTask, type TaskEstimate, tabulate } from '../rewards/metrics/breakdown.ts';
-import type { Estimate } from '../rewards/metrics/statistics.ts';
+import {
+  Breakdown,
+  ByTask,
+  type RangedEstimate,
+  rangedEstimates,
+  type TaskEstimate,
+  tabulate,
+} from '../rewards/metrics/breakdown.ts';
+import { type Estimate, groupBy, mean } from '../rewards/metrics/statistics.ts';
 import { chargeUsage } from '../runtime/usage.ts';
+import { Spellings } from './spellings.ts';
 import { Unanswered } from './unanswered.ts';
 
 /** The figures of a run's closing report. `ng report` gives the same, and more. */
@@ -19,6 +27,10 @@ export interface Summary {
   /** The lowest and the highest reward. */
   readonly reward_range: readonly [number, number] | null;
   readonly by_axis: Readonly<Record<string, TaskEstimate>>;
+  /** In multi-agent episodes. `rollouts` counts the episodes that the seat played in. */
+  readonly by_seat: Readonly<Record<string, RangedEstimate>>;
+  /** The seat whose reward stands for a multi-agent episode in `mean_reward`. Null for a single agent. */
+  readonly lead_seat: string | null;
   /** Scored rollouts that ended early, by why. */
   readonly stop_conditions: Readonly<Record<string, number>>;
   /** Says so, with the likely cause, if hardly any reply had an answer for the verifier to score. */
@@ -26,6 +38,19 @@ export interface Summary {
   readonly tokens: UsageByModel;
   readonly failures_by_kind: Readonly<Record<string, { readonly count: number; readonly example: string }>>;
 }
+
+/** The agent that made a rollout. */
+export function agentOf({ agent_ref }: Fields): string | undefined {
+  return isObject(agent_ref) && typeof agent_ref.name === 'string' ? agent_ref.name : undefined;
+}
+
+/** The traces of a multi-agent episode. A single-agent rollout has none. */
+export function tracesIn({ traces }: Fields): Fields[] {
+  const all = Array.isArray(traces) ? traces.filter(isObject) : [];
+  return all.length > 1 || (all.length === 1 && seatOf(all[0] as Fields) !== 'policy') ? all : [];
+}
+
+export const seatOf = ({ agent }: Fields): string => String((isObject(agent) && agent.name) || 'policy');
 
 /** NeMo Gym's rows record only the policy's tokens. */
 function usageIn({ _ng_usage, response }: Fields): Fields {
@@ -36,7 +61,10 @@ function usageIn({ _ng_usage, response }: Fields): Fields {
 /** Takes a run's rollouts one at a time, and keeps only their numbers. */
 export class Tally {
   readonly rewards = new ByTask();
+  readonly axisSpellings = new Spellings();
   readonly #axes = new Breakdown();
+  readonly #seats = new Breakdown();
+  #leadSeat: string | null = null;
   readonly #unanswered = new Unanswered();
   readonly #stops = new Map<string, number>();
   readonly #failures = new Map<string, { count: number; example: string }>();
@@ -49,7 +77,9 @@ export class Tally {
     this.rewards.add(task, reward);
     this.#lowest = Math.min(this.#lowest, reward);
     this.#highest = Math.max(this.#highest, reward);
-    if (axis !== undefined && typeof axis !== 'object') this.#axes.add(String(axis), task, reward);
+    if (axis !== undefined && typeof axis !== 'object')
+      this.#axes.add(this.axisSpellings.keyOf(String(axis)), task, reward);
+    if (row.traces) this.#addSeats(tracesIn(row), task);
     if (typeof stop === 'string') this.#stops.set(stop, (this.#stops.get(stop) ?? 0) + 1);
     this.#unanswered.add(row);
     this.#charge(row);
@@ -74,12 +104,24 @@ export class Tally {
       stderr: overall?.stderr ?? null,
       ci95: overall?.ci95 ?? null,
       reward_range: overall ? [this.#lowest, this.#highest] : null,
-      by_axis: this.#axes.estimates(),
+      by_axis: this.axisSpellings.named(this.#axes.estimates()),
+      by_seat: rangedEstimates(this.#seats),
+      lead_seat: this.#leadSeat,
       stop_conditions: tabulate(this.#stops, (times) => times),
       no_answer_notice: this.#unanswered.notice(rollouts),
       tokens: { ...this.#tokens },
       failures_by_kind: tabulate(this.#failures, (own) => own),
     };
+  }
+
+  #addSeats(traces: readonly Fields[], task: unknown): void {
+    const scored = traces.filter(({ reward }) => typeof reward === 'number');
+    for (const [seat, own] of groupBy(scored, seatOf))
+      this.#seats.add(seat, task, mean(own.map(({ reward }) => reward as number)));
+    // A harness may hold several conversations in the one seat.
+    if (traces.every((trace) => seatOf(trace) === 'policy')) return;
+    const lead = scored.find(({ agent }) => isObject(agent) && agent.trainable) ?? scored[0];
+    if (lead) this.#leadSeat ??= seatOf(lead);
   }
 
   #charge(row: Fields): void {

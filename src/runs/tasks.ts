@@ -1,20 +1,26 @@
 import { createHash } from 'node:crypto';
 import { statSync } from 'node:fs';
-import type { Graph, ServerNode } from '../config/graph.ts';
-import { allAgents } from '../config/graph.ts';
-import { BadRow, UsageError } from '../contract/failure.ts';
+import { dirname } from 'node:path';
+import { allAgents, type Graph } from '../config/graph.ts';
+import type { ResourcesDefinition } from '../contract/define.ts';
+import { BadRow } from '../contract/failure.ts';
 import { answerOf } from '../contract/items.ts';
-import { isObject, stringifyJson } from '../contract/json.ts';
+import { stringifyJson } from '../contract/json.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
-import { nextInLine, type RowPreparer } from '../runtime/rows/rows.ts';
-import { suggest } from '../support/nearest.ts';
+import type { RowPreparer } from '../runtime/rows/rows.ts';
+import { infoOnce } from '../support/log.ts';
+import { findFile } from '../support/paths.ts';
+import { type ColumnsRead, columnsHint, columnsLine, columnsRead } from './columns.ts';
+import type { RecordEntry } from './datasets/entry.ts';
 import { findInput } from './datasets/find.ts';
 import type { LocatedInput } from './datasets/locate.ts';
 import { readRecords } from './datasets/read.ts';
 import { Readings } from './datasets/readings.ts';
 import { resultsReader } from './datasets/results.ts';
 import { withRoots } from './datasets/roots.ts';
-import { rowShaper } from './datasets/shape.ts';
+import { fieldMapper, type Prompter, prompterOf } from './datasets/shape.ts';
+import { agentNamed, ownersOf, Router } from './routing.ts';
+import { isSameFit, type Matcher, type Survey, surveyOf } from './survey.ts';
 
 /** One row of the input, with the rollouts that it asks for. */
 export type InputTask = {
@@ -47,6 +53,10 @@ export interface Tasks extends AsyncIterable<InputTask> {
   readonly input: LocatedInput;
   /** Further files that the tasks depend on. */
   readonly alsoRead?: readonly string[];
+  /** Those of a mix. */
+  readonly parts?: readonly { readonly source: TaskSource; readonly settings: Fields }[];
+  /** What to tell the user if no row can be run. */
+  readonly hint?: string;
 }
 
 /** Holds the later readings of an input's tasks to the first. */
@@ -66,7 +76,7 @@ function textIn(value: unknown): number {
 }
 
 /** The same tasks, read and checked only once if they are few. */
-export function keptIfSmall(source: Tasks): Tasks {
+export function keptIfSmall(source: TaskSource): Tasks {
   if (statSync(source.input.path).size > SMALL_BYTES) return source;
   let kept: readonly InputTask[] | undefined;
   async function* read(): AsyncIterator<InputTask> {
@@ -80,43 +90,73 @@ export function keptIfSmall(source: Tasks): Tasks {
     }
     kept = tasks;
   }
-  return { input: source.input, [Symbol.asyncIterator]: read };
+  return {
+    input: source.input,
+    get hint() {
+      return source.hint;
+    },
+    [Symbol.asyncIterator]: read,
+  };
+}
+
+type Prepared = { agent: string; row: Row } | { agent?: string; problem: string; row: Fields };
+
+/** `AGENT=FILE` as its two halves. A file may have an equals sign in its path, too. */
+function splitInput(graph: Graph, given: string): { graph: Graph; input: string } {
+  const [, agent, input] = /^([\w.-]+)=(.+)$/s.exec(given) ?? [];
+  if (!agent || !input || findFile(given, graph.folders)) return { graph, input: given };
+  return { graph: { ...graph, settings: { ...graph.settings, agent_name: agentNamed(graph, agent) } }, input };
 }
 
 /** The tasks of one input, for one graph. They are streamed, and can be read any number of times. */
-export class TaskSource {
-  readonly #shape: (record: Fields) => Fields;
-  readonly #agents: readonly ServerNode[];
+export class TaskSource implements Tasks {
+  /** How the first row that could be run was read, unless it brought its own request. */
+  columns: ColumnsRead | undefined;
+  hint: string | undefined;
+  readonly #map: (record: Fields) => Fields;
+  readonly #prompter: Prompter | undefined;
   readonly #readings: Readings<InputTask>;
+  readonly #folder: string | undefined;
+  #survey: Survey | undefined;
+  #described = false;
 
   private constructor(
     private readonly graph: Graph,
     private readonly rows: RowPreparer,
+    private readonly router: Router,
     readonly input: LocatedInput,
   ) {
-    const { settings } = graph;
-    this.#shape = rowShaper(
-      { ...settings, prompt_config: settings.prompt_config ?? input.dataset?.prompt_config },
-      withRoots(graph.folders, graph),
-      graph.log,
-    );
-    this.#agents = allAgents(graph);
+    const { settings, folders, log } = graph;
+    this.#map = fieldMapper(settings);
+    this.#prompter = prompterOf({ ...settings, prompt_config: this.promptConfig }, withRoots(folders, graph), log);
     this.#readings = taskReadings(input.path);
+    this.#folder = input.entries ? undefined : (input.folder ?? dirname(input.path));
   }
 
-  static async open(graph: Graph, rows: RowPreparer, input: string | LocatedInput): Promise<TaskSource> {
-    const names = allAgents(graph).map(({ name }) => name);
-    const { agent_name: chosen, agent_map } = graph.settings;
-    if (names.length === 0)
-      throw new UsageError('the config has no agent to run the tasks; add one under responses_api_agents');
-    for (const name of [chosen, ...Object.values(agent_map ?? {})]) {
-      if (name && !names.includes(name)) throw new UsageError(`there is no agent "${name}"; ${suggest(name, names)}`);
-    }
-    if (typeof input !== 'string') return new TaskSource(graph, rows, input);
+  /** Throws `UsageError`. */
+  static async open(whole: Graph, rows: RowPreparer, given: string | LocatedInput): Promise<TaskSource> {
+    const { graph, input } = typeof given === 'string' ? splitInput(whole, given) : { graph: whole, input: given };
+    const router = new Router(graph);
     const owners = allAgents(graph)
-      .filter(({ name }) => !chosen || name === chosen)
-      .flatMap((agent) => [agent, graph.servers.get(nextInLine(agent)?.name ?? '') ?? []].flat());
-    return new TaskSource(graph, rows, await findInput(graph, input, owners));
+      .filter(({ name }) => name === (graph.settings.agent_name || name))
+      .flatMap((agent) => ownersOf(graph, agent));
+    const located = typeof input === 'string' ? await findInput(graph, input, owners) : input;
+    const source = new TaskSource(graph, rows, router, located);
+    const readsWholeFiles = [...graph.servers.values()].some(({ definition }) =>
+      (definition as ResourcesDefinition | undefined)?.shapes?.some((shape) => shape.survey ?? shape.join),
+    );
+    if (readsWholeFiles && !located.once) source.#survey = await surveyOf(() => source.#entries(), source.#match);
+    return source;
+  }
+
+  /** The agent that runs every row, if one was chosen. */
+  get agent(): string | undefined {
+    return this.graph.settings.agent_name ?? undefined;
+  }
+
+  /** The file of templates that makes its prompts, if there is one. */
+  get promptConfig(): string | undefined {
+    return this.graph.settings.prompt_config ?? this.input.dataset?.prompt_config ?? undefined;
   }
 
   /** Throws a fatal `Failure` in place of a row that is not the one that an earlier reading gave. */
@@ -124,7 +164,23 @@ export class TaskSource {
     return this.#readings.checked(this.#read());
   }
 
-  /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task. */
+  async countRows(): Promise<number> {
+    let count = 0;
+    for await (const entry of this.#survey?.joined ?? this.#entries())
+      count += ('record' in entry && this.router.fanOut(entry.record)?.length) || 1;
+    return count;
+  }
+
+  #entries(): AsyncIterable<RecordEntry> {
+    return this.input.entries ?? readRecords(this.input.path, this.graph.log);
+  }
+
+  readonly #match: Matcher = (record) => {
+    const row = this.#map(record);
+    return { row, fit: this.rows.fitOf(this.router.fanOut(record)?.[0] ?? this.agentFor(record), row) };
+  };
+
+  /** As in NeMo Gym, a row keeps its `_ng_task_index`, and identical rows are one task, as are a row's copies. */
   async *#read(): AsyncIterable<InputTask> {
     const { limit, num_repeats } = this.graph.settings;
     const repeats = num_repeats ?? this.input.dataset?.num_repeats ?? 1;
@@ -132,45 +188,72 @@ export class TaskSource {
     const rolloutsOf = new Map<number, number>();
     let [taken, nextIndex] = [0, 0];
     const resultsIn = resultsReader(this.input.path);
-    for await (const entry of this.input.entries ?? readRecords(this.input.path, this.graph.log)) {
+    const joined = this.#survey?.joined;
+    for await (const entry of joined ?? this.#entries()) {
       const record = 'record' in entry ? entry.record : {};
       const hash = taskHash('record' in entry ? record : { unreadable: taken });
-      const outcome =
-        'record' in entry ? this.prepare(record, false, resultsIn(record)) : { problem: entry.problem, row: record };
+      const problem = 'problem' in entry ? entry.problem : (entry as { flaw?: string }).flaw;
+      const copies: Prepared[] = problem
+        ? [{ problem, row: record }]
+        : (this.router.fanOut(record) ?? [undefined]).map((agent) =>
+            this.#prepare(record, joined ? 'mapped' : 'raw', resultsIn(record), agent),
+          );
+      if (!this.#described && !problem) this.#describe(record, copies[0] as Prepared);
       const given = record._ng_task_index ?? undefined;
-      const key = `${outcome.agent}/${hash}`;
+      const key = `${copies[0]?.agent}/${hash}`;
       let index = given === undefined || given === '' ? numbered.get(key) : Number(given);
       if (index === undefined || !Number.isSafeInteger(index) || index < 0) {
         while (rolloutsOf.has(nextIndex)) nextIndex++;
         index = nextIndex;
         numbered.set(key, index);
       }
-      const firstRollout = rolloutsOf.get(index) ?? 0;
-      rolloutsOf.set(index, firstRollout + repeats);
-      yield { place: entry.place, index, hash, firstRollout, repeats, ...outcome };
+      for (const copy of copies) {
+        const firstRollout = rolloutsOf.get(index) ?? 0;
+        rolloutsOf.set(index, firstRollout + repeats);
+        yield { place: entry.place, index, hash, firstRollout, repeats, ...copy };
+      }
       if (++taken === limit) return;
     }
   }
 
-  /**
-   * Finds a record's agent, and checks it. One that is already `shaped` skips `field_map` and the prompt's template.
-   * Those may still read the `results` of an earlier run, which are then dropped.
-   */
-  prepare(
-    record: Fields,
-    shaped = false,
-    results: readonly string[] = [],
-  ): { agent: string; row: Row } | { agent?: string; problem: string; row: Fields } {
+  #describe(record: Fields, prepared: Prepared): void {
+    const { path } = this.input;
+    if (!record.responses_create_params) this.hint ??= columnsHint(path, record);
+    if ('problem' in prepared) return;
+    this.#described = true;
+    if (record.responses_create_params) return;
+    const row = this.#survey?.joined ? record : this.#map(record);
+    const fit = this.#survey?.fit ?? this.rows.fitOf(prepared.agent, row);
+    const columns = columnsRead(row, fit, this.graph.settings, this.#prompter?.fields, this.#folder);
+    this.columns = columns;
+    // A prompt from "prompt" goes without saying.
+    if (Object.entries(columns).every(([part, names]) => names.join() === part)) return;
+    infoOnce(this.graph.log, columnsLine(path, columns, this.#survey?.fields));
+  }
+
+  /** Finds a record's agent, and checks it. One that is already `shaped` skips `field_map` and the prompt's template. */
+  prepare(record: Fields, shaped = false): Prepared {
+    return this.#prepare(record, shaped ? 'shaped' : 'raw', []);
+  }
+
+  /** `field_map` and the template may still read the `results` of an earlier run, which are then dropped. */
+  #prepare(record: Fields, state: 'raw' | 'mapped' | 'shaped', results: readonly string[], chosen?: string): Prepared {
     const withoutResults = (row: Fields): Fields =>
       results.length === 0
         ? row
         : Object.fromEntries(
             Object.entries(row).filter(([key, value]) => !results.includes(key) || value !== record[key]),
           );
-    let agent: string | undefined;
+    let agent = chosen;
     try {
-      agent = this.agentFor(record);
-      const row = this.rows.prepare(agent, withoutResults(shaped ? record : this.#shape(record)));
+      agent ??= this.agentFor(record);
+      let shaped = state === 'raw' ? this.#map(record) : record;
+      const survey = this.#survey;
+      if (survey?.fields && isSameFit(this.rows.fitOf(agent, shaped), survey.fit))
+        shaped = { ...survey.fields, ...shaped };
+      const prompter = state === 'shaped' ? undefined : this.#prompter;
+      const origin = { folder: this.#folder, built: prompter !== undefined };
+      const row = this.rows.prepare(agent, withoutResults(prompter?.prompt(shaped) ?? shaped), false, origin);
       const overlay = this.graph.settings.responses_create_params;
       if (!overlay) return { agent, row };
       const responses_create_params = { ...row.responses_create_params, ...overlay };
@@ -181,27 +264,7 @@ export class TaskSource {
     }
   }
 
-  agentFor({ agent_ref, task_source }: Fields): string {
-    const { agent_map, agent_name } = this.graph.settings;
-    const named = isObject(agent_ref) ? agent_ref.name : undefined;
-    const mapped = agent_map?.[String(named)] ?? agent_map?.[String(task_source)];
-    const wanted = mapped ?? agent_name ?? agent_map?._default ?? named;
-    const names = this.#agents.map(({ name }) => name);
-    if (wanted) {
-      if (names.includes(String(wanted))) return String(wanted);
-      throw new BadRow(
-        `agent_ref names "${wanted}", which the config lacks; pass --agent, or ${suggest(String(wanted), names)}`,
-      );
-    }
-    const { dataset } = this.input;
-    const serves = (agent: ServerNode): boolean =>
-      task_source
-        ? [agent.name, nextInLine(agent)?.name].includes(String(task_source))
-        : agent.datasets.includes(dataset as never);
-    const [only, ...others] = names.length === 1 ? this.#agents : this.#agents.filter(serves);
-    if (only && others.length === 0) return only.name;
-    throw new UsageError(
-      `the config has several agents, and the rows have no agent_ref; pass --agent with one of ${names.join(', ')}`,
-    );
+  agentFor(record: Fields): string {
+    return this.router.agentFor(record, this.input.dataset);
   }
 }

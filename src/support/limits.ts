@@ -6,6 +6,8 @@ export const LIMITS = {
   bodyBytes: 256 * MIB,
   /** One line or row of a data file. */
   rowBytes: 64 * MIB,
+  /** An image that a row names by its path. */
+  imageBytes: 32 * MIB,
   /** Levels of nesting in a row, a request or a config. */
   depth: 200,
   /** Nodes that the aliases of one YAML file may expand to. */

@@ -3,7 +3,7 @@ import { type Episode, leadTrace, type Trace } from '../contract/episode.ts';
 import { textOf } from '../contract/items.ts';
 import type { ChatMessage } from '../contract/wire.ts';
 import { type EpisodeSummary, seatMetrics } from '../rewards/metrics/episodes.ts';
-import { mean } from '../rewards/metrics/statistics.ts';
+import { groupBy, mean } from '../rewards/metrics/statistics.ts';
 import { digestOf } from '../runs/store/digest.ts';
 import type { Figures } from './trackers/tracker.ts';
 
@@ -45,6 +45,25 @@ export const seatFigures = (
   env: string,
   tasks: readonly (readonly EpisodeFigures[])[],
 ): Figures => (tasks.length > 0 ? prefixed(`${phase}/${env}/`, seatMetrics(tasks)) : {});
+
+/** One task's episodes. */
+export interface Played {
+  readonly agent: string;
+  readonly episodes: readonly EpisodeFigures[];
+}
+
+/** Each environment's figures, under its own name: `train/math/mean_reward` and so on. `names` are by agent. */
+export function environmentFigures(
+  phase: 'train' | 'eval',
+  names: Readonly<Record<string, string>>,
+  played: readonly Played[],
+): Figures {
+  const figures = [...groupBy(played, ({ agent }) => names[agent] ?? agent)].map(([name, own]) => {
+    const tasks = own.map(({ episodes }) => episodes);
+    return { ...prefixed(`${phase}/${name}/`, rewardFigures(tasks)), ...seatFigures(phase, name, tasks) };
+  });
+  return Object.assign({}, ...figures);
+}
 
 /** A chat as plain text, for a table of rollouts. */
 export function transcript(messages: readonly ChatMessage[]): string {

@@ -13,18 +13,6 @@ const PROBE_MS = 15_000;
 export const agentsOf = (graph: Graph): ServerNode[] =>
   allAgents(graph).filter(({ name }) => name === (graph.settings.agent_name ?? name));
 
-/** The resources server that an agent plays on, if any. */
-export const resourcesOf = (graph: Graph, agent: ServerNode): ServerNode | undefined =>
-  graph.servers.get(agent.refs.find(({ type }) => type === 'resources_servers')?.name ?? '');
-
-/** What metrics and files call the environment behind an agent. */
-export function environmentName(graph: Graph, agent: ServerNode): string {
-  const hosted = String(agent.config.vf_env_name ?? '')
-    .split('/')
-    .findLast(Boolean);
-  return hosted ?? resourcesOf(graph, agent)?.name ?? agent.name;
-}
-
 /** The model servers of the trainable seats. */
 export function policiesOf(graph: Graph): ServerNode[] {
   const names = agentsOf(graph).flatMap(({ definition, config, refs }) => {

@@ -17,9 +17,24 @@ test('--model-url alone calls nothing, and its advice leads to the name', async 
   expect((await cli(['doctor', '--model-url', url], { cwd })).stdout).toContain('mock is listed, and no other');
 });
 
-test("an environment's name leads to its config", async () => {
-  const { stderr } = await cli(['validate', 'math'], { cwd: folder().path() });
-  expect(stderr).toContain(`did you mean "${MATH}"?`);
+test('each command that ng list shows is a config, with or without a model', async () => {
+  const { servers, configs } = JSON.parse((await cli(['list', '--json'])).stdout);
+  const names = servers.flatMap(({ run }) => run?.split(' ').at(-1) ?? []);
+  expect(names).toEqual(expect.arrayContaining(['mcqa', 'math', 'proposer_solver', 'code_tests']));
+  expect(
+    servers.filter((server) => server.configs.length > 0 && !server.run && !server.type.endsWith('models')),
+  ).toEqual([]);
+  expect((await cli(['list'])).stdout).toMatch(
+    new RegExp(`ng run mcqa .*ng run code +${configs.find((path) => /code.yaml/.test(path))}`, 's'),
+  );
+  // A folder of data may have the name too.
+  const cwd = folder({ 'mcqa/tasks.jsonl': '' }).path();
+  for (const name of ['mcqa', 'math', 'proposer_solver'])
+    expect(await cli(['validate', name], { cwd })).toMatchObject({ code: 0 });
+  expect((await cli(['validate', 'maths'], { cwd })).stderr).toContain('did you mean "math"?');
+  expect((await cli(['validate', 'mcqa', '--model', 'a', '--model', 'embedded'], { cwd })).stderr).toMatch(
+    /only embedded is used; ng eval/,
+  );
 });
 
 test('validate reads the tasks that run would', async () => {

@@ -69,11 +69,11 @@ describe('settings of a server', () => {
   });
 
   test('keys without effect are warnings', async () => {
-    const { warnings } = await load(`${grader('colour: red', 'mode: min')}spare: 1\nwandb_name: x\nfan_out: {a: [b]}`, {
+    const { warnings } = await load(`${grader('colour: red', 'mode: min')}spare: 1\nwandb_name: x\nskills: {path: a}`, {
       overrides: ['mode=mean'],
     });
     expect(warnings).toEqual([
-      expect.stringContaining('fan_out'),
+      expect.stringContaining('skills'),
       expect.stringContaining(`did you mean ${AT}.mode?`),
       expect.stringContaining(`c.yaml:4: ${AT}.colour is not a key`),
     ]);

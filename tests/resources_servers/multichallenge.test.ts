@@ -257,7 +257,7 @@ describe('rows', () => {
 
   test.each([
     [{ prompt: 'p', rubric: [] }, 'rubric is empty'],
-    [{ prompt: 'p', rubrics: [{ question: 'Q' }] }, 'rename "rubrics" to "rubric"'],
+    [{ prompt: 'p', rubrik: [{ question: 'Q' }] }, 'rename "rubrik" to "rubric"'],
     [{ prompt: 'p', rubric: [{ question: ' ' }] }, 'rubric.0.question is empty'],
     [{ prompt: 'p', rubric: [{ question: 'Q', pass_criteria: 'MAYBE' }] }, 'rubric.0.pass_criteria cannot be "MAYBE"'],
     [{ prompt: 'p', rubric: [{ question: 'Q', pass_critera: 'NO' }] }, 'did you mean "pass_criteria"'],

@@ -123,10 +123,13 @@ describe('a clean run', () => {
     expect((await server.done).code).toBe(143);
   });
 
-  test('the progress line has the rate, the time left, the mean and the failures', () => {
-    expect(progressLine({ planned: 2000, resumed: 100, scored: 190, failed: 10, rewardSum: 95 }, 5)).toBe(
-      '200/2,000  20/s  1 min 30 s left  mean 0.500  10 failed',
-    );
+  test('the progress line has the rate, the time left, the mean, the failures and the spending', () => {
+    expect(
+      progressLine(
+        { planned: 2000, resumed: 100, scored: 190, failed: 10, rewardSum: 95, tokens: 12_000, cost: 0.25 },
+        5,
+      ),
+    ).toBe('200/2,000  20/s  1 min 30 s left  mean 0.500  10 failed  12,000 tokens  cost 0.2500');
   });
 });
 
@@ -134,9 +137,9 @@ describe('bad input exits 2 before any call', () => {
   const good = JSON.stringify(rubricTasks(1)[0]);
   test.each([
     [
-      `${good}\n{"prompt":"p","rubrics":[{"question":"Q"}]}\n{"torn\n`,
+      `${good}\n{"prompt":"p","rubrik":[{"question":"Q"}]}\n{"torn\n`,
       [],
-      /tasks\.jsonl:2: .*"rubrics" to "rubric".*tasks\.jsonl:3: .*--skip-bad-rows/s,
+      /tasks\.jsonl:2: .*"rubrik" to "rubric".*tasks\.jsonl:3: .*--skip-bad-rows/s,
     ],
     [good, ['+num_repeets=3'], /num_repeets.*num_repeats/],
     [good, ['--num-repeats', '0'], /--num-repeats/],

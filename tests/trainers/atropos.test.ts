@@ -50,7 +50,7 @@ test('process writes whole groups, replays a failed episode, and overwrites noth
   const files = folder({ 'tasks.jsonl': SUMS, 'data/math.jsonl': 'mine' });
   const flags = `-i tasks.jsonl --env.total_steps 3 --env.tokenizer_name ${tinyTokenizer()} --metrics-file m.jsonl`;
   const { code, stderr } = await cli(argsFor('process', 'math', policy, flags), { cwd: files.path() });
-  expect([code, stderr]).toEqual([0, '']);
+  expect([code, stderr]).toEqual([0, 'tasks.jsonl: prompt from "question"; gold from "expected_answer"\n']);
   const groups = files.rows('data/math_1.jsonl');
   expect(groups.map(({ scores }) => scores)).toEqual(Array(3).fill([1, 1, 1, 1]));
   expect(Object.keys(groups[0])).toEqual(['tokens', 'masks', 'scores', 'messages']);

@@ -1,10 +1,10 @@
 import type { Command } from 'commander';
 import type { CompareOptions, Comparison, Conclusion, Flip } from '../../analysis/compare.ts';
 import { log } from '../../support/log.ts';
-import { type PageFlags, printPage, withPageFlags } from '../analysis-shared.ts';
-import { fixed, signed } from '../figures.ts';
+import { listFlag, type PageFlags, printPage, withPageFlags } from '../analysis-shared.ts';
+import { environmentLabel, fixed, signed } from '../figures.ts';
 import { count, plural } from '../format.ts';
-import type { Section } from '../sections.ts';
+import { clipped, type Section } from '../sections.ts';
 import { addCommand, EXIT, numberFlag } from '../shared.ts';
 
 interface CompareFlags extends PageFlags, CompareOptions {
@@ -46,13 +46,35 @@ function flipSection(title: string, flips: readonly Flip[]): Section {
   return { title: `${title} on ${plural(flips.length, 'task')}${rest}`, head: ['A → B', 'task'], rows };
 }
 
+function groupSection(title: string, groups: Readonly<Record<string, Comparison>>): Section {
+  const rows = Object.entries(groups).map(([name, { mean_a, mean_b, difference, ci95, tasks, verdict }]) => [
+    clipped(name, 80),
+    `${fixed(mean_a)} → ${fixed(mean_b)}`,
+    signed(difference),
+    ci95 ? `95% interval ${ci95.map(signed).join(' to ')}` : '',
+    plural(tasks, 'task'),
+    VERDICTS[verdict],
+  ]);
+  return { title, head: ['', 'A → B', 'difference', 'interval', 'tasks', 'verdict'], rows };
+}
+
 async function compare(a: string, b: string, flags: CompareFlags): Promise<void> {
   const [{ Run }, { compareRuns }] = await Promise.all([
     import('../../analysis/run.ts'),
     import('../../analysis/compare.ts'),
   ]);
-  const result = await compareRuns(await Run.open(a), await Run.open(b), flags);
+  const runs = [await Run.open(a), await Run.open(b)] as const;
+  const result = await compareRuns(...runs, flags);
+  const agents = Object.entries(result.by_agent).map(([agent, own]) => [
+    environmentLabel(agent, runs[0].manifest?.environments?.[agent]?.name),
+    own,
+  ]);
+  const fields = Object.entries(result.by).filter(
+    ([, groups]) => agents.length < 2 || Object.keys(groups).some((name) => !(name in result.by_agent)),
+  );
   printPage(flags, result, `A: ${a}, B: ${b}`, lines(result), [
+    groupSection('By environment', agents.length > 1 ? Object.fromEntries(agents) : {}),
+    ...fields.map(([field, groups]) => groupSection(`By ${field}`, groups)),
     flipSection('B is worse', result.flipped.regressed),
     flipSection('B is better', result.flipped.improved),
   ]);
@@ -70,6 +92,7 @@ export function register(program: Command): void {
     .argument('<a>', "the baseline's rollouts")
     .argument('<b>', "the candidate's rollouts")
     .option('--key <field>', 'the dotted field that names a task in both (default: its id or its content)')
+    .option('--by <field>', 'compare for each value of a dotted field, or of agent; may be repeated', listFlag(String))
     .option('--margin <gap>', 'a gap up to this is no difference (default: 0)', numberFlag(0, undefined, false))
     .option('--fail-if-worse', 'exit 3 if B is worse, or if what is missing could make it so')
     .option('--fail-unless-better', 'exit 3 unless B is better, whatever is missing')

@@ -1,9 +1,10 @@
 /** NeMo Gym's older command names, with its `+key=value` arguments. */
 import type { Command } from 'commander';
+import { hasInput } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { addConfigCommand, namesConfig } from '../shared.ts';
-import { collectRollouts, inputOf, type Loaded, type RunFlags, runConfig, serve, withRunFlags } from './run.ts';
+import { collectRollouts, type Loaded, type RunFlags, runConfig, serve, withRunFlags } from './run.ts';
 
 /** The config that the arguments name; with no files, the servers of the running head server. */
 async function configToCollectOn(args: readonly string[], flags: RunFlags): Promise<Loaded> {
@@ -32,9 +33,9 @@ export function register(program: Command): void {
   withRunFlags(addConfigCommand(program, 'ng_collect_rollouts', description)).action(
     async (args: string[], flags: RunFlags) => {
       const config = await configToCollectOn(args, flags);
-      const input = inputOf(config.graph);
-      if (!input) throw new UsageError('there are no tasks to collect on; add +input_jsonl_fpath=FILE, or +split=NAME');
-      process.exitCode = await collectRollouts(config, input, flags);
+      if (!hasInput(config.graph))
+        throw new UsageError('there are no tasks to collect on; add +input_jsonl_fpath=FILE, or +split=NAME');
+      process.exitCode = await collectRollouts(config, undefined, flags);
     },
   );
 }

@@ -2,10 +2,13 @@ import type { Command } from 'commander';
 import type { StoredOptions } from '../../analysis/stored.ts';
 import { scoringGraphFrom, withAnswerFlags } from '../analysis-shared.ts';
 import { addConfigCommand } from '../shared.ts';
-import { collectRollouts, type RunFlags, withOutputFlags } from './run.ts';
+import { budgetValues, collectRollouts, type RunFlags, withOutputFlags } from './run.ts';
 
 async function reverify(args: string[], flags: RunFlags & StoredOptions): Promise<void> {
-  const { input, ...config } = await scoringGraphFrom(args, flags, { output_jsonl_fpath: flags.output });
+  const { input, ...config } = await scoringGraphFrom(args, flags, {
+    output_jsonl_fpath: flags.output,
+    ...budgetValues(flags),
+  });
   const { StoredAnswers } = await import('../../analysis/stored.ts');
   process.exitCode = await collectRollouts(config, input, flags, (graph, source) =>
     StoredAnswers.open(graph, source, flags),

@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
-import type { Graph } from '../../config/graph.ts';
+import { type Graph, hasInput } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
-import type { RunOptions } from '../../runs/collect.ts';
+import type { Fields } from '../../contract/wire.ts';
+import type { RunOptions, RunResult } from '../../runs/collect.ts';
+import type { Prices } from '../../runs/cost.ts';
 import type { Gym } from '../../runs/gym.ts';
 import type { Reload } from '../../runs/store/resume.ts';
 import { log } from '../../support/log.ts';
@@ -14,7 +16,9 @@ import {
   catchInterrupts,
   graphFrom,
   type InputFlags,
+  type Interruption,
   numberFlag,
+  priceFlag,
   print,
   textFlag,
   withInputFlags,
@@ -34,7 +38,26 @@ export function withScaleFlags(command: Command): Command {
     .option('--queue-name <name>', 'keeps runs on one Valkey apart');
 }
 
-export interface RunFlags extends ConfigFlags, InputFlags, ScaleFlags {
+export interface BudgetFlags {
+  readonly budgetTokens?: number;
+  readonly budgetCost?: number;
+  readonly price?: Readonly<Record<string, Prices>>;
+}
+
+export function withBudgetFlags(command: Command): Command {
+  return command
+    .option('--budget-tokens <n>', "start no rollout once all models' calls have used this many", numberFlag(1))
+    .option('--budget-cost <x>', 'start no rollout once they have cost this much', numberFlag(1e-9, undefined, false))
+    .option('--price <model=input,output>', 'of a million tokens, where the config has none', priceFlag);
+}
+
+export const budgetValues = (flags: BudgetFlags): Fields => ({
+  budget_tokens: flags.budgetTokens,
+  budget_cost: flags.budgetCost,
+  model_prices: flags.price,
+});
+
+export interface RunFlags extends ConfigFlags, InputFlags, ScaleFlags, BudgetFlags {
   readonly compact?: boolean;
   readonly output?: string;
   readonly numRepeats?: number;
@@ -52,7 +75,7 @@ export interface RunFlags extends ConfigFlags, InputFlags, ScaleFlags {
 }
 
 export function withOutputFlags(command: Command): Command {
-  return withScaleFlags(withInputFlags(command))
+  return withBudgetFlags(withScaleFlags(withInputFlags(command)))
     .option('-o, --output <file>', 'rollouts, as JSON Lines (default: a new file under results/)', textFlag)
     .addOption(
       new Option('--resume', 'go on with an output that exists, and retry its failures').conflicts('overwrite'),
@@ -65,23 +88,23 @@ export const promptConfigOption = (): Option =>
     textFlag,
   );
 
-export function withRunFlags(command: Command): Command {
-  return withOutputFlags(command)
+export function withSamplingFlags(command: Command): Command {
+  return command
     .option('--num-repeats <n>', 'rollouts per task', numberFlag(1))
     .option('--compact', "leave the judges' prompts, which repeat the conversation, out of the output")
     .option('--temperature <t>', "laid over each row's request", numberFlag(0, 100, false))
     .option('--top-p <p>', "laid over each row's request", numberFlag(0, 1, false))
-    .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1))
+    .option('--max-output-tokens <n>', "laid over each row's request", numberFlag(1));
+}
+
+export function withRunFlags(command: Command): Command {
+  return withSamplingFlags(withOutputFlags(command))
     .addOption(promptConfigOption())
     .option('--host <host>', 'the address to serve on (default: 127.0.0.1)', textFlag)
     .option('--port <port>', "the head server's port; 0 picks a free one (default: 11000)", numberFlag(0, 65_535))
     .option('--auth-token <token>', 'the bearer token that callers must send (or set NG_AUTH_TOKEN)')
     .option('--no-auth', 'serve beyond loopback without a token');
 }
-
-/** The tasks that a config asks for, if any. */
-export const inputOf = ({ settings }: Graph): string | undefined =>
-  settings.input_jsonl_fpath ?? (settings.split ? `dataset:${settings.split}` : undefined);
 
 /** A command's config, and the way to load it again. */
 export interface Loaded {
@@ -96,6 +119,7 @@ export async function runConfig(args: readonly string[], flags: RunFlags, server
     Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
   const values = {
     ...servers,
+    ...budgetValues(flags),
     output_jsonl_fpath: flags.output,
     num_repeats: flags.numRepeats,
     compact_output: flags.compact,
@@ -119,7 +143,16 @@ async function gymOf({ graph, reload }: Loaded): Promise<Gym> {
 }
 
 /** The flags that shape a collected run. A caller of a server sends whole requests. */
-const COLLECTING_ONLY = ['temperature', 'topP', 'maxOutputTokens', 'promptConfig', 'compact', 'skipBadRows'] as const;
+const COLLECTING_ONLY = [
+  'temperature',
+  'topP',
+  'maxOutputTokens',
+  'promptConfig',
+  'compact',
+  'skipBadRows',
+  'budgetTokens',
+  'budgetCost',
+] as const;
 
 export async function serve(config: Loaded, flags: RunFlags): Promise<number> {
   for (const flag of COLLECTING_ONLY.filter((each) => flags[each] !== undefined)) {
@@ -138,18 +171,20 @@ export async function serve(config: Loaded, flags: RunFlags): Promise<number> {
   return interruption.exitCode;
 }
 
-export async function collectRollouts(
+/** One run, with its progress shown. Undefined if it was interrupted before it began. */
+export async function collectWithProgress(
   config: Loaded,
-  input: string,
+  input: string | undefined,
   flags: RunFlags,
-  tasksFrom?: RunOptions['tasksFrom'],
-): Promise<number> {
+  interruption: Interruption,
+  options: RunOptions,
+  onEnd?: (result: RunResult) => void,
+): Promise<RunResult | undefined> {
   const resume = flags.resume || (config.graph.settings.resume_from_cache && !flags.overwrite);
-  const gym = await gymOf(config);
-  const [interruption, bar] = [catchInterrupts(), new ProgressBar()];
+  const [gym, bar] = [await gymOf(config), new ProgressBar()];
   let begun = false;
   const collecting = gym.run(input, {
-    tasksFrom,
+    ...options,
     mode: resume ? 'resume' : flags.overwrite ? 'overwrite' : 'new',
     skipBadRows: flags.skipBadRows,
     signal: interruption.signal,
@@ -160,27 +195,44 @@ export async function collectRollouts(
     },
   });
   try {
-    return reportRun(await collecting.finally(() => bar.end()), flags, interruption);
+    const result = await collecting.finally(() => bar.end());
+    onEnd?.(result);
+    return result;
   } catch (error) {
     if (!interruption.signal.aborted || error !== interruption.signal.reason) throw error;
     log.info('Interrupted before the run began; no output was written or changed');
-    return interruption.exitCode;
+    return undefined;
   } finally {
     // Servers that are still starting may take minutes, and end with this process.
     if (begun || !interruption.signal.aborted) await gym.close();
   }
 }
 
+export async function collectRollouts(
+  config: Loaded,
+  input: string | undefined,
+  flags: RunFlags,
+  tasksFrom?: RunOptions['tasksFrom'],
+): Promise<number> {
+  const interruption = catchInterrupts();
+  let code: number | undefined;
+  // The report does not wait for the servers to stop.
+  await collectWithProgress(config, input, flags, interruption, { tasksFrom }, (result) => {
+    code = reportRun(result, flags, interruption);
+  });
+  return code ?? interruption.exitCode;
+}
+
 export function register(program: Command): void {
   const description = 'serve a config; or, given tasks, collect rollouts and report on them';
   withRunFlags(addConfigCommand(program, 'run', description)).action(async (args: string[], flags: RunFlags) => {
     const config = await runConfig(args, flags);
-    const input = inputOf(config.graph);
+    const input = hasInput(config.graph);
     const needsInput = (['output', 'resume', 'overwrite', 'limit', 'numRepeats', 'queue'] as const).some(
       (flag) => flags[flag],
     );
     if (!input && needsInput)
       throw new UsageError('there are no tasks to collect on; add --input FILE, or --input dataset:example');
-    process.exitCode = await (input ? collectRollouts(config, input, flags) : serve(config, flags));
+    process.exitCode = await (input ? collectRollouts(config, undefined, flags) : serve(config, flags));
   });
 }

@@ -41,3 +41,19 @@ export class Breakdown {
     return tabulate(this.groups, (group) => group.estimate());
   }
 }
+
+/** The lowest and the highest of some rewards. Null if there are none. */
+export type RewardRange = readonly [number, number] | null;
+
+/** Of values with a scale of their own: a seat's rewards, or one part of a reward. */
+export interface RangedEstimate extends TaskEstimate {
+  readonly reward_range: RewardRange;
+}
+
+export function rangedEstimates({ groups }: Breakdown): Record<string, RangedEstimate> {
+  return tabulate(groups, (group) => {
+    const values = [...group.tasks.values()].flat();
+    const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
+    return { ...group.estimate(), reward_range: [low, high] };
+  });
+}

@@ -10,6 +10,8 @@ export interface Layout {
   readonly quoted: boolean;
   /** The rows above the header that are not blank. */
   readonly titleRows: number;
+  /** The names of the columns of a table that has no header. */
+  readonly columns?: readonly string[];
 }
 
 export const LINE_ENDS = ['\r\n', '\n', '\r'];
@@ -18,6 +20,7 @@ const SAMPLE_ROWS = 60;
 const MOST_TITLE_ROWS = 12;
 const KNOWN_COLUMN =
   /^(?:responses_create_params|messages|prompt|question|problem|input|conversation|topic|answer|expected_answer|ground_truth)$/i;
+const MMLU = ['question', 'A', 'B', 'C', 'D', 'answer'];
 const NAME_LIKE = /^[\p{L}_#][^?\r\n]{0,63}$/u;
 
 const widthOf = (row: readonly string[]): number => row.findLastIndex((cell) => cell !== '') + 1;
@@ -63,6 +66,15 @@ function findHeader(rows: readonly string[][]): { readonly index: number; readon
   return { index, score: splits + (trusted ? 4 : 0) };
 }
 
+/** Where the rows of a table begin that has no header, and MMLU's columns. Undefined for any other table. */
+function findMmluRows(rows: readonly string[][]): number | undefined {
+  const isTask = (row: readonly string[]): boolean => widthOf(row) === MMLU.length && /^[A-D]$/i.test(row[5] ?? '');
+  const first = rows.findIndex((row) => row.filter(Boolean).length > 2);
+  const body = rows.slice(first);
+  const isHeader = body[0]?.some((cell, at) => at === 0 && KNOWN_COLUMN.test(cell));
+  return !isHeader && isTask(body[0] ?? []) && body.filter(isTask).length > body.length / 2 ? first : undefined;
+}
+
 /** Whether some cell begins with a quote that no CSV writer would have put there, and none is quoted by need. */
 function hasPlainQuotes(head: string): boolean {
   const lines = head.split(/[\r\n]+/, SAMPLE_ROWS);
@@ -74,7 +86,10 @@ function hasPlainQuotes(head: string): boolean {
 export function findLayout(head: string, name: string, stated: string | undefined): Layout {
   const byName = /\.(?:tsv|tab)(?:\.gz)?$/i.test(name) ? '\t' : /\.csv(?:\.gz)?$/i.test(name) ? ',' : undefined;
   const candidates = (stated ? [stated] : DELIMITERS).map((delimiter) => {
-    const { index, score } = findHeader(sampleRows(head, delimiter).map((row) => row.map((cell) => cell.trim())));
+    const rows = sampleRows(head, delimiter).map((row) => row.map((cell) => cell.trim()));
+    const headless = findMmluRows(rows);
+    if (headless !== undefined) return { delimiter, index: headless, score: Number.POSITIVE_INFINITY, columns: MMLU };
+    const { index, score } = findHeader(rows);
     return { delimiter, index, score: score + (delimiter === byName ? 0.01 : 0) };
   });
   const best = candidates.reduce((a, b) => (b.score > a.score ? b : a));
@@ -90,5 +105,6 @@ export function findLayout(head: string, name: string, stated: string | undefine
     delimiter: spaced ? [`${best.delimiter} `, best.delimiter] : [best.delimiter],
     quoted,
     titleRows: best.index,
+    columns: best.columns,
   };
 }

@@ -20,6 +20,8 @@ export interface InputContext {
   readonly log?: Log;
   /** Makes a file of a folder's tasks, if a server reads folders. */
   readFolder?(folder: string): Promise<string | undefined>;
+  /** Makes a data set's file with its `prepare_script`. */
+  prepare?(dataset: DatasetEntry): Promise<string>;
 }
 
 /** A file that can be read any number of times, and the config's entry for it if it has one. */
@@ -28,6 +30,10 @@ export interface LocatedInput {
   readonly dataset?: DatasetEntry;
   /** Rows from a program. The path is then only their name. */
   readonly entries?: AsyncIterable<RecordEntry>;
+  /** Those can be read only once. */
+  readonly once?: boolean;
+  /** Where the paths in its rows start, if not beside the file. */
+  readonly folder?: string;
 }
 
 function chooseDataset(name: string, datasets: readonly DatasetEntry[]): DatasetEntry {
@@ -44,7 +50,10 @@ function chooseDataset(name: string, datasets: readonly DatasetEntry[]): Dataset
   throw new UsageError(`dataset:${name} is not one of the agent's datasets; ${suggest(name, names)}`);
 }
 
-async function fetchDataset(dataset: DatasetEntry, log?: Log): Promise<string> {
+/** The file that lies beside a data set's until its script has ended well. */
+export const unfinishedMark = (path: string): string => `${path}.unfinished`;
+
+async function fetchDataset(dataset: DatasetEntry, { log, prepare }: InputContext): Promise<string> {
   const { source, huggingface_identifier, gitlab_identifier, prepare_script } = dataset as DatasetEntry & Fields;
   const hub = source?.type === 'huggingface' ? source : huggingface_identifier;
   if (typeof hub?.repo_id === 'string') {
@@ -55,14 +64,14 @@ async function fetchDataset(dataset: DatasetEntry, log?: Log): Promise<string> {
   }
   const shipped = await upstreamFile(dataset.jsonl_fpath, log);
   if (shipped) return shipped;
+  if (prepare_script && prepare) return prepare(dataset);
   const missing = `the dataset "${dataset.name}" is missing: ${dataset.jsonl_fpath} does not exist`;
   if (source?.type === 'gitlab' || gitlab_identifier) {
     throw new UsageError(
       `${missing}, and its source is a GitLab registry, which ng cannot fetch from; download it to that path with NeMo Gym's \`gym dataset download --storage gitlab\`, or give it a huggingface source`,
     );
   }
-  const fix = prepare_script ? `run its prepare_script, ${prepare_script}` : 'check jsonl_fpath, or give it a source';
-  throw new UsageError(`${missing}; ${fix}`);
+  throw new UsageError(`${missing}; check jsonl_fpath, or give it a source or a prepare_script`);
 }
 
 /** A revision ends at the next slash, except for those that the hub makes: `refs/convert/parquet` and `refs/pr/1`. */
@@ -89,12 +98,12 @@ function whyMissing(input: string, { datasets, folders }: InputContext): string 
 }
 
 /** A file that can be read again and again, for whatever is at a path. */
-async function fileFor(input: string, path: string, context: InputContext): Promise<string> {
+async function fileFor(input: string, path: string, context: InputContext): Promise<LocatedInput> {
   const stats = statSync(path);
-  if (stats.isFIFO()) return spool(createReadStream(path), basename(path));
+  if (stats.isFIFO()) return { path: await spool(createReadStream(path), basename(path)) };
   const file = stats.isDirectory() ? await context.readFolder?.(path) : path;
   if (!file) throw new UsageError(`the input ${input} is a folder; name a file in it`);
-  return file;
+  return stats.isDirectory() ? { path: file, folder: path } : { path };
 }
 
 /** Finds the file behind `--input`: a path, `-` or a pipe, `dataset:NAME` or `hf:OWNER/REPO/FILE`. Fetches if need be. */
@@ -103,7 +112,9 @@ export async function locateInput(input: string, context: InputContext): Promise
   if (input.startsWith('dataset:')) {
     const dataset = chooseDataset(input.slice('dataset:'.length), context.datasets);
     const found = findFile(dataset.jsonl_fpath, context.folders);
-    return { path: found ? await fileFor(input, found, context) : await fetchDataset(dataset, context.log), dataset };
+    const isWhole = found && !existsSync(unfinishedMark(found));
+    const file = isWhole ? await fileFor(input, found, context) : { path: await fetchDataset(dataset, context) };
+    return { ...file, dataset };
   }
   if (input === '-' || (input === '/dev/stdin' && existsSync(input))) {
     if (process.stdin.isTTY)
@@ -114,10 +125,10 @@ export async function locateInput(input: string, context: InputContext): Promise
   if (!path) {
     // The path of a configured data set is fetched like its name, but runs as a plain file does.
     const listed = context.datasets.find(({ jsonl_fpath }) => jsonl_fpath === input);
-    if (listed) return { path: await fetchDataset(listed, context.log) };
+    if (listed) return { path: await fetchDataset(listed, context) };
     const shipped = await upstreamFile(input, context.log);
     if (shipped) return { path: shipped };
     throw new UsageError(`the input ${input} ${whyMissing(input, context)}`);
   }
-  return { path: await fileFor(input, path, context) };
+  return fileFor(input, path, context);
 }

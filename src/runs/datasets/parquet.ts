@@ -2,6 +2,7 @@ import { asyncBufferFromFile, parquetMetadataAsync, parquetReadObjects } from 'h
 import { compressors } from 'hyparquet-compressors';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { exactInteger } from '../../contract/json.ts';
+import { IMAGE_FORMATS, imageUrlOf } from '../../support/images.ts';
 import { LIMITS } from '../../support/limits.ts';
 import { textOf } from '../../support/text.ts';
 import { entryOf, type RecordEntry, TOO_LONG } from './entry.ts';
@@ -11,7 +12,7 @@ const stringFromBytes = (bytes: Uint8Array | undefined): unknown => bytes && (te
 
 const dateFromDays = (days: number): unknown => new Date(days * 86_400_000).toJSON()?.split('T')[0];
 
-/** A Parquet value as JSON would give it. */
+/** A Parquet value as JSON would give it. An image becomes a data URL. */
 function plain(value: unknown, column: string, seen: { bytes: number; binary?: string }): unknown {
   if (typeof value === 'string') seen.bytes += Buffer.byteLength(value);
   if (typeof value === 'bigint') return exactInteger(value);
@@ -19,7 +20,7 @@ function plain(value: unknown, column: string, seen: { bytes: number; binary?: s
   if (typeof value !== 'object' || value === null) return value ?? null;
   if (value instanceof Date) return value.toJSON();
   if (value instanceof Uint8Array) {
-    const text = textOf(value);
+    const text = textOf(value) ?? imageUrlOf(value);
     if (text === undefined) seen.binary = column;
     return plain(text, column, seen);
   }
@@ -33,7 +34,7 @@ function rowOf(place: string, row: unknown): RecordEntry {
   if (seen.binary !== undefined) {
     return {
       place,
-      problem: `"${seen.binary}" holds bytes that are not UTF-8; drop the column, or store it as base64`,
+      problem: `"${seen.binary}" holds bytes that are not UTF-8, nor ${IMAGE_FORMATS}; drop the column, or store it as base64`,
     };
   }
   return seen.bytes > LIMITS.rowBytes ? { place, problem: TOO_LONG } : entryOf(place, record);

@@ -61,7 +61,7 @@ async function batchesOfText(whole: Peeked, name: string, log: Log): Promise<Asy
   if ((namedTable ? /^\[\s*\{/ : /^\[/).test(head)) return readJsonValues(text.chunks, name);
   const isJson = namedTable ? /^\{\s*"/.test(head) : /^\s*\{/m.test(head) && (namedJson || head.startsWith('{'));
   if (isJson || head === '' || (namedJson && !/^(?:sep=|"?[\p{L}_][\p{L}\w ]*"?[,;\t])/u.test(head))) {
-    return unwrapped((hasRowPerLine(head) ? readJsonLines : readJsonValues)(text.chunks, name));
+    return unwrapped((hasRowPerLine(head) ? readJsonLines : readJsonValues)(text.chunks, name), log);
   }
   const { readTable } = await import('./table.ts');
   return readTable(text, name, log);

@@ -104,18 +104,35 @@ function withPrompt(record: Fields, { origin, messages }: Prompt): Fields {
   return withMessages(record, input);
 }
 
-/**
- * Makes the function that applies `field_map`, then `prompt_template` or `prompt_config`, to a record. Bad options
- * throw `UsageError` here; the function throws `BadRow`. The `responses_create_params` overlay is left to the caller.
- */
-export function rowShaper(options: ShapeOptions, folders: readonly string[], log?: Log): (record: Fields) => Fields {
-  const prompt = promptOf(options, folders, log);
-  const mapping = Object.entries(options.field_map ?? {});
+/** Makes the function that applies `field_map` to a record. That throws `BadRow`. */
+export function fieldMapper({ field_map }: ShapeOptions): (record: Fields) => Fields {
+  const mapping = Object.entries(field_map ?? {});
   return (record) => {
     let row = record;
     for (const [target, source] of mapping) {
       row = withValue(row, target.split('.'), valueAt(record, source, `field_map.${target}`)) as Fields;
     }
-    return prompt ? withPrompt(row, prompt) : row;
+    return row;
   };
+}
+
+/** Gives a record its request, by `prompt_template` or `prompt_config`. */
+export interface Prompter {
+  /** Those that the templates read. */
+  readonly fields: readonly string[];
+  /** Throws `BadRow`. */
+  prompt(record: Fields): Fields;
+}
+
+/** Undefined if there is no template. Throws `UsageError` for a bad one. */
+export function prompterOf(options: ShapeOptions, folders: readonly string[], log?: Log): Prompter | undefined {
+  const prompt = promptOf(options, folders, log);
+  const fields = prompt?.messages.flatMap(({ template }) => [...template.names]);
+  return prompt && { fields: [...new Set(fields)], prompt: (record) => withPrompt(record, prompt) };
+}
+
+/** Both of those, in turn. The `responses_create_params` overlay is left to the caller. */
+export function rowShaper(options: ShapeOptions, folders: readonly string[], log?: Log): (record: Fields) => Fields {
+  const [map, prompter] = [fieldMapper(options), prompterOf(options, folders, log)];
+  return (record) => prompter?.prompt(map(record)) ?? map(record);
 }

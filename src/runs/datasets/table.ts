@@ -3,7 +3,9 @@ import { CsvError, type Info, type Options, parse } from 'csv-parse';
 import { UsageError } from '../../contract/failure.ts';
 import type { Log } from '../../contract/links.ts';
 import { cellValue } from '../../runtime/rows/cell.ts';
+import { isPromptColumn } from '../../runtime/rows/request.ts';
 import { LIMITS } from '../../support/limits.ts';
+import { infoOnce } from '../../support/log.ts';
 import { markSemicolonSheet } from '../../support/sheet.ts';
 import { textOf } from '../../support/text.ts';
 import { type Peeked, skipBytes } from './bytes.ts';
@@ -33,7 +35,10 @@ function columnsOf(cells: readonly string[], place: string): string[] {
   }
   const named = columns.filter(Boolean);
   const twice = named.find((column, index) => named.indexOf(column) !== index);
-  if (twice) throw new UsageError(`${place}: the header names the column "${twice}" twice; rename one`);
+  if (twice)
+    throw new UsageError(
+      `${place}: the header names the column "${twice}" twice; rename one, or add a header if this row is a task`,
+    );
   if (named.some((column) => /^[[{]|\?$/.test(column)) && !named.some((column) => /^[a-z_]{2,}$/i.test(column))) {
     throw new UsageError(`${place}: the first row holds data; add a header that names the columns, such as "question"`);
   }
@@ -76,7 +81,7 @@ function explain(error: CsvError): string {
 export async function* readTable(text: Peeked, name: string, log: Log): AsyncGenerator<RecordEntry[]> {
   const [sepLine = '', stated] = SEP_LINE.exec(text.head.toString('latin1', 0, 1024)) ?? [];
   const { head, chunks } = skipBytes(text, sepLine.length);
-  const { delimiter, quoted, titleRows } = findLayout(head.toString(), name, stated);
+  const { delimiter, quoted, titleRows, columns: assumed } = findLayout(head.toString(), name, stated);
   // Not counting empty lines, which the parser skips.
   let nextLine = sepLine ? 2 : 1;
   const options = {
@@ -102,7 +107,9 @@ export async function* readTable(text: Peeked, name: string, log: Log): AsyncGen
   };
   // The library's types do not follow `raw`.
   const parser = parse(options as unknown as Options);
-  let columns: string[] | undefined;
+  let columns = assumed;
+  if (assumed) infoOnce(log, `${name} has no header, and is read as MMLU's tables are: ${assumed.join(', ')}`);
+  let header: string | undefined;
   let titles = 0;
   try {
     for await (const row of pipeline(Readable.from(chunks), parser, () => {}) as AsyncIterable<ParsedRow>) {
@@ -115,12 +122,14 @@ export async function* readTable(text: Peeked, name: string, log: Log): AsyncGen
         log.warnOnce(`${place} is above the header, so it is taken for a title and passed over`);
       } else if (problem) {
         if (!columns) throw new UsageError(`${place}: ${problem}`);
+        header = undefined;
         yield [{ place, problem }];
-      } else if (!columns) columns = columnsOf(cells, place);
+      } else if (!columns) [columns, header] = [columnsOf(cells, place), place];
       else if (columns.every((column, index) => column === cells[index]?.trim())) {
         log.warnOnce(`${place} repeats the header, so it is passed over`);
       } else {
         const entry = rowOf(columns, cells, place);
+        header = undefined;
         if (delimiter.includes(';') && 'record' in entry && cells.some((cell) => /\d[.,]\d/.test(cell))) {
           markSemicolonSheet(entry.record);
           warnOfDecimalCommas(name, columns, cells, log);
@@ -133,4 +142,8 @@ export async function* readTable(text: Peeked, name: string, log: Log): AsyncGen
       ? new UsageError(`${name}:${nextLine + parser.info.empty_lines}: ${explain(error)}`)
       : error;
   }
+  if (header && !columns?.some(isPromptColumn))
+    throw new UsageError(
+      `${header} is taken for the header, and no rows follow; if it is a task, add a header above it`,
+    );
 }

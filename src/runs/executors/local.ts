@@ -5,6 +5,7 @@ import type { Row } from '../../contract/wire.ts';
 import { type Member, playGroup } from '../../runtime/groups/play.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { jsonBytes } from '../../support/json-bytes.ts';
+import { addUsage } from '../cost.ts';
 import { bookkeeping, callIdOf, type Executor, failedOutcome, type Rollout } from '../job.ts';
 import { compacted } from '../store/compact.ts';
 import { digestOf } from '../store/digest.ts';
@@ -28,11 +29,15 @@ export function localExecutor(runtime: Runtime): Executor {
       stored: stored?.response,
     };
   };
+  const inFlight = new Set<readonly Member[]>();
   return {
+    usage: async () => [...inFlight].flat().map(({ call }) => [call.id, addUsage({}, call.usage)]),
     async run(job, signal) {
       const members = job.map(memberOf);
       const agent = runtime.agent(job[0]?.task.agent as string);
+      inFlight.add(members);
       const episodes = await playGroup(agent, members, { signal });
+      inFlight.delete(members);
       return job.map((rollout, index) => {
         const [episode, usage] = [episodes[index] as Episode, members[index]?.call.usage];
         if (!episode.ok) return failedOutcome(rollout, failureOf(episode), usage, episode);

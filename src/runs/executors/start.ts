@@ -47,7 +47,9 @@ export async function startExecutor(graph: Graph, options: RuntimeOptions): Prom
     const owns = (id: string): boolean => job.some((rollout) => callIdOf(rollout) === id);
     return pool.run({ signal, owns, do: (worker) => worker.run(job, signal) });
   };
-  return { runtime, executor: { run } };
+  const usage: Executor['usage'] = async () =>
+    (await Promise.all([here, ...pool.workers].map((each) => each.usage?.() ?? []))).flat();
+  return { runtime, executor: { run, usage } };
 }
 
 /** The queue that the config names, if it names one, serving this run. */

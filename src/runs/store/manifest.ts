@@ -3,6 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Graph } from '../../config/graph.ts';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { isObject, parseJson, stringifyJson } from '../../contract/json.ts';
+import type { UsageByModel } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { type Fingerprints, promptsAt, serverFingerprints } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
@@ -10,12 +11,19 @@ import { PLACE_KEYS, takesSandbox } from '../../sandbox/config.ts';
 import { PACKAGE_VERSION } from '../../support/paths.ts';
 import { isSecretKey, withoutSecrets } from '../../support/secrets.ts';
 import { replaceFile } from '../../support/whole-file.ts';
+import { pricesOf } from '../cost.ts';
 import { withRoots } from '../datasets/roots.ts';
 import type { Plan } from '../plan.ts';
+import { environmentsOf } from '../routing.ts';
 import type { RunStatus } from './files.ts';
 
 /** Rises when a run's files change in a way that an older reader would get wrong. */
 const FORMAT_VERSION = 1;
+
+export interface Labels {
+  readonly model: string;
+  readonly benchmark: string;
+}
 
 export interface Manifest {
   readonly format_version: number;
@@ -24,8 +32,14 @@ export interface Manifest {
   readonly started_at: string;
   readonly resumed_at: readonly string[];
   readonly finished_at: string | null;
-  readonly input: Pick<Plan, 'path' | 'sha256' | 'tasks_sha256' | 'rows' | 'fields'>;
+  readonly input: Pick<Plan, 'path' | 'sha256' | 'tasks_sha256' | 'rows' | 'fields' | 'parts'>;
   readonly agents: readonly string[];
+  /** By agent. Older runs have none. */
+  readonly environments?: Readonly<Record<string, { readonly name: string; readonly planned: number }>>;
+  /** Its place in the table of `ng eval`. */
+  readonly labels?: Labels;
+  /** Of the rollouts that neither file holds: those that were cut short, and failures that were since run afresh. */
+  readonly discarded_usage?: UsageByModel;
   /** By model server. */
   readonly models: Readonly<Record<string, Fields>>;
   readonly counts: {
@@ -68,6 +82,8 @@ export const ROW_SETTINGS = [
   'prompt_template',
   'prompt_config',
   'agent_map',
+  'fan_out',
+  'image_columns',
 ] as const;
 
 function flatten(value: unknown, key: string, flat: Record<string, unknown>): void {
@@ -131,19 +147,25 @@ export function configChanges(before: Fields, now: Fields, [was, then, end] = ['
 /** Of the run's servers, and of the template that makes each row's prompt. */
 function runFingerprints(graph: Graph, plan: Plan): Fingerprints {
   const { prompts, code } = serverFingerprints(reachableFrom(graph, plan.agents));
-  const template = ['prompt_config', graph.settings.prompt_config ?? plan.promptConfig] as const;
-  return { prompts: { ...prompts, ...promptsAt([template], withRoots(graph.folders, graph)) }, code };
+  return { prompts: { ...prompts, ...promptsAt(plan.promptConfigs, withRoots(graph.folders, graph)) }, code };
 }
 
-export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manifest {
+export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest, labels?: Labels): Manifest {
   const now = new Date().toISOString();
   const models = reachableFrom(graph, plan.agents, true)
     .filter(({ type }) => type === 'responses_api_models')
     .map(({ name, impl, config, definition, placement }) => {
       const known = definition?.type === 'responses_api_models' && placement.kind !== 'url';
-      return [name, { server: impl, ...(known && definition.identify?.(config)), prices: config.prices ?? undefined }];
+      return [
+        name,
+        { server: impl, ...(known && definition.identify?.(config)), prices: pricesOf(graph, graph.servers.get(name)) },
+      ];
     });
-  const { path, sha256, tasks_sha256, rows, fields } = plan;
+  const { path, sha256, tasks_sha256, rows, fields, parts } = plan;
+  const environments = Object.entries(environmentsOf(graph, plan.agents)).map(([agent, name]) => [
+    agent,
+    { name, planned: plan.rolloutsByAgent[agent] },
+  ]);
   const reward_config = rewardConfig(graph, plan.agents);
   return {
     format_version: FORMAT_VERSION,
@@ -152,8 +174,10 @@ export function newManifest(graph: Graph, plan: Plan, earlier?: Manifest): Manif
     started_at: earlier?.started_at ?? now,
     resumed_at: earlier ? [...earlier.resumed_at, now] : [],
     finished_at: null,
-    input: { path, sha256, tasks_sha256, rows, fields },
+    input: { path, sha256, tasks_sha256, rows, fields, parts },
     agents: plan.agents,
+    environments: Object.fromEntries(environments),
+    labels: labels ?? earlier?.labels,
     models: withoutSecrets(Object.fromEntries(models)) as Manifest['models'],
     counts: { tasks: plan.tasks.size, planned: plan.rollouts, scored: 0, failed: 0 },
     reward_config,

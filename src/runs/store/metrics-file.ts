@@ -8,14 +8,14 @@ import { reachableFrom } from '../../runtime/reach.ts';
 import { nextInLine } from '../../runtime/rows/rows.ts';
 import type { Runtime } from '../../runtime/runtime.ts';
 import { replaceFile } from '../../support/whole-file.ts';
+import { environmentName } from '../routing.ts';
+import { agentOf } from '../summary.ts';
 import { digestOf } from './digest.ts';
 import { readLines } from './journal.ts';
 import type { RunStore } from './store.ts';
 
 const AGGREGATE_TIMEOUT_MS = 300_000;
 const TASKS_A_WRITE = 100;
-
-const agentOf = (rollout: Fields): string | undefined => (rollout.agent_ref as { name?: string } | undefined)?.name;
 
 /** An agent's scored rollouts from the file, with more fields than their digests have. */
 async function rowsWith(path: string, agent: string, wanted: (key: string) => boolean): Promise<Fields[]> {
@@ -91,7 +91,9 @@ export async function writeMetrics(
       own,
       hurried,
     );
-    const names = { agent_ref: { name: agent }, _ng_environment_server: relay?.name };
+    const node = runtime.graph.servers.get(agent);
+    const environment = node && environmentName(runtime.graph, node);
+    const names = { agent_ref: { name: agent }, _ng_environment: environment, _ng_environment_server: relay?.name };
     entries.push({ ...names, agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics });
   }
   replaceFile(store.files.metrics, jsonOf(entries));

@@ -27,6 +27,12 @@ async function taskChange(graph: Graph, earlier: Manifest, plan: Plan, rollouts:
   return 'a task that has no score yet was edited';
 }
 
+/** The settings of a mix by dotted key, since the same files under other weights or agents are other tasks. */
+const partsOf = ({ input }: Manifest): Fields =>
+  Object.fromEntries(
+    (input.parts ?? []).flatMap((part, at) => Object.entries(part).map(([key, value]) => [`mix.${at}.${key}`, value])),
+  );
+
 /** Throws `UsageError` if the config or the tasks are not those of the earlier run. */
 export async function checkUnchanged(
   graph: Graph,
@@ -36,6 +42,7 @@ export async function checkUnchanged(
 ): Promise<void> {
   const changes = [
     ...configChanges(earlierSettings(earlier, graph, now.reward_config), now.reward_config),
+    ...configChanges(partsOf(earlier), partsOf(now)),
     ...changedFiles(earlier.fingerprints?.prompts, now.fingerprints?.prompts).map((name) => `${name} was edited`),
   ];
   if (changes.length > 0)

@@ -4,6 +4,7 @@ import { isObject } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { codeName } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
+import { isImageColumn } from '../../runtime/rows/images.ts';
 import { HIDDEN } from '../../support/secrets.ts';
 import { hasBegun, runFiles } from './files.ts';
 import {
@@ -33,6 +34,8 @@ function schemaOf(graph: Graph, key: string): (Schema & { readonly formerly?: un
  */
 export function earlierSettings(earlier: Manifest, graph: Graph, now: Fields): Fields {
   const settings = { ...earlier.reward_config } as Record<string, unknown>;
+  // The versions that named no environments sent no column's images either.
+  if (!earlier.environments && earlier.input.fields?.some(isImageColumn)) settings.image_columns = [];
   for (const key of Object.keys(now).filter((each) => !Object.hasOwn(settings, each))) {
     const [server = '', path] = [key.split('.')[0], pathOf(graph, key)];
     const written = valueAt(earlier.config, path);

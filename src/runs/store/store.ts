@@ -5,14 +5,16 @@ import { dirname } from 'node:path';
 import type { Graph } from '../../config/graph.ts';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import { parseJson } from '../../contract/json.ts';
+import type { UsageByModel } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
+import { addUsage } from '../cost.ts';
 import { failureDigest, type Outcome, pairOf, type Rollout, storedIn, unscored } from '../job.ts';
 import { isPlanned, type Plan } from '../plan.ts';
 import type { RunStatus } from './files.ts';
 import { hasBegun, hasContent, type OutputMode, type RunFiles, realPath, runFiles } from './files.ts';
 import { Journal, type Span, Tampered, unshare } from './journal.ts';
 import { takeLock } from './lock.ts';
-import { type Manifest, newManifest, readManifest, writeManifest } from './manifest.ts';
+import { type Labels, type Manifest, newManifest, readManifest, writeManifest } from './manifest.ts';
 import { cannotResume, checkUnchanged, recoverScored, type Unsound } from './recovery.ts';
 
 /** Held while rollouts run, whose connections may take every other, so that the files can still be finished. */
@@ -41,12 +43,12 @@ export class RunStore {
   ) {}
 
   /** Claims an output and reads what an earlier run left. It discards nothing until `begin`. Throws `UsageError`. */
-  static async open(output: string, mode: OutputMode, graph: Graph, plan: Plan): Promise<RunStore> {
+  static async open(output: string, mode: OutputMode, graph: Graph, plan: Plan, labels?: Labels): Promise<RunStore> {
     const store = new RunStore(runFiles(output), mode);
     const { files } = store;
-    if (Object.values(files).some((path) => realPath(path) === realPath(plan.path))) {
-      throw new UsageError(`the output ${output} would overwrite the input ${plan.path}; choose another --output`);
-    }
+    const written = Object.values(files).map(realPath);
+    const clash = plan.paths.find((path) => written.includes(realPath(path)));
+    if (clash) throw new UsageError(`the output ${output} would overwrite the input ${clash}; choose another --output`);
     if (statSync(files.rollouts, { throwIfNoEntry: false })?.isDirectory()) {
       throw new UsageError(`the output ${output} is a folder; name a file, such as ${output}/rollouts.jsonl`);
     }
@@ -61,8 +63,10 @@ export class RunStore {
       }
       for (const path of [files.rollouts, files.failures]) unshare(path);
       const begun = mode === 'resume' && hasBegun(files);
-      const earlier = begun ? readManifest(files.manifest) : undefined;
-      store.#manifest = newManifest(graph, plan, earlier);
+      const earlier = mode === 'resume' ? readManifest(files.manifest) : undefined;
+      // A run that was cut short before its first line binds this one to nothing, but what it spent still counts.
+      const fresh = newManifest(graph, plan, begun ? earlier : undefined, labels);
+      store.#manifest = { ...fresh, discarded_usage: earlier?.discarded_usage };
       if (begun) await store.#recover(graph, plan, earlier);
       return store;
     } catch (error) {
@@ -144,8 +148,21 @@ export class RunStore {
       : undefined;
   }
 
-  /** Drops the failures that were since scored or retried, and records how the run ended. */
-  finish(status: RunStatus): void {
+  /** All that the run has spent, as far as its files tell. */
+  usage(): UsageByModel {
+    return addUsage(this.#recordedUsage(), this.#manifest.discarded_usage);
+  }
+
+  #recordedUsage(): UsageByModel {
+    const digests = [...this.scored.values(), ...[...this.failed.values()].map(({ digest }) => digest)];
+    return digests.reduce((total: UsageByModel, { _ng_usage }) => addUsage(total, _ng_usage as UsageByModel), {});
+  }
+
+  /** Drops the failures that were since scored or retried, and records how the run ended and what it `spent`. */
+  finish(status: RunStatus, spent: UsageByModel): void {
+    const discarded = Object.entries(addUsage(addUsage({}, spent), this.#recordedUsage(), -1));
+    const discarded_usage = Object.fromEntries(discarded.filter(([, { calls }]) => calls > 0));
+    this.#manifest = { ...this.#manifest, discarded_usage };
     const { failures } = this.#open();
     const spans = [...this.failed.values()].map(({ span }) => span);
     if (spans.reduce((bytes, { length }) => bytes + length, 0) !== failures.size) failures.keep(spans);

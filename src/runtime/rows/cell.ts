@@ -13,6 +13,12 @@ export function parseStructure(text: string): object | undefined {
   }
 }
 
+/** A list, or the one that a cell spells in JSON or as Python or NumPy prints it. Undefined for anything else. */
+export function listIn(value: unknown): readonly unknown[] | undefined {
+  const list = typeof value === 'string' ? (parseStructure(value) ?? parsePythonLiteral(value, true)) : value;
+  return Array.isArray(list) ? list : undefined;
+}
+
 /** A cell's value: its text, unless it holds a list or an object. */
 export function cellValue(text: string): unknown {
   // With no quote in it, `[1, 2.50]` is as likely an interval as a list, and reading it would change its spelling.

@@ -1,6 +1,7 @@
 import { isObject } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { cellText, parseStructure } from './cell.ts';
+import { headingOf } from './columns.ts';
 
 /** Undefined for any type. */
 type Types = ReadonlySet<string> | undefined;
@@ -43,8 +44,7 @@ function numberIn(text: string): number | undefined {
 
 /** The value under a spreadsheet's spelling of a field's name, such as `Expected Answer`, if just one column has it. */
 function underHeading(record: Fields, key: string): unknown {
-  const fold = (name: string): string => name.toLowerCase().replace(/[\s-]/g, '_');
-  const headings = Object.keys(record).filter((name) => name.length === key.length && fold(name) === key);
+  const headings = Object.keys(record).filter((name) => name.length === key.length && headingOf(name) === key);
   return headings.length === 1 ? record[headings[0] as string] : undefined;
 }
 

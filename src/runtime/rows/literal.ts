@@ -19,11 +19,12 @@ function unescaped(_whole: string, code: string): string {
 
 class LiteralParser {
   private at = 0;
-  private readonly text: string;
 
-  constructor(text: string) {
-    this.text = text;
-  }
+  constructor(
+    private readonly text: string,
+    /** NumPy writes a list with no commas. Most text that looks so is no list, so only dicts are usually let through. */
+    private readonly commaless: RegExp,
+  ) {}
 
   /** The next character that is not white space. */
   next(): string | undefined {
@@ -50,8 +51,7 @@ class LiteralParser {
     const items: T[] = [];
     while (!this.take(close)) {
       items.push(item());
-      // NumPy, and so a table saved from a hub data set, writes the dicts of a list with no commas between them.
-      const numpy = close === ']' && this.next() === '{';
+      const numpy = close === ']' && this.commaless.test(this.next() ?? '');
       if (!this.take(',') && this.next() !== close && !numpy) throw new SyntaxError('a comma is missing');
     }
     return items;
@@ -80,8 +80,8 @@ class LiteralParser {
 }
 
 /** A list or dict as Python's `repr` writes it, which is how pandas saves one in a cell. Undefined for other text. */
-export function parsePythonLiteral(text: string): object | undefined {
-  const parser = new LiteralParser(text);
+export function parsePythonLiteral(text: string, surelyList = false): object | undefined {
+  const parser = new LiteralParser(text, surelyList ? /[{'"\d-]/ : /\{/);
   try {
     const value = parser.value(0);
     return parser.next() === undefined && typeof value === 'object' ? (value ?? undefined) : undefined;

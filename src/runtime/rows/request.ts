@@ -144,10 +144,26 @@ export function withRequest(record: Fields): Fields {
   if (isObject(given) ? isGiven(given.input) : isGiven(given)) {
     return given === record.responses_create_params ? record : { ...record, responses_create_params: given };
   }
+  const input = promptIn(record)?.input;
+  return input ? withMessages(record, input) : record;
+}
+
+function promptIn(record: Fields): { readonly name: string; readonly input: Fields[] } | undefined {
   for (const name of PROMPT_COLUMNS) {
     const value = name === 'input' ? withInstruction(record) : column(record, name);
     const input = hasText(value) ? inputOf(name, value) : undefined;
-    if (input) return withMessages(record, input);
+    if (input) return { name, input };
   }
-  return record;
+  return undefined;
 }
+
+/** The columns that `withRequest` would make a prompt of. Throws `BadRow` as that does. */
+export function promptColumnsOf(record: Fields): string[] {
+  const name = promptIn(record)?.name;
+  const names = name === 'input' ? ['instruction', name] : [name];
+  return Object.keys(record).filter((key) => names.includes(key.toLowerCase()) && hasText(record[key]));
+}
+
+/** Whether a prompt is made of a column with this name. */
+export const isPromptColumn = (name: string): boolean =>
+  [...PROMPT_COLUMNS, 'instruction', 'conversation', 'responses_create_params'].includes(name.toLowerCase());

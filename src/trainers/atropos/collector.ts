@@ -5,7 +5,9 @@ import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
 import { episodeRow } from '../../contract/rollout.ts';
 import type { Fields } from '../../contract/wire.ts';
+import { groupBy } from '../../rewards/metrics/statistics.ts';
 import { digestOf } from '../../runs/store/digest.ts';
+import { agentOf } from '../../runs/summary.ts';
 import { playGroup, repeatsOf } from '../../runtime/groups/play.ts';
 import { Scope } from '../../support/abort.ts';
 import { log } from '../../support/log.ts';
@@ -32,11 +34,7 @@ export interface Rules {
 }
 
 /** An agent's own leading metrics, such as the cube's `eval/solve_rate`. */
-export async function agentFigures(
-  environment: Environment,
-  agent: string,
-  digests: readonly Fields[],
-): Promise<Figures> {
+async function agentFigures(environment: Environment, agent: string, digests: readonly Fields[]): Promise<Figures> {
   if (digests.length === 0) return {};
   try {
     const call = { id: 'metrics', signal: AbortSignal.timeout(30_000) };
@@ -52,9 +50,30 @@ export async function agentFigures(
   }
 }
 
+/** Each agent's own leading metrics, from its own rollouts, with its environment's name. */
+export async function ownFigures(
+  environment: Environment,
+  role: keyof Omit<Cast, 'perTurn'>,
+  digests: readonly Fields[],
+): Promise<{ readonly name: string; readonly figures: Figures }[]> {
+  const byAgent = groupBy(digests, agentOf);
+  const played = [...environment.casts].filter(([agent]) => byAgent.has(agent));
+  return Promise.all(
+    played.map(async ([agent, cast]) => ({
+      name: environment.names[agent] ?? agent,
+      figures: await agentFigures(environment, cast[role], byAgent.get(agent) ?? []),
+    })),
+  );
+}
+
 /** A scored episode, as an agent's own metrics take it. */
 export const digestFor = (task: GoodTask, episode: Episode, index: number): Fields =>
-  digestOf({ ...episodeRow(task.row, episode), _ng_task_index: task.index, _ng_rollout_index: index });
+  digestOf({
+    ...episodeRow(task.row, episode),
+    agent_ref: { name: task.agent },
+    _ng_task_index: task.index,
+    _ng_rollout_index: index,
+  });
 
 export class Collector {
   readonly stats: Stats;
@@ -71,7 +90,7 @@ export class Collector {
     private readonly environment: Environment,
     private readonly rules: Rules,
   ) {
-    this.stats = new Stats(environment.env, environment.name);
+    this.stats = new Stats(environment.env, environment.names);
     this.#policy = steered(environment, generationLimit(environment), (time) =>
       this.stats.observe('request_time', time),
     );
@@ -93,7 +112,7 @@ export class Collector {
     const { whole, all } = await this.#play(task, scope.signal).finally(() => scope.end());
     if (signal.aborted) return [];
     const digests = all.flatMap((episode, index) => (episode.ok ? [digestFor(task, episode, index)] : []));
-    this.stats.played(all, digests);
+    this.stats.played(task.agent, all, digests);
     let groups: ScoredGroup[] = [];
     try {
       const failed = all.filter(({ ok }) => !ok).map(failureOf);
@@ -119,10 +138,17 @@ export class Collector {
   async report(step: number, prefix: string): Promise<void> {
     const { digests } = this.stats;
     const entry = this.stats.report(step, prefix, this.maxTokens);
-    const [cast] = this.environment.casts.values();
-    for (const [name, value] of Object.entries(await agentFigures(this.environment, (cast as Cast).train, digests))) {
-      const own = /^\w*train\/(.+)/.exec(name)?.[1];
-      if (own) Object.assign(entry.metrics, { [name]: value, [`${prefix}train/${own}`]: value });
+    // Where two environments have a figure of one name, the first one's stands without an environment's name.
+    for (const { name, figures } of (await ownFigures(this.environment, 'train', digests)).toReversed()) {
+      for (const [key, value] of Object.entries(figures)) {
+        const own = /^\w*train\/(.+)/.exec(key)?.[1];
+        if (own)
+          Object.assign(entry.metrics, {
+            [key]: value,
+            [`${prefix}train/${own}`]: value,
+            [`train/${name}/${own}`]: value,
+          });
+      }
     }
     this.environment.trackers.log(entry);
   }

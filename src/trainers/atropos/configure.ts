@@ -5,8 +5,9 @@ import { UsageError } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { present } from '../../models/dialects/fields.ts';
+import { resourcesOf } from '../../runs/routing.ts';
 import { log } from '../../support/log.ts';
-import { agentsOf, policiesOf, resourcesOf } from '../policy.ts';
+import { agentsOf, policiesOf } from '../policy.ts';
 import { type AtroposArguments, coerced, type Given, unknownSetting } from './flags.ts';
 import type { Mode } from './settings.ts';
 

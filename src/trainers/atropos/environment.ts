@@ -1,20 +1,22 @@
 /** What the three modes share: the running servers, the tokens, the trackers. */
-import type { ServerNode } from '../../config/graph.ts';
+import { allAgents } from '../../config/graph.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { ModelLink } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { present } from '../../models/dialects/fields.ts';
+import { defaultInput } from '../../runs/datasets/find.ts';
+import { environmentsOf } from '../../runs/routing.ts';
 import { Runtime } from '../../runtime/runtime.ts';
 import { log } from '../../support/log.ts';
 import { withoutSecrets } from '../../support/secrets.ts';
-import { agentsOf, environmentName, givesTokenIds, identityOf, policiesOf, templateKwargsOf } from '../policy.ts';
+import { givesTokenIds, identityOf, policiesOf, templateKwargsOf } from '../policy.ts';
 import type { SampleOptions } from '../samples.ts';
 import { ChatTokenizer } from '../tokenizer.ts';
 import { metricsPath, Trackers } from '../trackers/trackers.ts';
 import type { Configured } from './configure.ts';
 import type { AtroposArguments } from './flags.ts';
 import { DEFAULT_MAX_TOKEN_LENGTH, type Env, type Mode, type OpenAi } from './settings.ts';
-import { defaultInput, TaskPool } from './tasks.ts';
+import { TaskPool } from './tasks.ts';
 
 export interface EnvironmentOptions {
   readonly evalInput?: string;
@@ -28,8 +30,10 @@ export interface EnvironmentOptions {
 }
 
 export interface Environment extends Configured {
-  /** The environment's name. */
+  /** The environment's name; in a mix, the first one's. */
   readonly name: string;
+  /** Each agent's environment. */
+  readonly names: Readonly<Record<string, string>>;
   readonly model: string | undefined;
   readonly env: Env;
   readonly openai: OpenAi;
@@ -43,6 +47,8 @@ export interface Environment extends Configured {
   readonly trackers: Trackers;
   readonly signal: AbortSignal;
 }
+
+const SPLITS = { train: ['train', 'example'], eval: ['eval', 'validation', 'example'] };
 
 const USE_ENGINE = 'pass --openai.server_type vllm (or sglang) to get them from the engine';
 
@@ -113,16 +119,24 @@ export async function openEnvironment(
   }
   const tokenizerName = env.tokenizer_name ?? (openai.tokenizer_name === 'none' ? null : openai.tokenizer_name);
   const named = tokenizerName ? await ChatTokenizer.load(tokenizerName) : undefined;
-  const input = settings.input_jsonl_fpath ?? defaultInput(graph, mode === 'evaluate' ? 'eval' : 'train');
-  if (!input) throw new UsageError('the config lists no data set to take tasks from; add --input FILE');
-  const open = (source: string): Promise<TaskPool> => TaskPool.open(graph, source, options.skipBadRows ?? false);
+  if (settings.budget_tokens ?? settings.budget_cost)
+    log.warn('a budget holds only for ng run, ng eval and ng reverify');
+  const isGiven = Boolean(settings.input_jsonl_fpath ?? settings.mix);
+  const input = isGiven ? undefined : defaultInput(graph, SPLITS[mode === 'evaluate' ? 'eval' : 'train']);
+  if (!isGiven && !input) throw new UsageError('the config lists no data set to take tasks from; add --input FILE');
+  const open = (source: string | undefined): Promise<TaskPool> =>
+    TaskPool.open(graph, source, options.skipBadRows ?? false);
   const tasks = await open(input);
   const evaluates = mode === 'serve' && env.steps_per_eval > 0;
-  const evalInput = evaluates ? (options.evalInput ?? defaultInput(graph, 'eval')) : undefined;
+  const evalInput = evaluates ? (options.evalInput ?? defaultInput(graph, SPLITS.eval)) : undefined;
   const evalTasks = evalInput ? await open(evalInput) : undefined;
   if (evaluates && !evalTasks) log.warn('there are no tasks to evaluate on; add --eval-input FILE to have some');
 
-  const name = environmentName(graph, agentsOf(graph)[0] as ServerNode);
+  const names = environmentsOf(
+    graph,
+    allAgents(graph).map((agent) => agent.name),
+  );
+  const name = Object.values(environmentsOf(graph, tasks.agents))[0] as string;
   const { model, urls } = identityOf(policiesOf(graph)[0]);
   const inFlight = settings.num_samples_in_parallel;
   const usual = inFlight ? Math.ceil(inFlight / groupSize) : env.max_num_workers_per_node * (urls?.length ?? 1);
@@ -136,7 +150,21 @@ export async function openEnvironment(
     const trackers = new Trackers({ file, wandb: env.use_wandb || options.wandb, mlflow: options.mlflow });
     const samples = { tokenizer, templateKwargs: templateKwargsOf(graph) };
     const { signal } = options;
-    return { ...configured, name, model, env, openai, runtime, tasks, evalTasks, samples, workers, trackers, signal };
+    return {
+      ...configured,
+      name,
+      names,
+      model,
+      env,
+      openai,
+      runtime,
+      tasks,
+      evalTasks,
+      samples,
+      workers,
+      trackers,
+      signal,
+    };
   } catch (error) {
     await runtime.close();
     throw error;

@@ -10,11 +10,11 @@ import { present } from '../../models/dialects/fields.ts';
 import { playGroup } from '../../runtime/groups/play.ts';
 import { Scope } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
-import { type EpisodeFigures, prefixed, rewardFigures, seatFigures, summarize, transcript } from '../figures.ts';
+import { environmentFigures, type Played, prefixed, rewardFigures, summarize, transcript } from '../figures.ts';
 import { chatOf } from '../replies.ts';
 import { redactedJson } from '../trackers/redacted.ts';
 import type { Entry, Figures } from '../trackers/tracker.ts';
-import { agentFigures, digestFor } from './collector.ts';
+import { digestFor, ownFigures } from './collector.ts';
 import type { Cast } from './configure.ts';
 import { type Environment, shownSettings, steered } from './environment.ts';
 import type { GoodTask, TaskPool } from './tasks.ts';
@@ -30,12 +30,12 @@ export interface Evaluation {
 }
 
 /** A failed episode has no `score`, so that nothing can take it for one. */
-function sampleOf({ index, row }: GoodTask, episode: Episode): Fields {
+function sampleOf({ index, row, agent }: GoodTask, episode: Episode): Fields {
   const { responses_create_params, ...task } = row;
   const trace = episode.ok ? leadTrace(episode) : undefined;
-  if (trace) return { ...trace.result, task_index: index, task, messages: chatOf(trace), score: trace.reward };
+  if (trace) return { ...trace.result, task_index: index, agent, task, messages: chatOf(trace), score: trace.reward };
   const { kind, message } = failureOf(episode);
-  return { task_index: index, task, failure_kind: kind, failure_reason: message };
+  return { task_index: index, agent, task, failure_kind: kind, failure_reason: message };
 }
 
 /** Writes `evaluate_config.yaml` and an empty `samples.jsonl`. */
@@ -61,7 +61,14 @@ function writeMetrics(
     total_evaluation_time_seconds: String(seconds),
     generation_parameters: sampling,
   };
-  const results = { [`atropos|${environment.name}_eval|0`]: metrics, all: metrics };
+  const ownOf = (name: string): Figures => {
+    const own = Object.entries(metrics).filter(([key]) => key.startsWith(`eval/${name}/`));
+    return Object.fromEntries(own.map(([key, value]) => [key.replace(`/${name}/`, '/'), value]));
+  };
+  const played = [...new Set(Object.values(environment.names))].filter((name) => Object.keys(ownOf(name)).length > 0);
+  const each =
+    played.length > 1 ? played.map((name) => [name, ownOf(name)] as const) : [[environment.name, metrics] as const];
+  const results = { ...Object.fromEntries(each.map(([name, own]) => [`atropos|${name}_eval|0`, own])), all: metrics };
   writeFileSync(join(folder, 'metrics.json'), `${redactedJson({ config_general, results }, 2)}\n`);
 }
 
@@ -79,18 +86,19 @@ async function* jobsOf(environment: Environment, { source }: TaskPool): AsyncGen
 
 /** Plays each task, one reply a turn. With `step`, the files go to a folder of that step's own. */
 export async function evaluate(environment: Environment, tasks: TaskPool, step?: number): Promise<Evaluation> {
-  const { env, openai, casts, runtime, name } = environment;
+  const { env, openai, casts, runtime, names } = environment;
   const [began, scope, policy] = [performance.now(), new Scope(environment.signal), steered(environment)];
   const root = env.data_dir_to_save_evals;
   const folder = root && resolve(root, step === undefined ? '' : `step-${step}`);
   if (folder) openFolder(environment, folder);
-  const [byTask, failures] = [new Map<number, EpisodeFigures[]>(), new Map<string, string>()];
+  const [byTask, failures] = [new Map<string, Played>(), new Map<string, string>()];
   const [digests, rows]: [Fields[], (string | number)[][]] = [[], []];
   let fatal: Failure | undefined;
   let sampling: Fields = {};
 
   const record = (task: GoodTask, episode: Episode, rolloutIndex: number): void => {
-    byTask.set(task.index, [...(byTask.get(task.index) ?? []), summarize(episode)]);
+    const key = `${task.agent}/${task.index}`;
+    byTask.set(key, { agent: task.agent, episodes: [...(byTask.get(key)?.episodes ?? []), summarize(episode)] });
     if (folder) appendFileSync(join(folder, 'samples.jsonl'), `${redactedJson(sampleOf(task, episode))}\n`);
     const trace = episode.ok ? leadTrace(episode) : undefined;
     if (trace) {
@@ -121,14 +129,21 @@ export async function evaluate(environment: Environment, tasks: TaskPool, step?:
   const workers = asked ?? Math.min(env.max_eval_workers, openai.num_requests_for_eval);
   await Promise.all(Array.from({ length: workers }, work)).finally(() => scope.end());
 
-  const summaries = [...byTask.values()];
+  const summaries = [...byTask.values()].map((played) => played.episodes);
   const episodes = summaries.flat().length;
   const failed_episodes = episodes - digests.length;
-  const own = await agentFigures(environment, ([...casts.values()][0] as Cast).evaluate, digests);
+  // Where two environments have a figure of one name, the first one's stands without an environment's name.
+  const own = (await ownFigures(environment, 'evaluate', digests))
+    .toReversed()
+    .flatMap(({ name, figures }) =>
+      Object.entries(figures).flatMap(([key, value]) =>
+        ['eval/', `eval/${name}/`].map((prefix) => [prefix + key.replace(/^eval\//, ''), value]),
+      ),
+    );
   const metrics = {
-    ...Object.fromEntries(Object.entries(own).map(([key, value]) => [`eval/${key.replace(/^eval\//, '')}`, value])),
+    ...Object.fromEntries(own),
     ...prefixed('eval/', { ...rewardFigures(summaries), episodes, failed_episodes }),
-    ...seatFigures('eval', name, summaries),
+    ...environmentFigures('eval', names, [...byTask.values()]),
   };
   if (folder) writeMetrics(environment, folder, metrics, (performance.now() - began) / 1000, sampling);
   const entry = { step: step ?? 0, metrics, tables: { 'eval/rollouts': { columns: ['text', 'score'], rows } } };

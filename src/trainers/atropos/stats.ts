@@ -3,7 +3,7 @@
 import type { Episode } from '../../contract/episode.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { groupBy, mean, quantile } from '../../rewards/metrics/statistics.ts';
-import { type EpisodeFigures, prefixed, rewardFigures, seatFigures, summarize, transcript } from '../figures.ts';
+import { environmentFigures, type Played, prefixed, rewardFigures, summarize, transcript } from '../figures.ts';
 import { trainedLength } from '../samples.ts';
 import type { Entry, Figures } from '../trackers/tracker.ts';
 import type { Members } from './groups.ts';
@@ -41,13 +41,14 @@ export class Stats {
   /** The last failure of each kind. */
   readonly failures = new Map<string, string>();
   #series = new Map<Series, number[]>();
-  #tasks: EpisodeFigures[][] = [];
+  #tasks: Played[] = [];
   #digests: Fields[] = [];
   readonly #rollouts: Members[number][][] = [];
 
   constructor(
     private readonly env: Env,
-    private readonly name: string,
+    /** Each agent's environment. */
+    private readonly names: Readonly<Record<string, string>>,
   ) {}
 
   /** The rollouts since the last report, as an agent's own metrics take them. */
@@ -61,14 +62,14 @@ export class Stats {
     this.#series.set(series, values);
   }
 
-  played(episodes: readonly Episode[], digests: readonly Fields[]): void {
+  played(agent: string, episodes: readonly Episode[], digests: readonly Fields[]): void {
     this.totals.episodes += episodes.length;
     for (const { errors } of episodes.filter(({ ok }) => !ok)) {
       this.totals.failed_episodes++;
       this.failures.set(errors[0]?.failure_kind ?? 'agent_run_error', errors[0]?.message ?? '');
     }
     if (this.#digests.length >= MOST_KEPT || this.#tasks.length >= MOST_KEPT) return;
-    this.#tasks.push(episodes.map(summarize));
+    this.#tasks.push({ agent, episodes: episodes.map(summarize) });
     this.#digests.push(...digests);
   }
 
@@ -92,7 +93,11 @@ export class Stats {
     const nearLimit = mean(of('completion_length').map((each) => Number(each > 0.95 * maxTokens)));
     const times = spreadOf(of('request_time'));
     const own: Figures = {
-      ...prefixed('train/', { ...rewardFigures(this.#tasks), items_sent_to_api: sent, failed_episodes }),
+      ...prefixed('train/', {
+        ...rewardFigures(this.#tasks.map(({ episodes }) => episodes)),
+        items_sent_to_api: sent,
+        failed_episodes,
+      }),
       ...prefixed('train/groups_dropped/', dropped),
       ...(length !== undefined && { 'train/completion_lengths': length }),
       ...prefixed('train/completion_lengths_', { ...lengths, ...(maxTokens > 0 && { p95: nearLimit }) }),
@@ -107,7 +112,7 @@ export class Stats {
     const metrics = {
       ...prefixed(prefix, own),
       ...prefixed('server/server_0_request_time_', server),
-      ...seatFigures('train', this.name, this.#tasks),
+      ...environmentFigures('train', this.names, this.#tasks),
     };
     const rows = this.#rollouts
       .splice(0)
@@ -119,10 +124,10 @@ export class Stats {
 
   /** The names of Atropos's adapter for Verifiers, which has one for each reward function too. */
   #groupFigures(groups_total: number): Figures {
-    const scored = this.#tasks.map((task) => task.flatMap(({ lead }) => lead?.reward ?? []));
+    const scored = this.#tasks.map(({ episodes }) => episodes.flatMap(({ lead }) => lead?.reward ?? []));
     const compared = scored.filter(({ length }) => length > 1);
     const identical = compared.filter((rewards) => new Set(rewards).size === 1).length;
-    const traces = this.#tasks.flat().flatMap(({ ok, traces }) => (ok ? traces : []));
+    const traces = this.#tasks.flatMap(({ episodes }) => episodes).flatMap(({ ok, traces }) => (ok ? traces : []));
     const [rewards, turns] = [spreadOf(scored.flat()), spreadOf(traces.map(({ num_turns }) => num_turns))];
     const parts = groupBy(this.#digests.flatMap(partsOf), ([name]) => name);
     const named = [...parts].map(([name, entries]) => [name, mean(entries.map(([, value]) => Number(value)))]);

@@ -16,6 +16,7 @@ answerParent((runtime) => {
   };
   return {
     run: (job: SentJob, signal) => attempt(executor, job.map(withTask), signal),
+    usage: async () => executor.usage?.(),
     metrics: async () => (await runtime.metrics()).own.getMetricsAsJSON(),
   };
 });

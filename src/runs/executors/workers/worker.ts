@@ -5,9 +5,12 @@ import type { Orders } from '../../../runtime/children/parent.ts';
 import { Supervisor } from '../../../runtime/children/supervisor.ts';
 import { hashesOf } from '../../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../../runtime/reach.ts';
+import { untilAborted } from '../../../support/abort.ts';
 import { Transport } from '../../../support/http/transport.ts';
-import type { Job, Outcome } from '../../job.ts';
+import type { Executor, Job, Outcome } from '../../job.ts';
 import type { SentJob } from './pool.worker.ts';
+
+const USAGE_MS = 1000;
 
 /** One place in the pool, and the process that fills it now. */
 export class Worker {
@@ -42,6 +45,12 @@ export class Worker {
       return { ...rest, task };
     });
     return this.supervisor.child.ask('run', sent, signal);
+  }
+
+  /** Of its rollouts in flight. A worker that is busy, or that has died, has nothing to tell in time. */
+  async usage(): ReturnType<Required<Executor>['usage']> {
+    const asked = this.load > 0 ? this.supervisor.child.ask<never[]>('usage') : undefined;
+    return (await untilAborted(asked, AbortSignal.timeout(USAGE_MS)).catch(() => [])) ?? [];
   }
 
   transportTo(server: string): Transport {
