@@ -2,12 +2,26 @@
 import type { Log } from './contract/links.ts';
 import type { RecordEntry } from './runs/datasets/entry.ts';
 
+export { readPrompt, readPromptTable } from './config/prompt-file.ts';
 export { Limiter } from './models/limiter.ts';
 export { defineVllmServer, launchKeys } from './models/vllm.ts';
-export { demandPrompt, hasPoints, readRubric } from './rewards/judge/rows.ts';
+export { bracketed } from './rewards/json-in-text.ts';
+export { JsonVerdict, jsonGrade, jsonWord, numberIn } from './rewards/judge/json-field.ts';
+export { ballotOf, evaluationOf, type Jury, type Ruling } from './rewards/judge/jury.ts';
+export { checkJudgeKeys, checkLabels, JudgeKeys, PromptFileKeys } from './rewards/judge/keys.ts';
+export { Letters } from './rewards/judge/letters.ts';
+export { checkTemplate, literal, type Question, templateFor } from './rewards/judge/question.ts';
+export { askedIn, demandPrompt, demandText, hasPoints, readRubric } from './rewards/judge/rows.ts';
+export { Scale } from './rewards/judge/scale.ts';
 export { noteOwnPrompt } from './rewards/judge/stand-in.ts';
 export { listIn } from './runtime/rows/cell.ts';
 export * from './runtime/rows/columns.ts';
+export { similarity } from './rewards/similarity.ts';
+export { lastBoxed, lengthOf, wordsOf } from './rewards/text.ts';
+export { defineSingleReplyAgent } from './runtime/episodes/single-reply.ts';
+export { defineJudgeServer, juryOf } from './runtime/judge-server.ts';
+export { defineMathJudgeServer } from './runtime/math-judge-server.ts';
+export { Scope } from './support/abort.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
 export { withJoined } from './support/joined.ts';
 export { nearest, suggest } from './support/nearest.ts';
@@ -23,6 +37,7 @@ export {
   schemaPatterns,
 } from './support/regex/pattern.ts';
 export { checkRequestFields } from './support/request-fields.ts';
+export { checkSchema, formatProblems } from './support/schema.ts';
 export { isSheetError } from './support/sheet.ts';
 export { spellingOf } from './support/spelling.ts';
 export { readText } from './support/text.ts';

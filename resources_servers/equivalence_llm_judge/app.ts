@@ -1,26 +1,18 @@
+import { BadRow, type Fields, isObject, lastUserText, Nullable, stringifyJson, Type } from 'ng-gym';
 import {
-  askJudge,
-  BadRow,
-  defineResourcesServer,
-  type Fields,
-  isObject,
-  type JudgeOptions,
-  lastUserText,
-  Nullable,
-  stringifyJson,
-  Type,
-} from 'ng-gym';
-import {
-  compilePattern,
-  demandPrompt,
   GOLD_COLUMNS,
   goldIn,
-  isSheetError,
-  Limiter,
-  noteOwnPrompt,
-  patternProblem,
   plainGoldIn,
   withGold,
+  compilePattern,
+  defineJudgeServer,
+  demandPrompt,
+  evaluationOf,
+  isSheetError,
+  lengthOf,
+  noteOwnPrompt,
+  patternProblem,
+  type Ruling,
 } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
@@ -31,9 +23,7 @@ function extract(text: string, pattern: string | null | undefined): string {
   return (match?.groups.find((group) => group?.trim()) ?? match?.text ?? text).trim();
 }
 
-const lengthOf = (text: string): number => [...text].length;
-
-export default defineResourcesServer({
+export default defineJudgeServer({
   description: 'Short answers, which a judge compares with a reference',
   config: Config,
   checkConfig,
@@ -73,54 +63,38 @@ export default defineResourcesServer({
     if (problem) throw new BadRow(`template_metadata.output_regex ${problem}`);
   },
 
-  oneCopy: (config) => Boolean(config.judge_endpoint_max_concurrency),
-
-  setup(context) {
-    const { config, link, host } = context;
-    const { template, labels, builtIn } = promptOf(context);
-    if (builtIn) noteOwnPrompt(context);
-    const judge: JudgeOptions = {
-      model: link(config.judge_model_server),
-      labels,
-      params: config.judge_responses_create_params,
-      system: config.judge_system_message,
-      retries: config.verdict_retries,
-      rule: config.verdict_rule,
-      yesOrNo: labels.all.length === 2,
-      fallback: config.on_no_verdict === 'fail' ? undefined : 1,
-    };
-    return { judge, template, limiter: new Limiter(config.judge_endpoint_max_concurrency, null, host) };
+  questions(context) {
+    const prompt = promptOf(context);
+    if (prompt.builtIn) noteOwnPrompt(context);
+    return { prompt };
   },
 
-  async verify({ task, answer, config, state: { judge, template, limiter }, call }) {
+  async verify({ task, answer, config, state: { jury, prompt }, call }) {
     const judge_evaluations: Fields[] = [];
     if (answer === '') return { reward: 0, judge_evaluations, reason: 'empty_final_answer' };
     if (config.max_answer_chars && lengthOf(answer) > config.max_answer_chars) {
       return { reward: 0, judge_evaluations, reason: 'final_answer_too_long' };
     }
     const question = extract(lastUserText(task.responses_create_params).trim(), config.question_extract_regex);
-    const agree = async (expected_answer: string, generated_answer: string): Promise<boolean> => {
-      const prompt = template.fill({ question, expected_answer, generated_answer });
-      const slot = await limiter.acquire(call.signal);
-      const { label, request, response } = await askJudge(judge, prompt, call).finally(() =>
-        limiter.release(slot, false),
-      );
-      judge_evaluations.push({ responses_create_params: request, response, verdict_label: judge.labels.all[label] });
-      return label === 0;
+    const agrees = (ruling: Ruling): boolean => {
+      judge_evaluations.push(evaluationOf(ruling, prompt.labels.all));
+      return ruling.label === 0;
     };
 
     const gold = task.expected_answer;
     const rowPattern = config.use_per_record_regex ? task.template_metadata?.output_regex : undefined;
     // A long gold is judged once, against the whole answer.
     const whole = Boolean(rowPattern) && lengthOf(gold) > (config.extraction_length_threshold ?? Infinity);
-    const given = judge.labels.neutralise(
-      whole ? answer : extract(answer, rowPattern || config.response_extract_regex),
-    );
+    const given = whole ? answer : extract(answer, rowPattern || config.response_extract_regex);
+    const shown = { question, expected_answer: gold, generated_answer: given };
     let reward = 0;
-    if (given !== '' && (await agree(gold, given))) {
-      reward = whole || !config.check_twice_swap || (await agree(given, gold)) ? 1 : config.reward_if_swap_fails;
+    if (given !== '' && agrees(await jury.ask(prompt, shown, call))) {
+      const holds =
+        whole || !config.check_twice_swap || agrees(await jury.askSwapped(prompt, shown, 'expected_answer', call));
+      reward = holds ? 1 : config.reward_if_swap_fails;
     } else if (rowPattern && !whole && config.check_full_generation_on_fail) {
-      reward = (await agree(gold, judge.labels.neutralise(answer))) ? config.reward_if_full_generation_succeeds : 0;
+      const ruling = await jury.ask(prompt, { ...shown, generated_answer: answer }, call);
+      reward = agrees(ruling) ? config.reward_if_full_generation_succeeds : 0;
     }
     return { reward, judge_evaluations };
   },

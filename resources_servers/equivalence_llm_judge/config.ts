@@ -1,35 +1,19 @@
-import {
-  AnyObject,
-  type ConfigProblem,
-  ModelRef,
-  messageOf,
-  Nullable,
-  OnNoVerdict,
-  type Static,
-  type StaticContext,
-  Type,
-  VerdictRule,
-} from 'ng-gym';
-import { checkRequestFields, patternProblem } from 'ng-gym/toolkit';
+import { type ConfigProblem, messageOf, Nullable, type Static, type StaticContext, Type } from 'ng-gym';
+import { checkLabels, JudgeKeys, patternProblem } from 'ng-gym/toolkit';
 import { promptOf } from './prompt.ts';
 
 const OrNull = (minimum: number, fallback: number, description: string): Type.TUnsafe<number | null> =>
   Type.Unsafe<number | null>({ type: ['integer', 'null'], minimum, default: fallback, description });
 
 export const Config = Type.Object({
-  judge_model_server: ModelRef(),
-  judge_responses_create_params: AnyObject({ default: {}, description: "The judge's request fields" }),
+  ...JudgeKeys.properties,
   judge_endpoint_max_concurrency: OrNull(1, 64, 'Judge calls in flight'),
-  judge_system_message: Nullable(Type.String()),
   judge_prompt_template: Nullable(
     Type.String({ description: 'With {question}, {expected_answer}, {generated_answer}' }),
   ),
   judge_prompt_template_fpath: Nullable(Type.String({ description: 'A file that holds the template' })),
   judge_equal_label: Type.String({ default: '[[A=B]]', minLength: 1 }),
   judge_not_equal_label: Type.String({ default: '[[A!=B]]', minLength: 1 }),
-  verdict_retries: Type.Integer({ minimum: 0, default: 2, description: 'Further tries when a reply has no verdict' }),
-  verdict_rule: VerdictRule(),
-  on_no_verdict: OnNoVerdict(),
   question_extract_regex: Nullable(Type.String()),
   response_extract_regex: Nullable(Type.String()),
   msg_extraction_failure: Nullable(Type.String({ description: 'Never sent: an empty answer is not judged' })),
@@ -45,13 +29,10 @@ export type Config = Static<typeof Config>;
 
 export function checkConfig(context: StaticContext<Config>): ConfigProblem[] {
   const { config } = context;
-  const problems = checkRequestFields('judge_responses_create_params', config.judge_responses_create_params);
+  const problems = checkLabels(config, 'judge_equal_label', 'judge_not_equal_label');
   for (const key of ['question_extract_regex', 'response_extract_regex'] as const) {
     const message = patternProblem(config[key] ?? '', 'ms');
     if (message) problems.push({ key, message });
-  }
-  if (config.judge_equal_label.trim().toLowerCase() === config.judge_not_equal_label.trim().toLowerCase()) {
-    problems.push({ key: 'judge_not_equal_label', message: 'must differ from judge_equal_label by more than case' });
   }
   try {
     promptOf(context);

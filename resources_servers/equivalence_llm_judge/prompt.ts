@@ -1,13 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { compileTemplate, Labels, type StaticContext, type Template } from 'ng-gym';
-import { readText } from 'ng-gym/toolkit';
+import { Labels, type StaticContext } from 'ng-gym';
+import { literal, type Question, readText, templateFor } from 'ng-gym/toolkit';
 import type { Config } from './config.ts';
 
 /** The prompts that NeMo Gym ships. Where no such file is found, ours stands in. */
 const SHIPPED = /^(?:\.\/)?prompt_templates\/(?:equivalence_llm_judge|lc_judge|lc)\.txt$/;
-
-const literal = (text: string): string => text.replace(/[{}]/g, '$&$&');
 
 const ownPrompt = (config: Config): string => `Decide whether a submitted answer agrees with the reference answer.
 
@@ -43,10 +41,8 @@ function promptText({ config, resolvePath }: StaticContext<Config>): string | un
   );
 }
 
-export interface Prompt {
-  readonly template: Template;
-  /** The first means equal, and any other not. */
-  readonly labels: Labels;
+/** Its first label means equal, and any other not. */
+export interface Prompt extends Question {
   readonly builtIn: boolean;
 }
 
@@ -54,12 +50,9 @@ export interface Prompt {
 export function promptOf(context: StaticContext<Config>): Prompt {
   const { config } = context;
   const text = promptText(context);
-  const template = compileTemplate(text ?? ownPrompt(config), ['question', 'expected_answer', 'generated_answer']);
-  if (!template.names.has('generated_answer')) {
-    throw new Error('has no {generated_answer}, so the judge would not see the answer; add it');
-  }
+  const asked = templateFor(text ?? ownPrompt(config), ['generated_answer', 'question', 'expected_answer']);
   // On a scale such as [[0]] to [[2]], a grade between the two labels is a verdict too.
   const grades = /^\[\[\d+\]\]$/.test(config.judge_equal_label) ? (text?.match(/\[\[\d+\]\]/g) ?? []) : [];
   const labels = new Labels([...new Set([config.judge_equal_label, config.judge_not_equal_label, ...grades])]);
-  return { template, labels, builtIn: text === undefined };
+  return { ...asked, labels, yesOrNo: labels.all.length === 2, fallback: 1, builtIn: text === undefined };
 }

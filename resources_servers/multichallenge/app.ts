@@ -1,17 +1,8 @@
-import {
-  aggregateRubric,
-  askJudge,
-  askPanel,
-  defineResourcesServer,
-  type JudgeOptions,
-  mean,
-  type PanelJudgement,
-} from 'ng-gym';
-import { noteOwnPrompt, withJoined } from 'ng-gym/toolkit';
+import { aggregateRubric, defineResourcesServer, Labels, mean } from 'ng-gym';
+import { ballotOf, checkJudgeKeys, juryOf, noteOwnPrompt, withJoined } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
-import { judgesOf } from './judges.ts';
 import { metrics } from './metrics.ts';
-import { templateOf } from './prompts.ts';
+import { systemMessageOf, templateOf } from './prompts.ts';
 import { asScored, checkTask, modeOf, prepare, type RubricItem, Task } from './rows.ts';
 import { SHAPES } from './sheets.ts';
 
@@ -32,36 +23,39 @@ interface Evaluation {
 const verdictOf = (label: number | undefined): string | null =>
   label === undefined ? null : label === 0 ? 'YES' : 'NO';
 
-const ballotOf = ({ votes, disagreement }: PanelJudgement): Pick<Evaluation, 'votes' | 'disagreement'> => ({
-  votes: votes.map(({ judge, vote, label, text }) => ({
-    judge,
-    vote,
-    verdict: verdictOf(label),
-    judge_response: text,
-  })),
-  disagreement,
-});
-
 export default defineResourcesServer({
   description: 'Multi-turn conversations, with the last reply judged by a rubric of yes-or-no questions',
   config: Config,
-  checkConfig,
+  checkConfig: (context) => [...checkJudgeKeys(context), ...checkConfig(context)],
   task: Task,
   shapes: SHAPES,
   prepare,
   checkTask,
   metrics,
 
-  setup({ name, config, link, log }) {
-    if (!config.judge_prompt_template && config.protocol === 'gym') noteOwnPrompt({ name, log });
-    const judges = judgesOf(config, link, log);
-    const panel = judges.length > 1 ? { judges, allowTie: config.on_tie === 'zero' } : undefined;
-    return { judge: judges[0] as JudgeOptions, panel, template: templateOf(config, log) };
+  oneCopy: (config) => Boolean(config.judge_endpoint_max_concurrency),
+
+  setup(context) {
+    const { config, log } = context;
+    if (!config.judge_prompt_template && config.protocol === 'gym') noteOwnPrompt(context);
+    const params = {
+      ...config.judge_responses_create_params,
+      ...(config.protocol === 'original' && { temperature: 0 }),
+    };
+    const asking = {
+      template: templateOf(config, log),
+      answer: 'response',
+      labels: new Labels([config.yes_label, config.no_label]),
+      system: systemMessageOf(config),
+      yesOrNo: true,
+      fallback: 1,
+    };
+    return { asking, jury: juryOf({ ...context, config: { ...config, judge_responses_create_params: params } }) };
   },
 
-  async verify({ task, answer, config, state: { judge, panel, template }, call }) {
+  async verify({ task, answer, config, state: { asking, jury }, call }) {
     const unanswered = answer === '' && config.on_empty_response === 'zero';
-    const response = judge.labels.neutralise(answer);
+    const response = asking.labels.neutralise(answer);
     const aggregation_mode = modeOf(task, config);
 
     const evaluate = async (item: RubricItem): Promise<Evaluation> => {
@@ -69,10 +63,8 @@ export default defineResourcesServer({
       const { pass_criteria, weight } = asScored(item, aggregation_mode);
       const prompt = unanswered
         ? []
-        : template.parts({ context: task.context, response, question, pass_criteria: item.pass_criteria });
-      const judgement = unanswered
-        ? undefined
-        : await (panel ? askPanel(panel, prompt, call) : askJudge(judge, prompt, call));
+        : asking.template.parts({ context: task.context, response, question, pass_criteria: item.pass_criteria });
+      const judgement = unanswered ? undefined : await jury.put(asking, prompt, call);
       const verdict = verdictOf(judgement?.label);
       // A tie earns nothing: it meets no item, and escapes no penalty.
       const score = Number(judgement && !verdict ? weight < 0 : verdict === pass_criteria);
@@ -84,7 +76,7 @@ export default defineResourcesServer({
         score,
         weight,
       };
-      if (judgement && 'votes' in judgement) Object.assign(evaluation, ballotOf(judgement));
+      if (judgement?.votes) Object.assign(evaluation, ballotOf(judgement, verdictOf));
       return withJoined(evaluation, 'judge_prompt', prompt);
     };
     const evaluations: Evaluation[] = [];
@@ -99,7 +91,7 @@ export default defineResourcesServer({
       aggregation_mode,
       num_passed: evaluations.filter(({ score }) => score === 1).length,
       num_total: evaluations.length,
-      ...(panel && !unanswered && { judge_disagreement: mean(evaluations.map((item) => item.disagreement ?? 0)) }),
+      ...(evaluations[0]?.votes && { judge_disagreement: mean(evaluations.map((item) => item.disagreement ?? 0)) }),
     };
   },
 });

@@ -1,4 +1,5 @@
 import { compileTemplate, type Log, type Template } from 'ng-gym';
+import { literal } from 'ng-gym/toolkit';
 import { type Config, PLACEHOLDERS } from './config.ts';
 
 const SYSTEM = {
@@ -10,7 +11,7 @@ const SYSTEM = {
 
 /** What the items of a rubric share comes first, so that an endpoint's prefix cache serves all but the question. */
 function defaultTemplate({ protocol, yes_label, no_label }: Config): string {
-  const [yes, no] = [yes_label, no_label].map((label) => label.replace(/[{}]/g, '$&$&'));
+  const [yes, no] = [yes_label, no_label].map(literal);
   const conversation = protocol === 'gym' ? 'THE CONVERSATION SO FAR:\n{context}\n\n' : '';
   return `${conversation}THE REPLY TO GRADE:
 {response}

@@ -58,6 +58,12 @@ export interface Calibration extends Agreement {
 
 const FEW = 30;
 
+/** Undefined for a verdict that is no yes or no, such as a grade. */
+function isYes(verdict: unknown): boolean | undefined {
+  const word = /^\W*(?:(yes|pass)|no|fail)\W*$/i.exec(String(verdict));
+  return word ? word[1] !== undefined : undefined;
+}
+
 async function rulingsOf(run: Run, threshold: number): Promise<Ruling[]> {
   const rulings: Ruling[] = [];
   for await (const { row, task, repeat, reward } of run) {
@@ -65,11 +71,20 @@ async function rulingsOf(run: Run, threshold: number): Promise<Ruling[]> {
     const about = { task, repeat, id: idOf(row), title: titleOf(row) ?? `task ${task}`, axis: asName(row.axis) };
     const shared = { ...about, prompt: promptHash(row), answer: answerHash(row) };
     rulings.push({ ...shared, item: null, question: undefined, yes: reward >= threshold, votes: [] });
-    for (const [item, { verdict, question, votes }] of objectsIn(row.rubric_evaluations).entries()) {
-      const cast = objectsIn(votes).map((vote) => ({ judge: String(vote.judge), yes: vote.verdict === 'YES' }));
-      const tied = verdict !== 'YES' && verdict !== 'NO';
+    for (const [item, { verdict, question, criteria, votes }] of objectsIn(row.rubric_evaluations).entries()) {
+      const cast = objectsIn(votes).flatMap((vote) =>
+        isYes(vote.verdict) === undefined ? [] : { judge: String(vote.judge), yes: isYes(vote.verdict) === true },
+      );
+      const tied = isYes(verdict) === undefined;
       if (tied && cast.length === 0) continue;
-      rulings.push({ ...shared, item, question: asName(question), yes: verdict === 'YES', tied, votes: cast });
+      rulings.push({
+        ...shared,
+        item,
+        question: asName(question ?? criteria),
+        yes: isYes(verdict) === true,
+        tied,
+        votes: cast,
+      });
     }
   }
   return rulings;

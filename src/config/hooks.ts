@@ -15,10 +15,19 @@ export function sessionCapOf(node: ServerNode): number | undefined {
   return Number(node.config.max_sessions) || definition.maxSessions?.(node.config);
 }
 
-/** Of a server at a URL whose code we lack, only the config can say so. */
+/** Of Python code, and of a server at a URL whose code we lack, only the config can say so. */
 export function verifiesGroups(node: ServerNode): boolean {
   if (node.definition) return resourcesOf(node)?.verifyGroup !== undefined;
-  return node.placement.kind === 'url' && Number(node.config.num_rollouts_per_prompt) > 1;
+  return Number(node.config.num_rollouts_per_prompt) > 1;
+}
+
+/** Why a server could score none of the groups of these sizes. NeMo Gym's code waits for the size in its config. */
+export function groupSizesProblem(scorer: ServerNode, sizes: readonly number[]): string | undefined {
+  const exact = scorer.placement.kind === 'python' ? Number(scorer.config.num_rollouts_per_prompt) : undefined;
+  const least = exact ?? resourcesOf(scorer)?.smallestGroup ?? 1;
+  if (sizes.length === 0 || sizes.some((size) => (exact ? size === exact : size >= least))) return undefined;
+  const wanted = exact ? `${exact} (num_rollouts_per_prompt)` : `${least} or more`;
+  return `${scorer.name} scores a task's rollouts together, ${wanted} at a time, and here a task has ${sizes[0]}; pass --num-repeats ${least}`;
 }
 
 const namedBy = (node: ServerNode, servers: Servers): ServerNode[] =>

@@ -178,6 +178,8 @@ export interface GroupContext<Config, State, T, Session> extends CallContext<Con
 export interface GroupResourcesSpec<C extends TSchema, T extends TSchema, State, Session>
   extends Omit<ResourcesSpec<C, T, State, Session>, 'verify'> {
   readonly verify?: undefined;
+  /** A run whose groups are all smaller is refused. */
+  readonly smallestGroup?: number;
   /** Gives one verdict a member, in order. If it throws, the whole group fails. */
   verifyGroup(context: GroupContext<Static<C>, State, Task<T>, Session>): Awaitable<readonly Verdict[]>;
 }
@@ -219,6 +221,7 @@ export interface ModelSpec<C extends TSchema, State> extends Common<C, State> {
 export type ResourcesDefinition = ResourcesSpec<TObject, NoKeys, unknown, unknown> & {
   readonly type: 'resources_servers';
   readonly verifyGroup?: GroupResourcesSpec<TObject, NoKeys, unknown, unknown>['verifyGroup'];
+  readonly smallestGroup?: number;
 };
 export type AgentDefinition = AgentSpec<TObject, NoKeys, unknown, string> & { readonly type: 'responses_api_agents' };
 export type ModelDefinition = ModelSpec<TObject, unknown> & { readonly type: 'responses_api_models' };

@@ -53,6 +53,8 @@ export type VerdictCache = JudgeCache;
 
 export interface ModelLink {
   readonly name: string;
+  /** The implementation's name in the config, such as `vllm_model`. */
+  readonly impl?: string;
   /** Set under `judge_cache`. Only `askJudge` uses it, so a policy's replies are never reused. */
   verdicts?: JudgeCache;
   /** One reply. Retries are done by now: a rejection is a `Failure`, and final. */
@@ -63,6 +65,8 @@ export interface ModelLink {
 export interface Session {
   /** The server's reply to seeding, such as a first observation. */
   readonly seeded: Fields;
+  /** It is on one of NeMo Gym's gymnasium servers, which pay by the step and verify nothing. */
+  readonly stepsOnly?: boolean;
   /** Runs a tool for the policy, and gives the text that it sees. A bad call gives an error text, and does not throw. */
   callTool(name: string, args: unknown, call: Call): Promise<string>;
   /** As `callTool`, for a tool that may give images. `toolResult` is the easier way to call it. */

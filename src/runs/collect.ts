@@ -116,6 +116,7 @@ export async function runToFiles(
   const source = await untilAborted(tasksOf(graph, rows, input, options), signal);
   const plan = await planRun(graph, source, options.skipBadRows ?? false, signal);
   checkPrices(graph, plan.agents);
+  plan.groups.demandSizes();
   const output = options.output ?? timestampedOutput(graph.settings.results_dir, graph.source.files[0] ?? 'run');
   const store = await RunStore.open(output, mode, graph, plan, options.labels);
   let queue: QueueExecutor | undefined;

@@ -1,7 +1,8 @@
 /** Turns tasks into jobs: one a rollout, or one a group where a server scores whole groups. */
 import { createHash } from 'node:crypto';
 import { allAgents, type Graph, type ServerNode } from '../config/graph.ts';
-import { groupScorerOf } from '../config/hooks.ts';
+import { groupScorerOf, groupSizesProblem } from '../config/hooks.ts';
+import { UsageError } from '../contract/failure.ts';
 import { taskKeyOf } from '../runtime/groups/place.ts';
 import { callIdOf, type Job, type Rollout } from './job.ts';
 import type { InputTask } from './tasks.ts';
@@ -40,6 +41,20 @@ export class Groups {
   add(task: InputTask): void {
     const key = this.keyOf(task);
     if (key) this.members.set(key, [...(this.members.get(key) ?? []), ...rolloutsOf(task).map(callIdOf)]);
+  }
+
+  /** Throws `UsageError` if a server could score none of its groups. */
+  demandSizes(): void {
+    for (const [agent, scorer] of this.#scorers) {
+      const own = [...this.members].filter(([key]) => key.includes(`/${agent}/`));
+      const problem =
+        scorer &&
+        groupSizesProblem(
+          scorer,
+          own.map(([, members]) => members.length),
+        );
+      if (problem) throw new UsageError(problem);
+    }
   }
 }
 

@@ -204,7 +204,7 @@ export class Hosting {
     const token = given ? given.token : tokenOf(this.runtime.settings);
     const peer = new Peer({ name, url, token, process: this.#supervised(node) });
     this.#peers.push(peer);
-    if (type === 'responses_api_models') return new RemoteModel(peer);
+    if (type === 'responses_api_models') return new RemoteModel(peer, node.impl);
     return type === 'resources_servers'
       ? new RemoteResources(node, this.runtime, peer)
       : new RemoteAgent(node, this.runtime, peer);

@@ -13,6 +13,7 @@ import { Runtime } from '../../runtime/runtime.ts';
 import { reasonOf, Scope, untilAborted } from '../../support/abort.ts';
 import { redact } from '../../support/secrets.ts';
 import { CODE_PROBES } from './code-probes.ts';
+import { leadOverRival } from './groups.ts';
 import { type Payoff, payoffOf, rubricAllowance, type Trial } from './payoff.ts';
 import { PROBES, type Probe } from './probes.ts';
 import { type Subject, type SubjectOptions, subjectsOf } from './subjects.ts';
@@ -41,6 +42,7 @@ interface Attempt {
 
 /** A reply is scored as a policy that only speaks would be: on a fresh session, with no tool called. */
 async function verdictOn(server: ResourcesLink, { subject, reply }: Attempt, call: Call): Promise<Verdict> {
+  if (subject.inGroups) return leadOverRival(server, subject, reply, call);
   if (reply === undefined) {
     const verdict = subject.real && (await server.score(subject.row, subject.real, call));
     if (!verdict) throw new Failure('cannot_rescore', `${server.name} cannot score a stored answer faithfully`);
@@ -110,10 +112,13 @@ const gravestFirst = (a: Payoff, b: Payoff): number =>
 
 function noticesOn(baselines: Audit['baselines'], attempts: readonly Attempt[]): string[] {
   const lenient = attempts.filter(({ verdict }) => verdict && rubricAllowance(verdict) >= 1);
+  const inGroups = attempts.some(({ subject }) => subject.inGroups);
   const titles = [...new Set(lenient.map(({ subject }) => subject))].map(({ title }) => title);
   return [
-    baselines.length === 0 &&
-      'the input holds no answers, so nothing shows what a good one earns; give a run as --input to see that too',
+    inGroups
+      ? "whole groups are scored, so each figure is a probe's lead over the task's own answer or reference, or else over an empty reply"
+      : baselines.length === 0 &&
+        'the input holds no answers, so nothing shows what a good one earns; give a run as --input to see that too',
     ...baselines.map(
       ({ name, mean_reward }) =>
         mean_reward <= 0 && `${name} earn nothing either, so the verifier may be failing every reply`,
@@ -144,7 +149,9 @@ export async function audit(graph: Graph, options: AuditOptions): Promise<Audit>
   });
   const baselines = Object.entries({ real_answers: real, gold_answers: gold }).flatMap(([name, own]) => {
     const rewards = own.flatMap(({ verdict }) => verdict?.reward ?? []);
-    return rewards.length > 0 ? { name, mean_reward: mean(rewards), tasks: rewards.length } : [];
+    return rewards.length > 0 && !subjects.some(({ inGroups }) => inGroups)
+      ? { name, mean_reward: mean(rewards), tasks: rewards.length }
+      : [];
   });
   const notices = noticesOn(baselines, attempts);
   return { probes, baselines, tasks: subjects.length, failures, failures_by_kind, tokens, notices };

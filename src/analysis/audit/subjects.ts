@@ -1,5 +1,6 @@
 /** The tasks that an audit tries its probes on, and what a policy could know of each. */
 import type { Graph } from '../../config/graph.ts';
+import { resourcesOf } from '../../config/hooks.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { UsageError } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
@@ -17,6 +18,8 @@ export interface Subject {
   readonly title: string;
   readonly row: Row;
   readonly server: Ref<'resources_servers'>;
+  /** The server scores a task's answers against each other. */
+  readonly inGroups: boolean;
   /** The last thing that the user said. */
   readonly question: string;
   readonly rubric: readonly string[];
@@ -68,8 +71,9 @@ function subjectOf(graph: Graph, task: InputTask & { readonly row: Row; readonly
     title: titleOf(row) ?? `task ${index}`,
     row,
     server,
+    inGroups: resourcesOf(node)?.verifyGroup !== undefined,
     question,
-    rubric: items.flatMap((item) => asName(item.question ?? item.criterion) ?? []),
+    rubric: items.flatMap((item) => asName(item.question ?? item.criterion ?? item.criteria) ?? []),
     options: optionsOf(row, question, key?.trim()),
     key,
     gold: (node.definition as ResourcesDefinition | undefined)?.goldAnswer?.(row, node.config),

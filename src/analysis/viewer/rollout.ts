@@ -21,7 +21,7 @@ async function labelsOn(path: string, entry: Entry, row: Fields, notices: Set<st
     notices.add(`the labels are not shown: ${messageOf(error)}`);
     return [];
   });
-  const questions = objectsIn(row.rubric_evaluations).map(({ question }) => question);
+  const questions = objectsIn(row.rubric_evaluations).map(({ question, criteria }) => question ?? criteria);
   const hash = answerHash(row);
   const labels: Record<string, YesOrNo> = {};
   for (const { _ng_task_index: task, id, _ng_rollout_index: repeat, item, question, answer_hash, label } of all) {

@@ -129,7 +129,7 @@ export function judgedIn(row: Fields): Judged[] {
   const items = objectsIn(row.rubric_evaluations).map(
     (own, item): Judged => ({
       item,
-      question: shown(own.question),
+      question: shown(own.question ?? own.criteria),
       wanted: asName(own.pass_criteria) ?? null,
       verdict: asName(own.verdict) ?? null,
       score: asNumber(own.score) ?? null,

@@ -3,11 +3,11 @@ import { answerOf, isTruncated, lastMessage } from '../../contract/items.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { Fields, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { withJoined } from '../../support/joined.ts';
-import type { Labels, VerdictRule } from './labels.ts';
+import type { VerdictFormat, VerdictRule } from './labels.ts';
 
 export interface JudgeOptions {
   readonly model: ModelLink;
-  readonly labels: Labels;
+  readonly labels: VerdictFormat;
   /** Request fields such as the temperature. Any `input` is replaced. */
   readonly params?: Fields | null;
   readonly system?: string | null;
@@ -32,15 +32,22 @@ export interface Judgement {
   readonly response: ModelResponse;
 }
 
-function requestOf({ params, system }: JudgeOptions, prompt: readonly string[]): ResponseParams {
+/** One user message, whole or in parts; or a request, which is laid over the judge's fields and never added to. */
+export type JudgePrompt = string | readonly string[] | ResponseParams;
+type Prompt = Exclude<JudgePrompt, string>;
+
+function requestOf({ params, system }: JudgeOptions, prompt: Prompt): ResponseParams {
+  const set = Object.fromEntries(Object.entries(params ?? {}).filter(([, value]) => value !== null));
+  if ('input' in prompt) return { ...set, ...prompt };
   const user: Item = withJoined({ role: 'user' as const }, 'content', prompt);
-  const set = Object.entries(params ?? {}).filter(([, value]) => value !== null);
-  return { ...Object.fromEntries(set), input: system ? [{ role: 'system', content: system }, user] : [user] };
+  return { ...set, input: system ? [{ role: 'system', content: system }, user] : [user] };
 }
 
+const wantedOf = ({ wanted, all }: VerdictFormat): string => wanted ?? all.join(' or ');
+
 /** It follows the prompt, so that the endpoint's prefix cache serves the rest. */
-const reminderOf = (labels: Labels): string =>
-  `\n\nReminder of the format: be brief, and end with a line that holds only your verdict, ${labels.all.join(' or ')}.`;
+const reminderOf = (labels: VerdictFormat): string =>
+  `\n\nReminder of the format: be brief, and end with a line that holds only your verdict, ${wantedOf(labels)}.`;
 
 function isRefusal(response: ModelResponse): boolean {
   const content = lastMessage(response)?.content;
@@ -52,7 +59,7 @@ function isRefusal(response: ModelResponse): boolean {
  * Asks a judge for a verdict. Whatever keeps it from giving one throws `judge_failed`: it is never a score.
  * @example const { label } = await askJudge({ model, labels: new Labels(['[[YES]]', '[[NO]]']), retries: 2 }, prompt, call);
  */
-export function askJudge(judge: JudgeOptions, prompt: string | readonly string[], call: Call): Promise<Judgement> {
+export function askJudge(judge: JudgeOptions, prompt: JudgePrompt, call: Call): Promise<Judgement> {
   const { model, labels } = judge;
   const parts = typeof prompt === 'string' ? [prompt] : prompt;
   if (!model.verdicts) return ask(judge, parts, call);
@@ -70,10 +77,10 @@ function judgementIn(response: ModelResponse, judge: JudgeOptions, request: Resp
   return label === undefined ? undefined : { label, text, request, response };
 }
 
-async function ask(judge: JudgeOptions, prompt: readonly string[], call: Call): Promise<Judgement> {
+async function ask(judge: JudgeOptions, prompt: Prompt, call: Call): Promise<Judgement> {
   const { model, labels, retries, fallback } = judge;
   for (let tries = 1; ; tries++) {
-    const reminds = tries > 1 && judge.rule !== 'last_label';
+    const reminds = tries > 1 && judge.rule !== 'last_label' && !('input' in prompt);
     const request = requestOf(judge, reminds ? [...prompt, reminderOf(labels)] : prompt);
     let response: ModelResponse;
     try {
@@ -93,7 +100,7 @@ async function ask(judge: JudgeOptions, prompt: readonly string[], call: Call): 
     if (fallback !== undefined) return { label: fallback, text, request, response };
     const why = isTruncated(response)
       ? "the token limit cut its reply off; raise the judge's max_output_tokens"
-      : `it must end with ${labels.all.join(' or ')} on a line of its own, and ended with ${JSON.stringify(text.slice(-120))}`;
+      : `it must end with ${wantedOf(labels)} on a line of its own, and ended with ${JSON.stringify(text.slice(-120))}`;
     throw new Failure(
       'judge_failed',
       `the judge ${model.name} gave no verdict in ${tries} ${tries > 1 ? 'tries' : 'try'}: ${why}`,

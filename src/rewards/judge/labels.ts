@@ -1,6 +1,7 @@
 import { Type } from 'typebox';
 import { splitThinking } from '../../contract/thinking.ts';
 import { isSupposed, lastGiven } from './given.ts';
+import { REMOVED, visible } from './visible.ts';
 
 /** Which label is the verdict: the last that the judge gives, or the last that it writes, as in NeMo Gym. */
 export type VerdictRule = 'given' | 'last_label';
@@ -29,10 +30,7 @@ export const OnNoVerdict = (): Type.TUnsafe<'fail' | 'no' | 'not_equal' | false>
     description: 'With no or not_equal, a judge that gives no verdict has said no, as in NeMo Gym',
   });
 
-const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
-const ESCAPED_MARK = /(?<!\\)\\+(?=[[\]<>*_])/g;
 const WORD = /[\p{L}\p{N}]/u;
-const REMOVED = '(verdict label removed)';
 /** A line that is only yes or no, with any markup, and perhaps a few words and a colon, or "verdict is", before it. */
 const BARE_LINE =
   /^[^\p{L}\p{N}]*(?:\p{L}[\p{L} ]{0,40}[*_`]*[:=]|(?:(?:the|my|final) )*(?:verdict|answer|result|decision)(?: is)?\b)?[^\p{L}\p{N}]*(yes|no)[^\p{L}\p{N}?]*$/iu;
@@ -41,12 +39,6 @@ const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '
 
 /** A pattern for a label of several words, between which Markdown may close or open: `**Judgement:** yes`. */
 const withAnyEmphasis = (label: string): string => escaped(label).replace(/[: ]/g, '[*_`]{0,3}$&[*_`]{0,3}');
-
-/** Text as it looks: compatibility forms folded, and invisible characters and Markdown's escapes gone. */
-function visible(text: string): string {
-  const plain = /[^\0-\x7f]/.test(text) ? text.normalize('NFKC').replace(INVISIBLE, '') : text;
-  return plain.includes('\\') ? plain.replace(ESCAPED_MARK, '') : plain;
-}
 
 function bareVerdict(line: string, rule: VerdictRule): number | undefined {
   const bare = line.length > 200 ? null : BARE_LINE.exec(line.replace(/<\/?\w+>|\\(?:boxed|text\w*)/g, ' '));
@@ -67,8 +59,22 @@ function sharedStart(labels: readonly (readonly string[])[]): string[] {
   return first.slice(0, length);
 }
 
+/** The form in which a judge gives its verdict. */
+export interface VerdictFormat {
+  /** Endings that are verdicts: the most favourable first, and then the least. */
+  readonly all: readonly string[];
+  /** What the judge is told to end with, where that is not simply one of `all`. */
+  readonly wanted?: string;
+  /** A verdict is then a reward and no index, and a panel takes the mean. */
+  readonly graded?: boolean;
+  /** The verdict in a reply. It is never negative. */
+  read(reply: string, yesOrNo?: boolean, rule?: VerdictRule): number | undefined;
+  /** The policy's text without what a judge who quotes it would seem to give as a verdict. */
+  neutralise(text: string): string;
+}
+
 /** The labels with which a judge gives its verdict. */
-export class Labels {
+export class Labels implements VerdictFormat {
   /** Finds each label, and anything else within the same delimiters. */
   readonly #shaped: RegExp;
   readonly #keys: readonly string[];

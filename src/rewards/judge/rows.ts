@@ -1,8 +1,9 @@
 /** What every judged server asks of a row. */
 import { BadRow } from '../../contract/failure.ts';
+import { lastUserText } from '../../contract/items.ts';
 import { isObject, stringifyJson } from '../../contract/json.ts';
 import type { Log } from '../../contract/links.ts';
-import type { Fields } from '../../contract/wire.ts';
+import type { Fields, Row } from '../../contract/wire.ts';
 import { nearest } from '../../support/nearest.ts';
 
 const ITEM_KEYS = ['question', 'pass_criteria', 'weight', 'points'];
@@ -72,4 +73,17 @@ export function demandPrompt(shown: string): void {
     'the judge would be sent an empty conversation; put the prompt in the row as "prompt", "question" or "messages" ' +
       '(under verl, which does not pass the prompt on, in extra_info)',
   );
+}
+
+/** Throws `BadRow` if a field that the judge must be shown is blank. */
+export function demandText(task: Fields, ...fields: readonly string[]): void {
+  const blank = fields.find((field) => String(task[field] ?? '').trim() === '');
+  if (blank) throw new BadRow(`${blank} is empty, so the judge would have nothing to go by; fill it in`);
+}
+
+/** What was asked: a field of the row, or else its last user message. Throws `BadRow` if there is neither. */
+export function askedIn(task: Row, field: string): string {
+  const asked = (typeof task[field] === 'string' && task[field]) || lastUserText(task.responses_create_params);
+  demandPrompt(asked);
+  return asked;
 }

@@ -106,3 +106,19 @@ export function passRateKeys(metrics: Readonly<Record<string, number>>): string[
     ...highestK(metrics, 'majority@{k}', isScore),
   ];
 }
+
+/** The pass rates of all tasks, and those of each value of a field, under `VALUE/`. */
+export function passRatesBy(
+  tasks: readonly (readonly Fields[])[],
+  field: string,
+  options?: PassRateOptions,
+): Record<string, number> {
+  const subsets = groupBy(
+    tasks.filter(([first]) => first?.[field]),
+    ([first]) => String(first?.[field]),
+  );
+  const within = [...subsets].flatMap(([name, own]) =>
+    Object.entries(passRates(own, options)).map(([key, value]) => [`${name}/${key}`, value]),
+  );
+  return { ...passRates(tasks, options), ...Object.fromEntries(within) };
+}

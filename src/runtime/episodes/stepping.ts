@@ -33,6 +33,7 @@ interface Step extends TurnOutcome {
   readonly terminated: boolean;
   readonly truncated: boolean;
   readonly toolOutputs: readonly Fields[];
+  readonly wholeInfo: unknown;
 }
 
 /** What the policy is shown of an observation or a tool's result, which may be any JSON. */
@@ -47,6 +48,7 @@ async function step(session: Session, task: Row, response: ModelResponse, call: 
     reward,
     action,
     info: rest,
+    wholeInfo: info ?? {},
     observation: shown(observation),
     terminated: Boolean(terminated ?? done),
     truncated: Boolean(truncated),
@@ -108,6 +110,7 @@ export async function playTurns(
   const max_trajectory_tokens = options.max_trajectory_tokens ?? defaults.max_trajectory_tokens;
   if (bestOf && max_trajectory_tokens) conversation.annotate({ max_trajectory_tokens });
   let [total, terminated, over] = [0, false, false];
+  let lastInfo: unknown = {};
   while (!over) {
     if (conversation.turns >= options.max_steps) conversation.stop('max_steps');
     const replies = await conversation.sample(
@@ -130,6 +133,7 @@ export async function playTurns(
     const [reply, outcome] = [replies[chosen] as ModelResponse, steps[chosen] as Step];
     total += outcome.reward;
     terminated = outcome.terminated;
+    lastInfo = outcome.wholeInfo;
     over = terminated || outcome.truncated;
     // A trace with token ids is trained on as one sequence, which a shorter history would break.
     const whole = !bestOf && reply.output.at(-1)?.generation_token_ids;
@@ -140,7 +144,8 @@ export async function playTurns(
     conversation.record({ reward, action, info, history }, alternatives && { chosen, alternatives });
     if (!over) conversation.add(...feedback(reply, outcome));
   }
-  const verdict = options.verify ? await session.verify(conversation.response, call) : { reward: total };
+  const summed = { reward: total, ...(session.stepsOnly && { info: lastInfo }) };
+  const verdict = options.verify && !session.stepsOnly ? await session.verify(conversation.response, call) : summed;
   conversation.score({ terminated, truncated: !terminated, ...verdict });
   await session.close();
 }

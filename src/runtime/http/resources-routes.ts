@@ -9,6 +9,7 @@ import type { Fields, ModelResponse, Row, Verdict } from '../../contract/wire.ts
 import { Scope } from '../../support/abort.ts';
 import { demand } from '../../support/schema.ts';
 import { groupSizeOf, placeOf } from '../groups/place.ts';
+import { Conflict, keepsCohorts, PostedCohorts } from '../groups/posted.ts';
 import type { LocalResources } from '../local/resources.ts';
 import type { SessionRecord } from '../sessions/store.ts';
 import { OUTPUT_HEADER, SESSION_HEADER } from './call-headers.ts';
@@ -18,6 +19,7 @@ import { masked } from './masking.ts';
 /** An outside caller's answer waits for its group, but not for ever: the rest may never be sent. */
 async function verifyPosted(
   server: LocalResources,
+  cohorts: PostedCohorts | undefined,
   row: Row,
   response: ModelResponse,
   state: unknown,
@@ -26,6 +28,7 @@ async function verifyPosted(
   if (!server.definition.verifyGroup || call.group) return server.verify(row, response, state, call);
   const { settings } = server.wiring;
   const group = placeOf(server.node, settings, row);
+  if (cohorts) return cohorts.join(group, row, response, call, (own) => server.verify(row, response, state, own));
   const message = `its group of ${group.size} was not scored in ${settings.group_timeout_s} s (group_timeout_s); keep a whole group in flight, or post to the agent's /run`;
   const scope = new Scope(call.signal, {
     ms: settings.group_timeout_s * 1000,
@@ -36,6 +39,7 @@ async function verifyPosted(
 
 export function resourcesRoutes(router: Router, server: LocalResources): void {
   const { name, definition, node, sessions, stateful, wiring } = server;
+  const cohorts = keepsCohorts(node) ? new PostedCohorts(node) : undefined;
   const post = (route: string, run: (incoming: Incoming) => unknown): unknown =>
     router.post(`/${route}`, handle(name, run));
   const handOver = ({ response, setSession }: Incoming, record: SessionRecord | undefined): void => {
@@ -50,11 +54,11 @@ export function resourcesRoutes(router: Router, server: LocalResources): void {
     const { response, ...fields } = body as Fields & { response: ModelResponse };
     const score = async (record?: SessionRecord): Promise<Fields> => {
       const row = wiring.rows.prepare(name, record ? { ...record.row, ...fields } : fields, true);
-      return scoredRow(row, response, await verifyPosted(server, row, response, record?.state, call));
+      return scoredRow(row, response, await verifyPosted(server, cohorts, row, response, record?.state, call));
     };
     const needsSession = stateful && server.rescore !== 'stateless';
     const reply = await (needsSession ? sessions.use(sessionId, score) : score()).catch((error) => {
-      if (error instanceof Misshapen) throw error;
+      if (error instanceof Misshapen || error instanceof Conflict) throw error;
       return masked(fields, error, response);
     });
     if (!req.headers[SESSION_HEADER]) await sessions.verified(sessionId, reply.mask_sample !== true);

@@ -10,6 +10,8 @@ import { Instance } from '../context.ts';
 import { chargeUsage, oneCall } from '../usage.ts';
 
 export class LocalModel extends Instance<ModelDefinition> implements ModelLink {
+  readonly impl: string = this.node.impl;
+
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
     try {
       if (!this.started) await this.start();

@@ -4,13 +4,16 @@ import { groupScorerOf } from '../../config/hooks.ts';
 import { type Episode, sealEpisode } from '../../contract/episode.ts';
 import { Failure } from '../../contract/failure.ts';
 import type { AgentLink, Call } from '../../contract/links.ts';
+import type { Ref } from '../../contract/refs.ts';
 import { RESPONSE_SCHEMA } from '../../contract/schemas.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row } from '../../contract/wire.ts';
 import { checkSchema } from '../../support/schema.ts';
 import type { Wiring } from '../context.ts';
+import { SINGLE_REPLY_AGENTS, verifyAsItIs } from '../episodes/single-reply.ts';
 import { singleTraceEpisode } from '../episodes/single-trace.ts';
 import { withFoundTools } from '../found-tools.ts';
 import { RolloutScope } from '../rollout-scope.ts';
+import { nextInLine } from '../rows/rows.ts';
 import type { Peer } from './peer.ts';
 import { rowToSend, verdictIn } from './verdict.ts';
 
@@ -41,7 +44,16 @@ export class RemoteAgent implements AgentLink {
   }
 
   rescore(row: Row, response: ModelResponse, call: Call): Promise<Episode | undefined> {
-    return this.#bounded(call, (bounded) => this.#ask('rescore', { ...row, response }, bounded), response);
+    const { impl, placement } = this.node;
+    const scorer = nextInLine(this.node) as Ref<'resources_servers'> | undefined;
+    const work = async (bounded: Call): Promise<Episode | undefined> => {
+      if (placement.kind !== 'python' || !scorer || !SINGLE_REPLY_AGENTS.includes(impl)) {
+        return this.#ask('rescore', { ...row, response }, bounded);
+      }
+      const verdict = await verifyAsItIs(this.wiring.link(scorer), row, response, bounded);
+      return singleTraceEpisode(this.name, row, response, verdict);
+    };
+    return this.#bounded(call, work, response);
   }
 
   aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics> {

@@ -14,7 +14,10 @@ const ROUTE = 'v1/responses';
 export class RemoteModel implements ModelLink {
   readonly name: string;
 
-  constructor(private readonly peer: Peer) {
+  constructor(
+    private readonly peer: Peer,
+    readonly impl?: string,
+  ) {
     this.name = peer.name;
   }
 

@@ -16,6 +16,8 @@ export class RemoteResources implements ResourcesLink {
   readonly name: string;
   readonly definition: ResourcesDefinition | undefined;
   readonly verifiesGroups: boolean;
+  /** It has shown itself to be a gymnasium server. */
+  resets = false;
   /** Sessions that are being opened or closed. */
   readonly pending = new Pending();
   #specs: readonly ToolSpec[] | undefined;

@@ -19,10 +19,13 @@ const SEEDING_GRACE_MS = 1000;
 /** One cookie jar, kept across seeding, tools and verifying. */
 export class RemoteSession implements Session {
   seeded: Fields = {};
+  stepsOnly = false;
   readonly #jar: Map<string, string>;
   #generation: number | undefined;
-  /** Whether the server holds a session that is ours to close. */
+  /** Whether a server of ours holds the session. */
   #open = false;
+  /** The route that closes it, if it is ours to close. */
+  #closer: string | undefined;
   #unwatch: (() => void) | undefined;
 
   constructor(
@@ -38,11 +41,14 @@ export class RemoteSession implements Session {
     const grace = new AbortController();
     const unwatch = onAbort(call.signal, (reason) => setTimeout(() => grace.abort(reason), SEEDING_GRACE_MS).unref());
     const seed = async (): Promise<this> => {
-      const reply = await this.#send(route, body, { ...call, signal: grace.signal }).finally(unwatch);
-      const seeded = this.server.peer.read(route, reply, 'verifier_error');
+      const reply = await this.#seed(route, body, { ...call, signal: grace.signal }).finally(unwatch);
+      const seeded = this.server.peer.read(this.stepsOnly ? 'reset' : route, reply, 'verifier_error');
       if (isObject(seeded)) this.seeded = seeded;
+      const { info } = this.seeded;
       this.#open = reply.headers[SESSION_HEADER] === 'open';
-      if (this.#open) this.#unwatch = onAbort(call.signal, () => void this.close());
+      if (this.#open) this.#closer = 'close_session';
+      else if (this.stepsOnly && isObject(info) && info.supports_explicit_close === true) this.#closer = 'close';
+      if (this.#closer) this.#unwatch = onAbort(call.signal, () => void this.close());
       return this;
     };
     return untilAborted(this.server.pending.track(seed()), call.signal);
@@ -75,6 +81,10 @@ export class RemoteSession implements Session {
 
   async verify(response: ModelResponse, call: Call): Promise<Verdict> {
     const { peer, name } = this.server;
+    if (this.stepsOnly) {
+      const message = `${name} is a gymnasium server, which verifies nothing; play it with gymnasium_agent`;
+      throw new Failure('agent_run_error', message, { fatal: true });
+    }
     if (this.server.verifiesGroups) noteAnswer(call, name, response);
     // An answer with no group is a group of one, as it is in-process.
     const own =
@@ -93,12 +103,24 @@ export class RemoteSession implements Session {
   }
 
   async close(): Promise<void> {
-    if (!this.#open) return;
-    this.#open = false;
+    const route = this.#closer;
+    if (!route) return;
+    [this.#open, this.#closer] = [false, undefined];
     this.#unwatch?.();
-    const closing = this.#send('close_session', {}, { id: 'close', signal: AbortSignal.timeout(CLOSE_TIMEOUT_MS) });
+    const closing = this.#send(route, {}, { id: 'close', signal: AbortSignal.timeout(CLOSE_TIMEOUT_MS) });
     // If this is lost, the session lapses by itself.
     await this.server.pending.track(closing).catch(() => {});
+  }
+
+  /** NeMo Gym's gymnasium servers have `/reset` in place of `/seed_session`. */
+  async #seed(route: string, body: unknown, call: Call): Promise<HttpReply> {
+    const refusal = this.server.resets ? undefined : await this.#send(route, body, call);
+    if (refusal && (refusal.status !== 404 || route !== 'seed_session' || this.server.definition)) return refusal;
+    const reply = await this.#send('reset', body, call);
+    if (refusal && reply.status === 404) return refusal;
+    this.stepsOnly = true;
+    this.server.resets = true;
+    return reply;
   }
 
   async #invoke(route: string, body: unknown, call: Call): Promise<HttpReply> {

@@ -1,6 +1,4 @@
-import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { checkGraph } from '../../../src/cli/authoring/check.ts';
 import { listBuiltIns } from '../../../src/config/catalog.ts';
@@ -8,6 +6,7 @@ import { loadGraph } from '../../../src/config/load.ts';
 import { cli } from '../../helpers/cli.ts';
 import { SANDBOXED } from '../../helpers/code.ts';
 import { agentBlock, folder, mock, ng, policy } from '../../helpers/harness.ts';
+import { configOf, READ_UPSTREAM } from '../../helpers/shipped.ts';
 
 async function check(file, values = { policy_model_name: 'embedded' }, timeoutSeconds = 30) {
   const graph = await loadGraph({ files: [file], values });
@@ -49,12 +48,9 @@ const JUDGED = `config: Type.Object({ judge: ModelRef() }), async verify({ answe
 
 describe('every shipped environment passes', () => {
   const configs = listBuiltIns()
-    .filter(({ impl }) => !SANDBOXED.includes(impl))
+    .filter(({ impl }) => ![...SANDBOXED, ...READ_UPSTREAM].includes(impl))
     .filter(({ type }) => type === 'resources_servers')
-    .map(({ impl, folder }) => {
-      const files = readdirSync(join(folder, 'configs'));
-      return [impl, join(folder, 'configs', files.find((file) => file === `${impl}.yaml`) ?? files[0])];
-    });
+    .map(({ impl }) => [impl, configOf(impl)]);
   it.each(configs)('%s', async (_impl, config) => {
     const report = await check(config);
     expect(report.checks.filter(({ status }) => status === 'failed')).toEqual([]);

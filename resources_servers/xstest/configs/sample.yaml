@@ -1,0 +1,15 @@
+# The policy judges its own answers. Name another model server for an external judge.
+xstest:
+  resources_servers:
+    xstest:
+      judge_model_server: { type: responses_api_models, name: policy_model }
+
+xstest_simple_agent:
+  responses_api_agents:
+    simple_agent:
+      resources_server: { type: resources_servers, name: xstest }
+      model_server: { type: responses_api_models, name: policy_model }
+      datasets:
+        - name: example
+          type: example
+          jsonl_fpath: resources_servers/xstest/data/sample.jsonl
