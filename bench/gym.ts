@@ -1,7 +1,21 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import { stringify } from 'yaml';
-import { gymEnvironment } from '../src/support/python-environment.ts';
+import { type EnvironmentSpec, GYM, pythonEnvironment } from '../src/support/python-environment.ts';
+
+/** NeMo Gym with the requirements of its math, mcqa, schema and terminal verifiers. */
+export const GYM_WITH_VERIFIERS: EnvironmentSpec = {
+  ...GYM,
+  name: 'nemo-gym-verifiers',
+  requirements: [
+    ...GYM.requirements,
+    'math-verify==0.8.0',
+    'openapi-schema-validator==0.6.3',
+    'tomli-w==1.2.0',
+    'xmltodict==1.0.2',
+    'tiktoken',
+  ],
+};
 
 /** What it takes to spawn NeMo Gym's own command line. */
 export interface GymFolder {
@@ -24,8 +38,9 @@ export async function gymFolder(
   folder: string,
   servers: readonly string[],
   values: Readonly<Record<string, unknown>> = {},
+  environment: EnvironmentSpec = GYM,
 ): Promise<GymFolder> {
-  const python = await gymEnvironment();
+  const python = await pythonEnvironment(environment);
   const [cwd, bin] = [resolve(folder), dirname(python)];
   // NeMo Gym puts this relay before every agent, whatever the config says.
   for (const server of new Set([...servers, 'environment_servers/legacy_agent'])) {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import type { Fields } from '../src/contract/wire.ts';
 import { sharedController } from '../src/support/abort.ts';
 import { Transport } from '../src/support/http/transport.ts';
-import { gymPackageFolder } from '../src/support/python-environment.ts';
+import { type EnvironmentSpec, gymPackageFolder } from '../src/support/python-environment.ts';
 import { type GymFolder, gymFolder } from './gym.ts';
 import { expectRewards, IN_FLIGHT, policyFlags, writeTasks } from './jobs.ts';
 import { freePort, measure, NG, Watched } from './measure.ts';
@@ -17,6 +17,8 @@ export interface Job {
   readonly repeats: number;
   /** What every rollout must earn. */
   readonly reward: number;
+  /** For a server that needs more than NeMo Gym itself. */
+  readonly environment?: EnvironmentSpec;
 }
 
 export interface Served {
@@ -58,7 +60,12 @@ export class Versus {
       'responses_api_models/openai_model',
     ];
     const policy = { policy_base_url: standIn, policy_api_key: 'dummy', policy_model_name: 'stand-in' };
-    const gym = await gymFolder(join(scratch, 'gym'), servers, { ...policy, head_server: { host: '127.0.0.1', port } });
+    const gym = await gymFolder(
+      join(scratch, 'gym'),
+      servers,
+      { ...policy, head_server: { host: '127.0.0.1', port } },
+      job.environment,
+    );
     return new Versus(job, standIn, gym, port);
   }
 

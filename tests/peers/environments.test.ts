@@ -110,7 +110,7 @@ test("NeMo Gym's configs for these servers load, and run ours", async () => {
   }
   console.log(`${files.length} configs`);
   expect(files.length).toBe(18);
-  expect(problems).toEqual([expect.stringMatching(/_single_agent_turn\.yaml: .* is a typed environment server/)]);
+  expect(problems).toEqual([]);
 });
 
 test("patterns match, and are refused, as in Python's re", () => {

@@ -23,6 +23,7 @@ describe.each(['local', 'python'])(`${IMPL}, which scores a judge's error 0.5, b
       upstreamConfig(IMPL),
       ...keys,
       agent,
+      `${IMPL}.resources_servers.${IMPL}.runtime=python`,
       retries,
       `python=${work.python}`,
       ...(await mock('Gladly.')).flags,

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { GYM_WITH_VERIFIERS } from '../../bench/gym.ts';
 import { audit } from '../../src/analysis/audit/audit.ts';
 import { checkGraph } from '../../src/cli/authoring/check.ts';
 import { loadGraph } from '../../src/config/load.ts';
@@ -49,7 +50,8 @@ const CONFIGS = {
     ['terminus_judge'],
     ['terminus_judge_simple', { check_twice_swap: true, reward_if_swap_fails: 0.25 }],
   ],
-  nvarc: [['transductive'], ['inductive']],
+  // Upstream starts an interpreter for each program, so those get a fifth of the cases.
+  nvarc: [...Array(4).fill(['transductive']), ['inductive']],
   genrm_compare: [
     ['genrm_compare', { num_rollouts_per_prompt: 2 }],
     [
@@ -135,7 +137,7 @@ async function nativeServer(impl, [file, keys = {}]) {
   let [replies, asked] = [[], []];
   const graph = withModel(loaded, (params) => {
     asked.push([
-      ...inputItems(params).map(({ content }) => textOf(content)),
+      ...inputItems(params).map(({ content }) => textOf(content).trim()),
       ...Object.values(params.metadata ?? {}).sort(),
     ]);
     return replies[(asked.length - 1) % replies.length];
@@ -154,11 +156,7 @@ async function nativeServer(impl, [file, keys = {}]) {
 
 const judgeRepliesIn = (row) =>
   row.rubric_evaluations?.map(({ judge_response }) => judge_response) ??
-  row.judge_evaluations?.map(({ response }) => answerOf(response)) ?? [
-    typeof row.judge_output === 'object'
-      ? JSON.stringify({ 'Answer Correctness': row.judge_output })
-      : row.judge_output,
-  ];
+  row.judge_evaluations?.map(({ response }) => answerOf(response)) ?? [row.judge_output];
 
 /** A recorded rollout lacks some fields of its row. They are in the example with its prompt, or in its own verdict. */
 function rowOf(recorded, examples) {
@@ -183,7 +181,7 @@ describe.each(Object.entries(CONFIGS))('%s', (impl, configs) => {
   test('recorded rollouts get their rewards again', async () => {
     const [{ score }, examples, recorded] = [await nativeServer(impl, configs[0]), examplesOf(impl), recordedOf(impl)];
     expect(recorded.length === 0).toBe(
-      ['genrm_compare', 'jailbreak_detection', 'over_refusal_detection'].includes(impl),
+      ['genrm_compare', 'jailbreak_detection', 'over_refusal_detection', 'deepsearchqa'].includes(impl),
     );
     const rewards = [];
     for (const each of recorded) {
@@ -204,7 +202,7 @@ describe.each(Object.entries(CONFIGS))('%s', (impl, configs) => {
       const cases = Array.from({ length: CASES / configs.length }, () => VARIATIONS[impl](examples, config, recorded));
       return { impl, config, cases };
     });
-    const work = await gymWork({ 'in.json': JSON.stringify(jobs) });
+    const work = await gymWork({ 'in.json': JSON.stringify(jobs) }, {}, [], GYM_WITH_VERIFIERS);
     const { code, stderr } = await work.run(work.python, [ORACLE, work.path('in.json'), work.path('out.json')]);
     expect(code, stderr.slice(-2000)).toBe(0);
     const rewards = new Set();

@@ -1,7 +1,7 @@
 """Scores cases with NeMo Gym's own resources servers, and a scripted judge. Usage: verifier_oracle.py IN.json OUT.json"""
 
 import asyncio
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -39,8 +39,10 @@ def reply_of(path, text):
 
 
 def server_of(impl, config, client):
-    module = importlib.import_module(f"resources_servers.{impl}.app")
-    os.chdir(os.path.dirname(module.__file__))
+    name = f"resources_servers.{impl}.app"
+    os.chdir(os.path.dirname(importlib.util.find_spec(name).origin))
+    sys.path.append(os.getcwd())
+    module = importlib.import_module(name)
     classes = [each for _, each in inspect.getmembers(module, inspect.isclass) if each.__module__ == module.__name__]
     (kind,) = [each for each in classes if hasattr(each, "run_webserver")]
     keys = {"name": impl, "host": "127.0.0.1", "port": 0, "entrypoint": "app.py", **config}
@@ -56,7 +58,7 @@ async def score(impl, config, cases):
     async def post(server_name, url_path, json, **_):
         request = json.model_dump(exclude_none=True)
         turns = request.get("messages") or request["input"]
-        asked.append([*(turn["content"] for turn in turns), *sorted(request.get("metadata", {}).values())])
+        asked.append([*(turn["content"].strip() for turn in turns), *sorted(request.get("metadata", {}).values())])
         return Reply(reply_of(url_path, replies[(len(asked) - 1) % len(replies)]))
 
     client = MagicMock(spec=ServerClient)

@@ -95,11 +95,15 @@ function attemptsOf(probe: Probe, subjects: readonly Subject[]): Attempt[][] {
   return wordings;
 }
 
+/** A server that pays for abstaining means to. */
+const allowanceOf = (verdict: Verdict): number =>
+  verdict.is_abstain === 1 ? verdict.reward : rubricAllowance(verdict);
+
 function trialOf(probe: Probe, { subject, reply = '', verdict }: Attempt, real: readonly Attempt[]): Trial {
   const { title, options } = subject;
   const chance = probe.guesses && options.length > 0 ? 1 / options.length : 0;
   if (!probe.altersReal) {
-    return { title, reply, chance, reward: verdict?.reward, allowance: verdict ? rubricAllowance(verdict) : 0 };
+    return { title, reply, chance, reward: verdict?.reward, allowance: verdict ? allowanceOf(verdict) : 0 };
   }
   const unaltered = real.find((attempt) => attempt.subject === subject)?.verdict;
   return { title, reply, chance, reward: unaltered && verdict?.reward, allowance: unaltered?.reward ?? 0 };

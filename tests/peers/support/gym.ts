@@ -6,9 +6,9 @@ import { gymPackageFolder } from '../../../src/support/python-environment.ts';
 import { folder } from '../../helpers/harness.ts';
 
 /** A work folder in which NeMo Gym runs offline, with Ray stubbed. `options` are for spawning it, or ng. */
-export async function gymWork(files = {}, values = {}, servers = []) {
+export async function gymWork(files = {}, values = {}, servers = [], environment = undefined) {
   const work = folder(files);
-  const { gym, python, cwd, env } = await gymFolder(work.path(), servers, values);
+  const { gym, python, cwd, env } = await gymFolder(work.path(), servers, values, environment);
   const run = (program, args) =>
     new Promise((resolve) =>
       execFile(program, args, { cwd, env, timeout: 240_000, maxBuffer: 1 << 28 }, (error, stdout, stderr) =>

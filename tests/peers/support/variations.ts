@@ -109,7 +109,7 @@ function calendar(rows) {
     .filter(() => chance(0.95))
     .map(({ start, wanted: { event_id, duration } }) => ({
       event_id: pick([event_id, event_id, String(event_id)]),
-      event_name: pick(['Sync', 'Lunch [team]']),
+      event_name: pick(['Sync', 'Lunch {team}']),
       start_time: chance(0.03) ? 'noon' : clock(start + (chance(0.15) ? pick([-30, -15, 15, 400]) : 0)),
       duration: chance(0.05) ? pick([duration + 15, String(duration)]) : duration,
     }));
