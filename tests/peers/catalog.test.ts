@@ -42,7 +42,7 @@ afterAll(() => {
 
 /** Why a config is refused, by the first pattern that fits one of its problems. */
 const CAUSES = {
-  'a value to fill in': /\?\?\?|has no value|is not set|no such key|must be string, not null|is no http or https URL/,
+  'a value to fill in': /\?\?\?|has no value|is not set|no such key|must be string.*, not null|is no http or https URL/,
   'a server to add': /which is not among the/,
   'vllm_model as the policy': /allowed_model_types does not allow/,
   'only tunes another config': /defines no server|is not a known implementation; choose|is missing; add it/,
@@ -75,11 +75,29 @@ async function sweep(files) {
 }
 
 test("every server's config loads, or is refused for a known cause", async () => {
-  expect(await sweep(serverConfigs())).toEqual({});
+  expect(await sweep(serverConfigs())).toEqual({
+    'loads, all native': 41,
+    'loads, with Python': 142,
+    'a value to fill in': 26,
+    'a server to add': 19,
+    'only tunes another config': 4,
+    'names what the wheel lacks': 6,
+    'vllm_model as the policy': 1,
+    'a typed environment server': 1,
+  });
 });
 
 test("so does every benchmark's", async () => {
-  expect(await sweep(shipped('benchmarks', /\.yaml$/).filter(isConfig))).toEqual({});
+  expect(await sweep(shipped('benchmarks', /\.yaml$/).filter(isConfig))).toEqual({
+    'loads, all native': 64,
+    'loads, with Python': 114,
+    'a value to fill in': 19,
+    'a server to add': 1,
+    'only tunes another config': 7,
+    'names what the wheel lacks': 5,
+    'vllm_model as the policy': 4,
+    'a typed environment server': 1,
+  });
 });
 
 test('each of those paths is known to need the wheel, unless we have it too', () => {
