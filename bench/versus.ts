@@ -17,6 +17,8 @@ export interface Job {
   readonly repeats: number;
   /** What every rollout must earn. */
   readonly reward: number;
+  /** Further values of NeMo Gym's `env.yaml`. */
+  readonly values?: Fields;
   /** For a server that needs more than NeMo Gym itself. */
   readonly environment?: EnvironmentSpec;
 }
@@ -63,7 +65,7 @@ export class Versus {
     const gym = await gymFolder(
       join(scratch, 'gym'),
       servers,
-      { ...policy, head_server: { host: '127.0.0.1', port } },
+      { ...policy, ...job.values, head_server: { host: '127.0.0.1', port } },
       job.environment,
     );
     return new Versus(job, standIn, gym, port);

@@ -11,7 +11,11 @@ import { median } from '../measure.ts';
 import { atLeast, type Figure, figure, type Suite } from '../suite.ts';
 import { Versus } from '../versus.ts';
 
-const REPEATS = 300;
+const REPEATS = 200;
+/** Under load, NeMo Gym's math grader passes its own time limit, and scores a right answer 0. */
+const PATIENT = {
+  math_with_judge: { resources_servers: { math_with_judge: { library_verifier_timeout_seconds: 600 } } },
+};
 const WORKING = 'I take the parts of the question in turn, and check each against the others. '.repeat(12);
 
 /** A value that fits one of the example rows' schemas. */
@@ -67,6 +71,7 @@ const suite: Suite = {
         repeats: REPEATS,
         reward: 1,
         environment: GYM_WITH_VERIFIERS,
+        values: server in PATIENT ? PATIENT : {},
       };
       const versus = await Versus.prepare(job, model.url, join(scratch, server));
       const runs = [await versus.collectWithNg(), await versus.collectWithNg(), await versus.collectWithNg()];

@@ -87,7 +87,7 @@ export function pairJudgeOf(context: SetupContext<Config>): PairJudge {
   if (config.use_principle && !config.default_principle) noteOwnPrompt(context);
   const labels = new JsonVerdict({
     keys: ['score_1', 'score_2', 'ranking'],
-    values: '"?\\d[\\d.]*"?',
+    values: '"?\\s*\\+?\\d[\\d.]*"?',
     examples: [
       [4, 2, 2],
       [3, 3, 3.5],

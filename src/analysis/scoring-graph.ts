@@ -6,6 +6,7 @@ import { type AgentDefinition, defineAgent } from '../contract/define.ts';
 import { Failure, UsageError } from '../contract/failure.ts';
 import type { Ref } from '../contract/refs.ts';
 import type { Fields } from '../contract/wire.ts';
+import { scoreFor } from '../runtime/episodes/single-reply.ts';
 import { reachableFrom } from '../runtime/reach.ts';
 import { nextInLine } from '../runtime/rows/rows.ts';
 
@@ -32,7 +33,7 @@ function seatless(node: ServerNode): ServerNode {
     async rescore(task, response, context) {
       const verdict = await (own
         ? own.rescore?.(task, response, context)
-        : resources && context.link(resources).score(task, response, context.call));
+        : resources && scoreFor(node.impl, context.link(resources), task, response, context.call));
       if (!verdict) throw new Failure('cannot_rescore', UNFAITHFUL);
       return verdict;
     },

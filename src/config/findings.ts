@@ -41,6 +41,10 @@ export class Findings {
     return this.#problems.size;
   }
 
+  get problems(): string[] {
+    return [...this.#problems];
+  }
+
   get warnings(): string[] {
     return [...this.#warnings].map(redact);
   }

@@ -1,9 +1,13 @@
 /** Blocks that only tune a server which no file defines. NeMo Gym passes over every block without an entrypoint. */
+import { resolve } from 'node:path';
 import { SERVER_TYPES } from '../contract/refs.ts';
+import type { Fields } from '../contract/wire.ts';
 import { type Block, blocksOf } from './blocks.ts';
-import type { Schema } from './conform.ts';
+import type { BuiltIn } from './catalog.ts';
+import { conform } from './conform.ts';
+import { Findings } from './findings.ts';
 import { isUnknown, type Surroundings } from './placement.ts';
-import { childOf, isSet, type MapNode, type Node, stringOf, walk } from './tree.ts';
+import { childOf, isSet, type MapNode, stringOf, walk } from './tree.ts';
 import { UPSTREAM_SERVERS } from './upstream/catalog.ts';
 
 function namesReferredTo(tree: MapNode): Set<string | undefined> {
@@ -20,34 +24,40 @@ function claimsToBeWhole({ node }: Block): boolean {
   return ['entrypoint', 'url', 'runtime'].some(has) || ['resources_server', 'model_server'].every(has);
 }
 
-function lacksKeys(node: Node, { required = [], properties = {}, anyOf }: Schema): boolean {
-  if (node.kind !== 'map') return false;
-  if (anyOf?.[0]) return lacksKeys(node, anyOf[0]);
-  return Object.entries(properties).some(([key, schema]) => {
-    const child = node.entries.get(key);
-    return child ? lacksKeys(child, schema) : required.includes(key) && schema.default === undefined;
-  });
+const fileOf = ({ node: { place } }: Block): string | undefined => (place.kind === 'file' ? place.file : undefined);
+
+/** Whether a built-in server would miss a key. */
+async function lacksKeys({ name, node }: Block, builtIn: BuiltIn, { log }: Surroundings): Promise<boolean> {
+  const [definition, trial] = [await builtIn.load(), new Findings()];
+  const config = conform(node, definition.config ?? {}, [], trial, { skip: () => true }) as Fields;
+  const messages =
+    trial.count > 0
+      ? trial.problems
+      : (definition.checkConfig?.({ name, config, log, resolvePath: resolve }) ?? []).map(({ message }) => message);
+  return messages.some((message) => message.includes('is missing'));
 }
 
-/** A built-in server needs no entrypoint, so a fragment of one is known by the keys that it lacks. */
-async function isFragment(block: Block, around: Surroundings, hasAgents: boolean): Promise<boolean> {
-  const { type, impl, node } = block;
+/** A built-in server needs no entrypoint, so it takes more to tell that a block of one is not meant to run. */
+async function isFragment(block: Block, blocks: readonly Block[], around: Surroundings): Promise<boolean> {
+  const { type, impl } = block;
   const builtIn = around.builtIns.find((each) => each.type === type && each.impl === impl);
   if (!builtIn) return isUnknown(block, around);
-  // Otherwise it is the user's own block, and the missing key is worth an error.
-  const mayBeStray = around.upstream || (type === 'resources_servers' && hasAgents);
-  if (!mayBeStray || !UPSTREAM_SERVERS[type].includes(impl)) return false;
-  return lacksKeys(node, ((await builtIn.load()).config ?? {}) as Schema);
+  if (!UPSTREAM_SERVERS[type].includes(impl)) return false;
+  const isUnused = type === 'resources_servers' && blocks.some((each) => each.type === 'responses_api_agents');
+  // A file that gives its other servers an entrypoint was written for NeMo Gym.
+  const defines = (other: Block): boolean =>
+    stringOf(other.node.entries.get('entrypoint')) === 'app.py' && fileOf(other) === fileOf(block);
+  if (around.upstream && isUnused && blocks.some(defines)) return true;
+  return (Boolean(around.upstream) || isUnused) && lacksKeys(block, builtIn, around);
 }
 
 /** Takes such blocks out of the tree, each with a warning, unless something refers to them or nothing else is there. */
 export async function dropStrayBlocks(tree: MapNode, around: Surroundings): Promise<void> {
   const blocks = SERVER_TYPES.flatMap((type) => blocksOf(tree, type));
   const referred = namesReferredTo(tree);
-  const hasAgents = blocks.some(({ type }) => type === 'responses_api_agents');
   const strays: Block[] = [];
   for (const block of blocks) {
-    if (!claimsToBeWhole(block) && !referred.has(block.name) && (await isFragment(block, around, hasAgents)))
+    if (!claimsToBeWhole(block) && !referred.has(block.name) && (await isFragment(block, blocks, around)))
       strays.push(block);
   }
   if (blocks.every((block) => strays.includes(block) || block.type === 'responses_api_models')) return;

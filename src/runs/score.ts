@@ -8,6 +8,7 @@ import { assistantMessage, responseOf } from '../contract/items.ts';
 import type { AgentLink, Call } from '../contract/links.ts';
 import { RESPONSE_SCHEMA } from '../contract/schemas.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
+import { scoreFor } from '../runtime/episodes/single-reply.ts';
 import { singleTraceEpisode } from '../runtime/episodes/single-trace.ts';
 import { playGroup, repeatsOf } from '../runtime/groups/play.ts';
 import { RolloutScope } from '../runtime/rollout-scope.ts';
@@ -29,6 +30,8 @@ export interface Scorer {
   /** An agent, or else a resources server. */
   readonly node: ServerNode;
   /** The servers that scoring calls. */
+  /** The implementation of the agent that was passed over. */
+  readonly impl?: string;
   readonly needs: readonly string[];
 }
 
@@ -49,11 +52,11 @@ export function scorerOf({ servers }: Graph, name: string | undefined): Scorer {
     throw new UsageError(`it is not clear which server scores; ${names ? `give one of ${names} as agent` : 'add one'}`);
   }
   const next = node.type === 'resources_servers' ? node : servers.get(nextInLine(node)?.name ?? '');
-  return { node: node.definition || !next ? node : next, needs: next ? [next.name] : [] };
+  return { node: node.definition || !next ? node : next, impl: node.impl, needs: next ? [next.name] : [] };
 }
 
 /** A link that scores stored answers, and can never ask a policy. */
-function rescoring(runtime: Runtime, node: ServerNode): AgentLink {
+function rescoring(runtime: Runtime, { node, impl }: Scorer): AgentLink {
   const { name } = node;
   const failed = (failure: Failure): Episode => sealEpisode(randomUUID(), name, [], failure);
   const episode = async (): Promise<Episode> => failed(CANNOT);
@@ -69,7 +72,7 @@ function rescoring(runtime: Runtime, node: ServerNode): AgentLink {
     aggregate: (...args) => server.aggregate(...args),
     async rescore(row, response, call) {
       const scope = new RolloutScope({ ...call, group: call.group && { ...call.group } }, runtime.settings);
-      return untilAborted(server.score(row, response, scope.call), scope.signal)
+      return untilAborted(scoreFor(impl, server, row, response, scope.call), scope.signal)
         .then((verdict) => verdict && singleTraceEpisode(name, row, response, verdict))
         .catch((error) => failed(Failure.from(error, 'verifier_error').with({ response })))
         .finally(() => scope.end());
@@ -92,7 +95,7 @@ const failedScore = ({ kind, message }: Failure): Score => ({
 /** @internal */
 export async function scoreAnswers(
   runtime: Runtime,
-  { node }: Scorer,
+  scorer: Scorer,
   record: Fields,
   answers: readonly unknown[],
   call: Call,
@@ -100,12 +103,12 @@ export async function scoreAnswers(
   const responses = answers.map(asResponse);
   let row: Row;
   try {
-    row = runtime.rows.prepare(node.name, record, true);
+    row = runtime.rows.prepare(scorer.node.name, record, true);
   } catch (error) {
     return answers.map(() => failedScore(Failure.from(error, 'bad_row')));
   }
   const members = repeatsOf(row, answers.length, call).map((member, at) => ({ ...member, stored: responses[at] }));
-  const episodes = await playGroup(rescoring(runtime, node), members, { signal: call.signal, tries: 1 });
+  const episodes = await playGroup(rescoring(runtime, scorer), members, { signal: call.signal, tries: 1 });
   return episodes.map((episode) => {
     const trace = episode.ok ? leadTrace(episode) : undefined;
     return trace ? ({ ...trace.result, reward: trace.reward } as Score) : failedScore(failureOf(episode));

@@ -88,6 +88,21 @@ test('a block that only tunes a server which no file defines is left out, with a
   ]);
 });
 
+test('so is a fragment of a built-in server, but not one that could serve by itself', async () => {
+  unpack();
+  const fragments =
+    block('a', 'resources_servers', 'abstention', 'abstention_reward: 0.9') +
+    block('b', 'resources_servers', 'math_with_judge', 'judge_model_server: {name: policy_model}') +
+    block('c', 'resources_servers', 'calendar', 'domain: agent');
+  const kept = async (more) => {
+    write({ 'c.yaml': `config_paths: [benchmarks/quiz/config.yaml, configs/math.yaml]\n${fragments}${more}` });
+    const { servers } = await loadGraph({ files: ['c.yaml'], values: POLICY });
+    return [...'abc'].filter((name) => servers.has(name));
+  };
+  expect(await kept('')).toEqual(['c']);
+  expect(await kept(block('d', 'resources_servers', 'mcqa', 'entrypoint: app.py'))).toEqual([]);
+});
+
 test('single_agent_turn before a native agent is a relay to it', async () => {
   const typed = (server) =>
     block(

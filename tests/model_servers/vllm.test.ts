@@ -5,7 +5,7 @@ import { mock, modelRef, newCall, post, runtimeOf } from '../helpers/harness.ts'
 test('without sequential reasoning, a turn of only thinking gets an empty reply, and is no failure', async () => {
   const engine = await mock('Go on.');
   const block = { base_url: engine.url, model: 'm', sequential_reasoning_allowed: false };
-  const runtime = await runtimeOf({ policy_model: { responses_api_models: { vllm_model: block } } }, { serve: true });
+  const runtime = await runtimeOf({ policy_model: { responses_api_models: { vllm_model: block } } }, { serve: 'all' });
   const user = { role: 'user', content: 'Hi' };
   const respond = (...items) => runtime.link(modelRef()).respond({ input: [user, ...items] }, newCall());
   expect((await respond(reasoningItem('Hmm'))).incomplete_details).toEqual({ reason: 'content_filter' });

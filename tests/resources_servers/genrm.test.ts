@@ -19,7 +19,7 @@ async function comparer(reply, keys = {}, chat = false) {
   const block = { genrm_model_server: modelRef('judge'), num_rollouts_per_prompt: 2, ...keys };
   const runtime = await runtimeOf(
     { env: { resources_servers: { genrm_compare: block } }, judge: model },
-    { serve: true },
+    { serve: 'all' },
   );
   const member = (answers) => (text, index) =>
     runtime

@@ -81,7 +81,7 @@ export function jsonWord(field: string, words: readonly string[]): JsonVerdict {
   };
   return new JsonVerdict({
     ...fieldSpec(field, words, indexOf),
-    values: `"?(?:${words.map(escaped).join('|')})(?!\\w)"?`,
+    values: `"?\\s*(?:${words.map(escaped).join('|')})(?!\\w)"?`,
   });
 }
 
@@ -96,6 +96,6 @@ export function jsonGrade(field: string, [low, high]: readonly [number, number] 
     ...fieldSpec(field, [high, low], shareOf),
     graded: true,
     wanted: `a JSON object whose "${field}" is true, false, or a number from ${low} to ${high}`,
-    values: `"?(?:[-+]?[\\d.]+|(?:${PLAIN_WORDS.flat().join('|')})\\b)"?`,
+    values: `"?\\s*(?:[-+]?[\\d.]+|(?:${PLAIN_WORDS.flat().join('|')})\\b)"?`,
   });
 }

@@ -1,3 +1,4 @@
+import { splitThinking } from '../../contract/thinking.ts';
 import { Labels, type VerdictFormat, type VerdictRule } from './labels.ts';
 import { visible, without } from './visible.ts';
 
@@ -34,7 +35,10 @@ export class Letters implements VerdictFormat {
   }
 
   read(reply: string, _yesOrNo?: boolean, rule?: VerdictRule): number | undefined {
-    const marked = visible(reply).replace(this.#grades, (grade) => `⟦${this.all[this.names.indexOf(grade)] ?? grade}⟧`);
+    const marked = splitThinking(visible(reply)).answer.replace(
+      this.#grades,
+      (grade) => `⟦${this.all[this.names.indexOf(grade)] ?? grade}⟧`,
+    );
     // "A: CORRECT" is one grade, and "A: INCORRECT" none.
     const merged = marked.replace(/⟦(\w)⟧[ *_:.()–—-]{1,8}⟦(\w)⟧\)?/g, (_, a, b) => (a === b ? `⟦${a}⟧` : '⟦?⟧'));
     return this.#labels.read(merged, false, rule);

@@ -18,6 +18,19 @@ export async function verifyAsItIs(
   return session.verify(response, call).finally(() => session.close());
 }
 
+/** Scores a stored answer of an agent whose code is not ours, on its resources server. */
+export function scoreFor(
+  agent: string | undefined,
+  server: ResourcesLink,
+  task: Row,
+  response: ModelResponse,
+  call: Call,
+): Promise<Verdict | undefined> {
+  return SINGLE_REPLY_AGENTS.includes(agent ?? '')
+    ? verifyAsItIs(server, task, response, call)
+    : server.score(task, response, call);
+}
+
 export function defineSingleReplyAgent(description: string): AgentDefinition {
   return defineAgent({
     description,

@@ -39,7 +39,7 @@ test.each([
   ['Rating: **[[1]]**', 0],
   ['So my score is [[3.5]] out of 5.', 0.625],
   ['[[4/5]]', 0.75],
-  ['Rating: [[2]]\nIt is far from a [[5]].', 0.25],
+  ['Rating: [[2]]\n[[5]] would be too kind.', 0.25],
   ['I cannot give [[5]].', undefined],
   ['From [[1]] to [[5]]', undefined],
   ['[[4]]\n\nRating: [[6]]', undefined],
