@@ -93,7 +93,10 @@ writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf([...Object.keys(metafi
 if (existsSync('dist/src/cli/main.js')) chmodSync('dist/src/cli/main.js', 0o755);
 
 if (!process.argv.includes('--no-types')) {
-  writeFileSync('dist/config.schema.json', execFileSync(process.execPath, ['dist/src/cli/main.js', 'schema']));
+  writeFileSync(
+    'dist/config.schema.json',
+    execFileSync(process.execPath, ['dist/src/cli/main.js', 'schema'], { maxBuffer: 1 << 26 }),
+  );
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json'], {
     stdio: 'inherit',
   });

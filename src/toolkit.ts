@@ -14,13 +14,13 @@ export { checkTemplate, literal, type Question, templateFor } from './rewards/ju
 export { askedIn, demandPrompt, demandText, hasPoints, readRubric } from './rewards/judge/rows.ts';
 export { Scale } from './rewards/judge/scale.ts';
 export { noteOwnPrompt } from './rewards/judge/stand-in.ts';
-export { listIn } from './runtime/rows/cell.ts';
-export * from './runtime/rows/columns.ts';
 export { similarity } from './rewards/similarity.ts';
 export { lastBoxed, lengthOf, wordsOf } from './rewards/text.ts';
 export { defineSingleReplyAgent } from './runtime/episodes/single-reply.ts';
 export { defineJudgeServer, juryOf } from './runtime/judge-server.ts';
 export { defineMathJudgeServer } from './runtime/math-judge-server.ts';
+export { listIn } from './runtime/rows/cell.ts';
+export * from './runtime/rows/columns.ts';
 export { Scope } from './support/abort.ts';
 export { type HubFile, hubFile, hubListing } from './support/hub/download.ts';
 export { withJoined } from './support/joined.ts';

@@ -1,18 +1,18 @@
 import { BadRow, type Fields, isObject, lastUserText, Nullable, stringifyJson, Type } from 'ng-gym';
 import {
-  GOLD_COLUMNS,
-  goldIn,
-  plainGoldIn,
-  withGold,
   compilePattern,
   defineJudgeServer,
   demandPrompt,
   evaluationOf,
+  GOLD_COLUMNS,
+  goldIn,
   isSheetError,
   lengthOf,
   noteOwnPrompt,
   patternProblem,
+  plainGoldIn,
   type Ruling,
+  withGold,
 } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import { promptOf } from './prompt.ts';
