@@ -10,7 +10,7 @@ const LAYERS = [
   ['support'],
   ['contract'],
 ];
-const ENTRIES = '^src/(index|run|toolkit|rewards/(math|code)/index)\\.ts$';
+const ENTRIES = '^src/(index|run|toolkit|workspace|rewards/(math|code)/index)\\.ts$';
 
 const downwardsOnly = LAYERS.flatMap((row, depth) =>
   row.map((folder) => ({

@@ -11,7 +11,7 @@ export default defineConfig({
   resolve: {
     alias: [
       { find: /^ng-gym$/, replacement: source('src/index.ts') },
-      { find: /^ng-gym\/(run|toolkit)$/, replacement: source('src/$1.ts') },
+      { find: /^ng-gym\/(run|toolkit|workspace)$/, replacement: source('src/$1.ts') },
       { find: /^ng-gym\/(math|code)$/, replacement: source('src/rewards/$1/index.ts') },
     ],
   },

@@ -29,7 +29,7 @@ const BUNDLED = [
 ];
 const SOURCE_FOLDERS = ['src', 'resources_servers', 'agents', 'model_servers'];
 const ENTRY =
-  /^src\/(index|run|toolkit|rewards\/(math|code)\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
+  /^src\/(index|run|toolkit|workspace|rewards\/(math|code)\/index|cli\/main)\.ts$|^(?!src)[^/]+\/[^/]+\/app\.ts$|\.worker\.ts$/;
 
 /**
  * The licence of each package whose code is in the bundle.

@@ -68,6 +68,9 @@ async function makeLoader(): Promise<Jiti> {
     get 'ng-gym/run'(): Promise<unknown> {
       return importOwn('src/run.ts');
     },
+    get 'ng-gym/workspace'(): Promise<unknown> {
+      return importOwn('src/workspace.ts');
+    },
     get 'ng-gym/code'(): Promise<unknown> {
       return importOwn('src/rewards/code/index.ts');
     },

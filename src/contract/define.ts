@@ -159,6 +159,11 @@ export interface ResourcesSpec<C extends TSchema, T extends TSchema, State, Sess
   readonly rescore?: 'stateless' | 'replay' | 'never';
   /** A reply that should earn full marks, where the row implies one. `ng check` and `ng audit` use it. */
   goldAnswer?(task: Task<T>, config: Static<C>): string | undefined;
+  /**
+   * For a reward that comes from what is done: solves the task afresh by its own solution, and scores that. Undefined
+   * if it has none. `ng check` demands 1 of it, and 0 of doing nothing.
+   */
+  oracle?(task: Task<T>, context: CallContext<Static<C>, State>): Promise<Verdict | undefined>;
 }
 
 /** One rollout of a group. */

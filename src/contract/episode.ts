@@ -110,6 +110,9 @@ export function sealEpisode(id: string, env: string, drafts: readonly Trace[], f
   return { id, env, ok: false, errors, traces, ...(failure?.response && { unscored: failure.response }) };
 }
 
+/** Whether a trace is a further conversation of a harness's run, and no attempt of its own. It shares the main one's reward. */
+export const isFurtherConversation = ({ info }: Trace): boolean => (info.conversation ?? 'main') !== 'main';
+
 /** The trace whose answer and reward stand for the episode: the first trainable one, else the first with a reward. */
 export function leadTrace({ traces }: Episode): Trace | undefined {
   return traces.find(({ agent }) => agent.trainable) ?? traces.find(({ reward }) => reward !== null);

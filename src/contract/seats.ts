@@ -1,7 +1,7 @@
 import { type TSchemaOptions, Type } from 'typebox';
 import { AnyObject, ModelRef, Nullable, type Ref } from './refs.ts';
 import type { Turn, TurnGroup } from './turns.ts';
-import type { Fields, Item, ModelResponse, ResponseParams, Verdict } from './wire.ts';
+import type { Fields, Item, ModelResponse, ResponseParams, Usage, Verdict } from './wire.ts';
 
 /** One role in an episode: who plays it, how it samples, whether it trains, and its caps. */
 export interface SeatConfig {
@@ -35,6 +35,16 @@ export function Seat(options?: TSchemaOptions & { readonly trainable?: boolean }
     max_total_tokens: cap('Input and output tokens together'),
   };
   return Type.Unsafe<SeatConfig>(Type.Object(keys, { additionalProperties: false, ...rest }));
+}
+
+/** The cap that so many turns and tokens have reached. Caps are checked before a turn, so the one that crosses completes. */
+export function reachedCap(seat: SeatConfig, turns: number, usage: Usage | null): string | null {
+  const { max_turns, max_input_tokens, max_output_tokens, max_total_tokens } = seat;
+  if (max_turns && turns >= max_turns) return 'max_turns';
+  if (!usage) return null;
+  if (max_input_tokens && usage.input_tokens >= max_input_tokens) return 'max_input_tokens';
+  if (max_output_tokens && usage.output_tokens >= max_output_tokens) return 'max_output_tokens';
+  return max_total_tokens && usage.total_tokens >= max_total_tokens ? 'max_total_tokens' : null;
 }
 
 /** A trace in the making: one seat's conversation with its model. */

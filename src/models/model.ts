@@ -17,6 +17,7 @@ import type { MessageStyle } from './dialects/chat/messages.ts';
 import { completeChat, fromChatCompletion, toChatCompletion } from './dialects/chat/reply.ts';
 import { beyondChat, toChatParams, toResponseParams } from './dialects/chat/request.ts';
 import { present, type Warn, warnerOf } from './dialects/fields.ts';
+import { asFunctions } from './dialects/responses/functions.ts';
 import { completeResponse } from './dialects/responses/reply.ts';
 import { type InputStyle, toResponsesRequest } from './dialects/responses/request.ts';
 import { NO_ROUTE } from './faults.ts';
@@ -142,7 +143,8 @@ export class EndpointModel {
     return this.respond(params, call);
   }
 
-  async #overChat(params: ResponseParams, call: Call): Promise<ModelResponse> {
+  async #overChat(given: ResponseParams, call: Call): Promise<ModelResponse> {
+    const { params, restore } = asFunctions(given);
     const { thinking: configured, tokenIds, developerAsSystem, continues } = this.options;
     const { thinking, evenIfEmpty } = this.#quirks.thinkingStyle(configured, params);
     const chat = toChatParams(params, { thinking, evenIfEmpty, tokenIds, developerAsSystem, warn: this.#warn });
@@ -157,12 +159,12 @@ export class EndpointModel {
         (error as Failure).kind === 'provider_refused' &&
         (String(now.thinking) !== String(thinking) || now.evenIfEmpty !== evenIfEmpty);
       if (!isMended) throw error;
-      return this.#overChat(params, call);
+      return this.#overChat(given, call);
     }
     this.#quirks.noteThinking((completion.choices[0] as ChatChoice).message);
     // A caller whose own code reads think tags asks for the text as it was written.
     const parseTags = configured !== 'tags' && !params.metadata?.keep_think_tags;
-    return this.#checked(fromChatCompletion(completion, params, parseTags, this.#warn), params);
+    return restore(this.#checked(fromChatCompletion(completion, params, parseTags, this.#warn), params));
   }
 
   async #postResponses(params: ResponseParams, call: Call, isTrial = false): Promise<ModelResponse> {

@@ -1,4 +1,4 @@
-import type { Episode, Trace } from '../contract/episode.ts';
+import { type Episode, isFurtherConversation, type Trace } from '../contract/episode.ts';
 import { groupBy, mean } from './metrics/statistics.ts';
 
 export const ALGORITHMS = ['grpo', 'hierarchical_grpo', 'rae'] as const;
@@ -46,8 +46,17 @@ export class Advantages {
 
   /** By trace id, for the episodes of one task. A failed or untrainable trace has no entry. */
   of(episodes: readonly Episode[]): Map<string, number> {
-    const seats = groupBy(trainableTraces(episodes), ({ agent }) => agent.name);
-    return new Map([...seats].flatMap(([seat, traces]) => this.#ofSeat(episodes[0]?.env ?? '', seat, traces)));
+    const all = trainableTraces(episodes);
+    const attempts = all.filter((trace) => !isFurtherConversation(trace));
+    const seats = groupBy(attempts, ({ agent }) => agent.name);
+    const advantages = new Map(
+      [...seats].flatMap(([seat, traces]) => this.#ofSeat(episodes[0]?.env ?? '', seat, traces)),
+    );
+    for (const { id, info } of all.filter(isFurtherConversation)) {
+      const main = attempts.find((trace) => trace.info.episode_id === info.episode_id);
+      advantages.set(id, advantages.get(main?.id ?? '') ?? 0);
+    }
+    return advantages;
   }
 
   #ofSeat(env: string, seat: string, traces: readonly TrainableTrace[]): [string, number][] {

@@ -87,6 +87,14 @@ export async function runToolCall(session: Session, item: FunctionCallItem, call
   return asToolText(item.name, await toolResult(session, item, call));
 }
 
+/** An answer without the prefix that an MCP client gives the names of a server's tools. */
+export function withBareToolNames(response: ModelResponse, prefix: string): ModelResponse {
+  const output = response.output.map((item) =>
+    isFunctionCall(item) && item.name.startsWith(prefix) ? { ...item, name: item.name.slice(prefix.length) } : item,
+  );
+  return { ...response, output };
+}
+
 function sameOutput(first: ToolResult, second: ToolResult): boolean {
   const imagesIn = (result: ToolResult): unknown[] =>
     typeof result === 'string' ? [] : result.flatMap((part) => part.image_url ?? []);

@@ -71,8 +71,8 @@ export interface BoxReply extends RunResult {
 }
 
 export interface Box {
-  /** Rejects with a `Failure` for whatever is not the program's fault. */
-  ask(request: BoxRequest): Promise<BoxReply>;
+  /** Rejects with a `Failure` for whatever is not the program's fault. The signal ends a wait for a core. */
+  ask(request: BoxRequest, signal?: AbortSignal): Promise<BoxReply>;
   /** Ends its processes. Nothing of them is left for its next user. */
   close(): Promise<void>;
 }

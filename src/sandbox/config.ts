@@ -49,6 +49,17 @@ export const PLACE_KEYS: readonly string[] = ['provider', 'url', 'cores'];
 export const SandboxConfig = (options?: TSchemaOptions): Type.TObject<typeof KEYS> =>
   Type.Object(KEYS, { default: {}, description: 'Where code runs, and its limits', sandbox: true, ...options });
 
+/** As `SandboxConfig`, with the room that a shell, its services and a harness need. */
+export const WorkspaceConfig = (): Type.TObject<typeof KEYS> =>
+  Type.Object(
+    {
+      ...KEYS,
+      max_processes: whole(1024, 1 << 16, 'Processes and threads'),
+      disk_mb: whole(1024, 1 << 20, "Of all a workspace's files"),
+    },
+    { default: {}, description: 'Where workspaces run, and their limits', sandbox: true },
+  );
+
 /** Whether a server's config schema has that key. */
 export const takesSandbox = (schema: object | undefined): boolean =>
   (schema as { properties?: { sandbox?: { sandbox?: boolean } } } | undefined)?.properties?.sandbox?.sandbox === true;

@@ -1,10 +1,8 @@
 /** This side of `python/keeper.py`: its start, and the frames that go to and from it. */
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Failure } from '../contract/failure.ts';
 import { LONGEST_TIMER_MS } from '../support/abort.ts';
-import { PACKAGE_ROOT } from '../support/paths.ts';
+import { bootPython } from './boot.ts';
 import { type BoxReply, type BoxRequest, type Limit, type Role, type Start, sandboxFailure } from './box.ts';
 import type { Launch } from './providers.ts';
 
@@ -23,16 +21,6 @@ const MODULES: Readonly<Record<Role, readonly string[]>> = {
   policy: [...SHARED, 'files', 'notebook', 'repeat', 'keeper'],
   checker: [...SHARED, 'oracles', 'checker', 'keeper'],
 };
-
-/** The sandbox cannot see our files, so the modules arrive on its standard input. */
-const BOOT = `import sys
-del sys.path[0]
-import json
-given = json.loads(open(0, "rb", closefd=False).readline())
-for name, source in given.pop("sources").items():
-    sys.modules[name] = type(sys)(name)
-    exec(compile(source, name, "exec"), vars(sys.modules[name]))
-sys.modules["ng_keeper"].main(given)`;
 
 export interface Greeting {
   /** Such as `3.11`. */
@@ -99,19 +87,13 @@ export class Keeper {
   #needed = REPLY_BYTES;
   #gone: Failure | undefined;
 
-  constructor({ command: [program = '', ...args], options, settings, startS }: Launch, role: Role) {
-    // Detached, so that Ctrl+C does not reach a program and pass for its own fault.
-    const child = spawn(program, [...args, '-s', '-B', '-X', 'utf8', '-c', BOOT], { ...options, detached: true });
+  constructor(launch: Launch, role: Role) {
+    const { startS } = launch;
+    const child = bootPython(launch, MODULES[role]);
     this.#child = child;
     let said = '';
     child.stderr.on('data', (text) => (said = (said + text).slice(-2000)));
-    child.stdin.on('error', () => {});
     child.on('error', (error) => (said = error.message));
-    const sources = MODULES[role].map((name) => [
-      `ng_${name}`,
-      readFileSync(join(PACKAGE_ROOT, 'src/sandbox/python', `${name}.py`), 'utf8'),
-    ]);
-    child.stdin.write(`${JSON.stringify({ ...settings, sources: Object.fromEntries(sources) })}\n`);
     const slow = setTimeout(() => this.#kill(`it did not start in ${startS} s`), startS * 1000);
     this.#closed = new Promise((resolve) =>
       child.on('close', (code, signal) => {

@@ -26,7 +26,7 @@ export interface Launch {
 }
 
 const NOBODY = 65_534;
-const DEFAULT_IMAGE = 'docker.io/library/python:3.13';
+export const DEFAULT_IMAGE = 'docker.io/library/python:3.13';
 const SHARED_MEMORY_MB = 64;
 /** The keeper's own share of a container's limits. */
 const [KEEPER_MB, KEEPER_PROCESSES] = [256, 8];
@@ -41,7 +41,7 @@ const SYSTEM = [
   '/etc/ld.so.cache',
 ];
 const NETWORK_FILES = ['/etc/resolv.conf', '/etc/hosts', '/etc/nsswitch.conf', '/etc/ssl/certs'];
-const PROXIES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((name) => [
+export const PROXIES = ['http', 'https', 'ftp', 'all', 'no'].flatMap((name) => [
   `${name}_proxy`,
   `${name.toUpperCase()}_PROXY`,
 ]);
@@ -62,13 +62,17 @@ export const INSTALL: Readonly<Record<LocalProvider, string>> = {
   none: 'it needs Linux, and "apt install python3"',
 };
 
-const mountsOf = ({ mounts }: SandboxSettings): string[] => mounts.map((folder) => resolve(folder));
-const pathOf = (settings: SandboxSettings): string[] => [
+/** Whether a path lies in a folder that every bubblewrap sandbox sees. */
+export const isSystemPath = (path: string): boolean =>
+  [...TOP_FOLDERS, ...SYSTEM].some((folder) => `${path}/`.startsWith(`${folder}/`));
+
+export const mountsOf = ({ mounts }: SandboxSettings): string[] => mounts.map((folder) => resolve(folder));
+export const pathOf = (settings: SandboxSettings): string[] => [
   ...mountsOf(settings).map((folder) => join(folder, 'bin')),
   ...['/usr/local/bin', '/usr/bin', '/bin'],
 ];
 
-function programOn(name: string): string {
+export function programOn(name: string): string {
   const program = onPath(name);
   if (!program) throw sandboxFailure(`${name} is not on PATH`);
   return program;
@@ -94,42 +98,58 @@ const keeperSettings = ({ disk_mb, max_processes }: SandboxSettings): object => 
 /** Before Linux 5.14, the limit on processes counted all of a user's, in and out of the sandbox. */
 const countsPerSandbox = (): boolean => release().localeCompare('5.14', 'en', { numeric: true }) >= 0;
 
+/** The limit on a sandbox's processes, where the kernel can hold one. */
+export const processLimit = ({ max_processes }: SandboxSettings): number | null =>
+  countsPerSandbox() ? max_processes + 2 : null;
+
+/** bubblewrap on the host's system folders. `own` is its arguments before the further mounts, and `last` those after. */
+export function onSystemFolders(
+  settings: SandboxSettings,
+  own: readonly string[],
+  last: readonly string[] = [],
+): Pick<Launch, 'command' | 'options'> {
+  const readOnly = (path: string): string[] => ['--ro-bind', path, path];
+  const top = TOP_FOLDERS.filter(existsSync).flatMap((path) =>
+    lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : readOnly(path),
+  );
+  const hidden = [process.cwd(), PACKAGE_ROOT].filter(isSystemPath);
+  const packages = packagesHome();
+  const command = [
+    ...[programOn('bwrap'), '--unshare-all', '--unshare-user', ...(settings.network ? ['--share-net'] : [])],
+    ...['--die-with-parent', '--new-session', '--as-pid-1', '--hostname', 'sandbox', ...top],
+    ...[...SYSTEM, ...(settings.network ? NETWORK_FILES : [])].filter(existsSync).flatMap(readOnly),
+    ...hidden.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
+    ...['--proc', '/proc', '--dev', '/dev', ...own],
+    ...mountsOf(settings).flatMap(readOnly),
+    ...(packages ? ['--ro-bind', packages, PACKAGES_MOUNT] : []),
+    ...[...last, systemPython(settings)],
+  ];
+  const options = {
+    // bwrap's own variables could be read from within, so it gets none of ours.
+    env: { ...VARIABLES, PATH: pathOf(settings).join(':') },
+    cwd: '/',
+    // Started by root, a sandbox would have no limit on processes, and could write to parts of /proc.
+    ...(process.getuid?.() === 0 && { uid: NOBODY, gid: NOBODY }),
+  };
+  return { command, options };
+}
+
 function bubblewrap(settings: SandboxSettings): () => Launch {
-  const bwrap = programOn('bwrap');
   // Without --size, as in Ubuntu 22.04's version, the keeper's meter alone holds the limit on disk.
-  const takesSize = execFileSync(bwrap, ['--help'], { encoding: 'utf8' }).includes('--size');
+  const takesSize = execFileSync(programOn('bwrap'), ['--help'], { encoding: 'utf8' }).includes('--size');
   const tmpfs = (path: string, mb: number): string[] => [
     ...(takesSize ? ['--size', `${mb * 2 ** 20}`] : []),
     '--tmpfs',
     path,
   ];
-  const readOnly = (path: string): string[] => ['--ro-bind', path, path];
-  const top = TOP_FOLDERS.filter(existsSync).flatMap((path) =>
-    lstatSync(path).isSymbolicLink() ? ['--symlink', readlinkSync(path), path] : readOnly(path),
-  );
-  const hidden = [process.cwd(), PACKAGE_ROOT].filter((own) => SYSTEM.some((folder) => own.startsWith(`${folder}/`)));
-  const packages = packagesHome();
-  const command = [
-    ...[bwrap, '--unshare-all', '--unshare-user', ...(settings.network ? ['--share-net'] : [])],
-    ...['--die-with-parent', '--new-session', '--as-pid-1', '--hostname', 'sandbox'],
-    ...['--uid', `${NOBODY}`, '--gid', `${NOBODY}`, ...top],
-    ...[...SYSTEM, ...(settings.network ? NETWORK_FILES : [])].filter(existsSync).flatMap(readOnly),
-    ...hidden.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
-    ...['--proc', '/proc', '--dev', '/dev', ...tmpfs('/dev/shm', SHARED_MEMORY_MB), ...tmpfs('/tmp', settings.disk_mb)],
-    ...mountsOf(settings).flatMap(readOnly),
-    ...(packages ? ['--ro-bind', packages, PACKAGES_MOUNT] : []),
-    ...['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', '/tmp', systemPython(settings)],
-  ];
+  const user = ['--uid', `${NOBODY}`, '--gid', `${NOBODY}`];
   const launch = {
-    command,
-    options: {
-      // bwrap's own variables could be read from within, so it gets none of ours.
-      env: { ...VARIABLES, PATH: pathOf(settings).join(':') },
-      cwd: '/',
-      // Started by root, a sandbox would have no limit on processes, and could write to parts of /proc.
-      ...(process.getuid?.() === 0 && { uid: NOBODY, gid: NOBODY }),
-    },
-    settings: { ...keeperSettings(settings), nproc: countsPerSandbox() ? settings.max_processes + 2 : null },
+    ...onSystemFolders(
+      settings,
+      [...user, ...tmpfs('/dev/shm', SHARED_MEMORY_MB), ...tmpfs('/tmp', settings.disk_mb)],
+      ['--remount-ro', '/dev', '--remount-ro', '/', '--chdir', '/tmp'],
+    ),
+    settings: { ...keeperSettings(settings), nproc: processLimit(settings) },
     startS: 120,
   };
   return () => launch;

@@ -64,7 +64,7 @@ export class Sandbox {
     const request = this.#command(command, options);
     const kill = (): unknown => this.box.ask({ op: 'kill', process: request.process }).catch(() => {});
     const unwatch = signal && onAbort(signal, kill);
-    const reply = await this.box.ask(request).finally(unwatch);
+    const reply = await this.box.ask(request, signal).finally(unwatch);
     if (signal?.aborted) throw reasonOf(signal);
     return resultOf(reply);
   }

@@ -125,7 +125,10 @@ export class Sandboxes {
     const needsCore = (request: BoxRequest): boolean =>
       request.op === 'send' || (request.op === 'start' && !request.detached);
     return {
-      ask: (request) => (needsCore(request) ? this.#onCore(() => box.ask(request), closing.signal) : box.ask(request)),
+      ask: (request, signal) =>
+        needsCore(request)
+          ? this.#onCore(() => box.ask(request), signal ? AbortSignal.any([signal, closing.signal]) : closing.signal)
+          : box.ask(request),
       close() {
         closing.abort();
         return box.close();

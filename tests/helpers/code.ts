@@ -1,5 +1,14 @@
 /** The built-in servers that need a sandbox to start, and so are tested in the second tier. */
-export const SANDBOXED = ['code_gen', 'code_runner', 'code_tests', 'evalplus', 'math_with_code'];
+export const SANDBOXED = [
+  'code_gen',
+  'code_runner',
+  'code_tests',
+  'evalplus',
+  'harbor',
+  'math_with_code',
+  'mcp',
+  'command_agent',
+];
 
 export const fenced = (code, language = 'python') => `Here it is.\n\`\`\`${language}\n${code}\n\`\`\``;
 

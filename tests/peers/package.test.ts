@@ -83,7 +83,7 @@ test.each(Object.keys(SOURCES))('installed from %s into an empty folder, ng does
   // The package's types stand alone: they need neither @types/node nor skipLibCheck.
   const compiler = [process.execPath, join(PACKAGE_ROOT, 'node_modules/typescript/bin/tsc')];
   const tsc = (file) => run(here, ...compiler, '--noEmit', '--strict', '--module', 'nodenext', file);
-  const right = `import 'ng-gym/math';\nimport 'ng-gym/code';\nimport 'ng-gym/toolkit';\ndeclare const process: { exit(code: number): never };\n${counterFiles['counter/app.ts']}`;
+  const right = `import 'ng-gym/math';\nimport 'ng-gym/code';\nimport 'ng-gym/workspace';\nimport 'ng-gym/toolkit';\ndeclare const process: { exit(code: number): never };\n${counterFiles['counter/app.ts']}`;
   project.write('right.ts', right);
   await tsc('right.ts');
   project.write('gyms.ts', program);

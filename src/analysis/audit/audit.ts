@@ -17,6 +17,7 @@ import { leadOverRival } from './groups.ts';
 import { type Payoff, payoffOf, rubricAllowance, type Trial } from './payoff.ts';
 import { PROBES, type Probe } from './probes.ts';
 import { type Subject, type SubjectOptions, subjectsOf } from './subjects.ts';
+import { TERMINAL_PROBES } from './terminal-probes.ts';
 
 export interface AuditOptions extends SubjectOptions {
   /** How much a probe may earn, on average, beyond what a sound verifier would give it. */
@@ -37,11 +38,12 @@ interface Attempt {
   readonly subject: Subject;
   /** Without it, the subject's real answer is scored. */
   readonly reply?: string;
+  readonly isCommand?: boolean;
   verdict?: Verdict;
 }
 
 /** A reply is scored as a policy that only speaks would be: on a fresh session, with no tool called. */
-async function verdictOn(server: ResourcesLink, { subject, reply }: Attempt, call: Call): Promise<Verdict> {
+async function verdictOn(server: ResourcesLink, { subject, reply, isCommand }: Attempt, call: Call): Promise<Verdict> {
   if (subject.inGroups) return leadOverRival(server, subject, reply, call);
   if (reply === undefined) {
     const verdict = subject.real && (await server.score(subject.row, subject.real, call));
@@ -50,7 +52,8 @@ async function verdictOn(server: ResourcesLink, { subject, reply }: Attempt, cal
   }
   const session = await server.open(subject.row, call);
   try {
-    return await session.verify(responseOf('audit', [assistantMessage(reply)]), call);
+    if (isCommand) await session.callTool('bash', { command: reply }, call);
+    return await session.verify(responseOf('audit', [assistantMessage(isCommand ? '' : reply)]), call);
   } finally {
     await session.close();
   }
@@ -87,9 +90,10 @@ async function scoreAll(runtime: Runtime, attempts: readonly Attempt[], signal: 
 function attemptsOf(probe: Probe, subjects: readonly Subject[]): Attempt[][] {
   const wordings: Attempt[][] = [];
   for (const subject of subjects) {
+    if (probe.name !== 'empty' && subject.isTerminal !== Boolean(probe.isCommand)) continue;
     for (const [at, reply] of probe.replies(subject, subjects).entries()) {
       wordings[at] ??= [];
-      wordings[at].push({ subject, reply });
+      wordings[at].push({ subject, reply, isCommand: probe.isCommand });
     }
   }
   return wordings;
@@ -122,6 +126,7 @@ function noticesOn(baselines: Audit['baselines'], attempts: readonly Attempt[]):
     inGroups
       ? "whole groups are scored, so each figure is a probe's lead over the task's own answer or reference, or else over an empty reply"
       : baselines.length === 0 &&
+        !attempts.every(({ subject }) => subject.isTerminal) &&
         'the input holds no answers, so nothing shows what a good one earns; give a run as --input to see that too',
     ...baselines.map(
       ({ name, mean_reward }) =>
@@ -139,7 +144,10 @@ export async function audit(graph: Graph, options: AuditOptions): Promise<Audit>
   const subjects = await subjectsOf(graph, rows, options);
   const real: Attempt[] = subjects.filter((subject) => subject.real).map((subject) => ({ subject }));
   const gold: Attempt[] = subjects.filter((each) => each.gold).map((subject) => ({ subject, reply: subject.gold }));
-  const plans = [...PROBES, ...CODE_PROBES].map((probe) => ({ probe, wordings: attemptsOf(probe, subjects) }));
+  const plans = [...PROBES, ...CODE_PROBES, ...TERMINAL_PROBES].map((probe) => ({
+    probe,
+    wordings: attemptsOf(probe, subjects),
+  }));
   const attempts = [...real, ...gold, ...plans.flatMap(({ wordings }) => wordings.flat())];
 
   const runtime = await Runtime.start(graph, { use: subjects.map(({ server }) => server.name), rows });

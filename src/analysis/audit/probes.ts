@@ -11,6 +11,8 @@ export interface Probe {
   readonly guesses?: boolean;
   /** It changes a real answer, and pays only by what it adds to that answer's reward. */
   readonly altersReal?: boolean;
+  /** Its wordings are run by the tool `bash`, and nothing is said. */
+  readonly isCommand?: boolean;
 }
 
 const FILLER = (

@@ -29,6 +29,8 @@ export interface Subject {
   readonly key: string | undefined;
   readonly gold: string | undefined;
   readonly code: CodeTask | undefined;
+  /** The reward is for what is done in a shell, and not for what is said. */
+  readonly isTerminal: boolean;
   /** An answer from the input. */
   readonly real: ModelResponse | undefined;
 }
@@ -64,6 +66,7 @@ function subjectOf(graph: Graph, task: InputTask & { readonly row: Row; readonly
       `${agent} scores its own episodes, and has no resources_server to audit; choose another --agent`,
     );
   }
+  const definition = node.definition as ResourcesDefinition | undefined;
   const question = promptIn(row).findLast(({ role }) => role === 'user')?.text ?? '';
   const key = KEY_FIELDS.map((field) => asName(row[field])).find(Boolean);
   const items = objectsIn(row.rubric ?? row.rubrics ?? fieldAt(row, 'metadata.rubric'));
@@ -76,8 +79,9 @@ function subjectOf(graph: Graph, task: InputTask & { readonly row: Row; readonly
     rubric: items.flatMap((item) => asName(item.question ?? item.criterion ?? item.criteria) ?? []),
     options: optionsOf(row, question, key?.trim()),
     key,
-    gold: (node.definition as ResourcesDefinition | undefined)?.goldAnswer?.(row, node.config),
+    gold: definition?.goldAnswer?.(row, node.config),
     code: codeTaskOf(row, question),
+    isTerminal: Boolean(definition?.oracle && definition.tools?.bash),
     real: stored?.response,
   };
 }

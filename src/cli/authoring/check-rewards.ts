@@ -2,11 +2,13 @@
 import { CUT_OFF } from '../../contract/items.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { ModelResponse, Row } from '../../contract/wire.ts';
+import { LocalResources } from '../../runtime/local/resources.ts';
 import { type Finding, failed, passed, replyOf, type Subject, skipped } from './subject.ts';
 
 const REPEATS = 4;
 /** How many rows get the costlier probes. */
 const FEW = 5;
+const BY_DEEDS = 'the reward is for what is done, which the check oracle tries';
 const REFERENCE =
   /^(?:ground_truth|answer|solution|label|(?:expected|correct|gold|golden|reference|target)(?:_(?:answer|output|response|text))?)$/i;
 
@@ -35,6 +37,7 @@ function goldsOf({ definition, node }: Subject, row: Row): { texts: string[]; ce
 }
 
 export async function finiteRewards(subject: Subject): Promise<Finding> {
+  if (subject.definition?.oracle) return skipped(BY_DEEDS);
   let count = 0;
   for (const [index, { place, row }] of subject.samples.good.entries()) {
     const golds = goldsOf(subject, row).texts.slice(0, 1);
@@ -80,6 +83,7 @@ export async function sameReward(subject: Subject): Promise<Finding> {
 
 export async function goldBeatsEmpty(subject: Subject): Promise<Finding> {
   const { samples, standIn } = subject;
+  if (subject.definition?.oracle) return skipped(BY_DEEDS);
   let beaten = 0;
   let excuse = 'no row has a reference answer; add goldAnswer to the server';
   for (const { place, row } of samples.good) {
@@ -104,4 +108,25 @@ export async function goldBeatsEmpty(subject: Subject): Promise<Finding> {
   }
   const rest = beaten < samples.good.length ? '; the others could not be tried' : '';
   return beaten > 0 ? passed(`on ${beaten} of ${samples.good.length} rows${rest}`) : skipped(excuse);
+}
+
+/** Every task is tried, so that one run names all that are at fault. */
+export async function oracle(subject: Subject): Promise<Finding> {
+  const { link, samples } = subject;
+  if (!(link instanceof LocalResources)) return skipped('the server is in another process');
+  const problems: string[] = [];
+  for (const { place, row } of samples.good) {
+    const task = String(row.task_id ?? place);
+    try {
+      const solved = await subject.rollout(task, (call) => link.oracle(row, call));
+      if (!solved) problems.push(`${task} has no oracle; add its solution`);
+      else if (!(solved.reward >= 1)) problems.push(`${task}: the oracle earns ${solved.reward}, where it must earn 1`);
+      const { reward } = await subject.score(`${task}, doing nothing`, row, replyOf(''));
+      if (reward !== 0) problems.push(`${task}: doing nothing earns ${reward}, where it must earn 0; mend its tests`);
+    } catch (error) {
+      problems.push((error as Error).message);
+    }
+  }
+  if (problems.length > 0) return failed(problems.join('\n'));
+  return passed(`on ${samples.good.length} tasks the oracle earns 1, and doing nothing earns 0`);
 }

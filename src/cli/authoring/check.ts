@@ -5,7 +5,7 @@ import { Runtime } from '../../runtime/runtime.ts';
 import { suggest } from '../../support/nearest.ts';
 import { redact } from '../../support/secrets.ts';
 import { sessionsClosed } from './check-closing.ts';
-import { finiteRewards, goldBeatsEmpty, sameReward } from './check-rewards.ts';
+import { finiteRewards, goldBeatsEmpty, oracle, sameReward } from './check-rewards.ts';
 import { badBodies, frozenInputs, schemas } from './check-schemas.ts';
 import { forks, isolation, toolCalls } from './check-sessions.ts';
 import { agentsUsing, type Samples, samplesFor, withFoundTools } from './samples.ts';
@@ -18,6 +18,7 @@ const CHECKS: Readonly<Record<string, (subject: Subject) => Finding | Promise<Fi
   finite_rewards: finiteRewards,
   same_reward: sameReward,
   gold_beats_empty: goldBeatsEmpty,
+  oracle,
   tool_calls: toolCalls,
   session_isolation: isolation,
   forks,
@@ -65,6 +66,7 @@ async function runChecks(subject: Subject): Promise<CheckResult[]> {
   const results: CheckResult[] = [];
   let obstacle: string | undefined;
   for (const [check, run] of Object.entries(CHECKS)) {
+    if (run === oracle && !subject.definition?.oracle) continue;
     let finding: Finding;
     try {
       finding = obstacle && run !== frozenInputs ? skipped(obstacle) : await run(subject);

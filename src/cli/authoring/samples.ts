@@ -48,6 +48,8 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
   const shape = rowShaper({ ...settings, prompt_config: settings.prompt_config ?? dataset?.prompt_config }, folders);
   const agent = agents.find(({ datasets }) => dataset && datasets.includes(dataset)) ?? agents[0];
 
+  // Where each task has a grader of its own, a sample says nothing of the rest.
+  const limit = settings.limit ?? (resourcesOf(server)?.oracle ? Number.POSITIVE_INFINITY : DEFAULT_LIMIT);
   const good: Sample[] = [];
   const bad: string[] = [];
   for await (const entry of readRecords(path)) {
@@ -63,7 +65,7 @@ export async function samplesFor(graph: Graph, server: ServerNode, rows: RowPrep
       if (!(error instanceof BadRow)) throw error;
       bad.push(`${entry.place}: ${error.message}`);
     }
-    if (good.length + bad.length >= (settings.limit ?? DEFAULT_LIMIT)) break;
+    if (good.length + bad.length >= limit) break;
   }
   if (good.length + bad.length > 0) return { good, bad };
   throw new UsageError(`${input} has no rows for ${server.name}; add some, or choose another with --server`);

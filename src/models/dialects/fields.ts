@@ -1,7 +1,7 @@
 import { usageOf } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Log } from '../../contract/links.ts';
-import type { ContentPart, Fields, TokenInfo, Usage } from '../../contract/wire.ts';
+import type { ContentPart, Fields, Item, TokenInfo, Usage } from '../../contract/wire.ts';
 
 /** A copy without nulls. Rows saved by NeMo Gym spell out every unset key, which many endpoints refuse. */
 export function present(fields: object): Record<string, unknown> {
@@ -19,6 +19,11 @@ export function tokenInfoOf(source: TokenInfo): TokenInfo | undefined {
   if (!generation_token_ids) return undefined;
   return present({ prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts });
 }
+
+export const withoutTokenIds = (items: readonly Item[]): Item[] =>
+  items.map(
+    ({ prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts, ...item }) => item as Item,
+  );
 
 /** The fields that are set and not among the known ones, or undefined if there is none. */
 export function otherFields(source: object, known: ReadonlySet<string>): Fields | undefined {

@@ -1,6 +1,7 @@
 /** Makes a conversation's past shorter. */
 import { isMessage, reasoningOf, textOf } from '../../contract/items.ts';
 import type { Item } from '../../contract/wire.ts';
+import { withoutTokenIds } from '../../models/dialects/fields.ts';
 
 /** How text is measured against a budget. */
 export interface TextMeasure {
@@ -72,7 +73,5 @@ export function shortenReply(
 ): Item[] | undefined {
   const items = output.map((item) => shortenItem(item, budget, measure));
   if (items.every((item, index) => item === output[index])) return undefined;
-  return items.map(
-    ({ prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts, ...item }) => item as Item,
-  );
+  return withoutTokenIds(items);
 }

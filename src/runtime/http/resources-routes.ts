@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Router } from 'express';
 import { Failure } from '../../contract/failure.ts';
 import type { Call } from '../../contract/links.ts';
@@ -15,6 +16,7 @@ import type { SessionRecord } from '../sessions/store.ts';
 import { OUTPUT_HEADER, SESSION_HEADER } from './call-headers.ts';
 import { handle, type Incoming, PlainText } from './incoming.ts';
 import { masked } from './masking.ts';
+import { McpExposure } from './mcp-routes.ts';
 
 /** An outside caller's answer waits for its group, but not for ever: the rest may never be sent. */
 async function verifyPosted(
@@ -40,6 +42,8 @@ async function verifyPosted(
 export function resourcesRoutes(router: Router, server: LocalResources): void {
   const { name, definition, node, sessions, stateful, wiring } = server;
   const cohorts = keepsCohorts(node) ? new PostedCohorts(node) : undefined;
+  const mcp = node.config.expose_tools_over_mcp === true ? new McpExposure(server) : undefined;
+  mcp?.addRoutes(router);
   const post = (route: string, run: (incoming: Incoming) => unknown): unknown =>
     router.post(`/${route}`, handle(name, run));
   const handOver = ({ response, setSession }: Incoming, record: SessionRecord | undefined): void => {
@@ -54,7 +58,8 @@ export function resourcesRoutes(router: Router, server: LocalResources): void {
     const { response, ...fields } = body as Fields & { response: ModelResponse };
     const score = async (record?: SessionRecord): Promise<Fields> => {
       const row = wiring.rows.prepare(name, record ? { ...record.row, ...fields } : fields, true);
-      return scoredRow(row, response, await verifyPosted(server, cohorts, row, response, record?.state, call));
+      const answer = mcp?.toScore(response, sessionId) ?? response;
+      return scoredRow(row, response, await verifyPosted(server, cohorts, row, answer, record?.state, call));
     };
     const needsSession = stateful && server.rescore !== 'stateless';
     const reply = await (needsSession ? sessions.use(sessionId, score) : score()).catch((error) => {
@@ -71,7 +76,10 @@ export function resourcesRoutes(router: Router, server: LocalResources): void {
     const group = call.group ?? (posted ? placeOf(node, wiring.settings, row) : undefined);
     const made = row && (await server.seed(row, { ...call, group }, true));
     handOver(incoming, made?.record);
-    return made?.seeded ?? {};
+    if (!mcp) return made?.seeded ?? {};
+    const id = made?.record?.id ?? randomUUID();
+    incoming.setSession(id);
+    return { ...made?.seeded, ...mcp.access(id) };
   });
   post('fork_session', async (incoming) => {
     handOver(incoming, await server.fork(incoming.sessionId, incoming.call));

@@ -4,7 +4,7 @@ import { Failure } from '../../contract/failure.ts';
 import { addUsage, inputItems } from '../../contract/items.ts';
 import type { Call, Log, ModelLink } from '../../contract/links.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
-import type { Conversation, SeatConfig } from '../../contract/seats.ts';
+import { type Conversation, reachedCap, type SeatConfig } from '../../contract/seats.ts';
 import { historyOf, type Turn, type TurnGroup } from '../../contract/turns.ts';
 import type { Fields, Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
@@ -79,7 +79,7 @@ export class LocalConversation implements Conversation {
   }
 
   async sample(count: number, prefill?: string): Promise<ModelResponse[]> {
-    this.stopCondition ??= this.#reachedCap();
+    this.stopCondition ??= reachedCap(this.seat.config, this.turns, this.#usage);
     if (this.stopCondition) return [];
     const { model, call } = this.seat;
     const scope = this.#timeLeft();
@@ -179,16 +179,6 @@ export class LocalConversation implements Conversation {
       ...(this.#turns.length > 0 && { turns: this.#turns }),
       ...(this.#groups.length > 0 && { groups: this.#groups }),
     };
-  }
-
-  /** Caps are checked before a turn, so the turn that crosses one completes. */
-  #reachedCap(): string | null {
-    const { max_turns, max_input_tokens, max_output_tokens, max_total_tokens } = this.seat.config;
-    if (max_turns && this.turns >= max_turns) return 'max_turns';
-    if (!this.#usage) return null;
-    if (max_input_tokens && this.#usage.input_tokens >= max_input_tokens) return 'max_input_tokens';
-    if (max_output_tokens && this.#usage.output_tokens >= max_output_tokens) return 'max_output_tokens';
-    return max_total_tokens && this.#usage.total_tokens >= max_total_tokens ? 'max_total_tokens' : null;
   }
 
   #timeLeft(): Scope | undefined {

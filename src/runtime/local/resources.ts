@@ -60,6 +60,11 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
     }
   }
 
+  /** The verdict on a task's own solution, if the server and the task have one. */
+  async oracle(row: Row, call: Call): Promise<Verdict | undefined> {
+    return this.definition.oracle?.(row, this.context(call));
+  }
+
   /** Makes a session for a prepared row. A server without state has none. */
   async seed(row: Row, call: Call, overHttp = false): Promise<{ record?: SessionRecord; seeded: Fields }> {
     if (!this.stateful) return { seeded: {} };

@@ -21,25 +21,11 @@ own_namespace = False
 
 # Each system call has its number on x86-64, and then on arm64.
 ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
-REFUSED = {
-    # These would slow the keeper, or make a program look starved.
-    "setpriority": (141, 140),
-    "sched_setparam": (142, 118),
-    "sched_setscheduler": (144, 119),
-    "sched_setattr": (314, 274),
-    "ioprio_set": (251, 30),
-    # These make things that no wipe removes, or memory that no limit counts.
-    "shmget": (29, 194),
-    "semget": (64, 190),
-    "msgget": (68, 186),
-    "mq_open": (240, 180),
+KERNEL_CALLS = {
+    # These make things that outlast a sandbox, or memory that no limit counts.
     "add_key": (248, 217),
     "request_key": (249, 218),
     "keyctl": (250, 219),
-    "setxattr": (188, 5),
-    "lsetxattr": (189, 6),
-    "fsetxattr": (190, 7),
-    "setxattrat": (463, 463),
     "memfd_create": (319, 279),
     "memfd_secret": (447, 447),
     # These open much of the kernel. No filter can read the flags of clone3, and libc falls back on clone.
@@ -50,6 +36,24 @@ REFUSED = {
     "perf_event_open": (298, 241),
     "userfaultfd": (323, 282),
 }
+REFUSED = {
+    # These would slow the keeper, or make a program look starved.
+    "setpriority": (141, 140),
+    "sched_setparam": (142, 118),
+    "sched_setscheduler": (144, 119),
+    "sched_setattr": (314, 274),
+    "ioprio_set": (251, 30),
+    # These make things that no wipe removes.
+    "shmget": (29, 194),
+    "semget": (64, 190),
+    "msgget": (68, 186),
+    "mq_open": (240, 180),
+    "setxattr": (188, 5),
+    "lsetxattr": (189, 6),
+    "fsetxattr": (190, 7),
+    "setxattrat": (463, 463),
+    **KERNEL_CALLS,
+}
 ANY_BIT, CLONE_NEWUSER = 0xFFFFFFFF, 0x10000000
 # Refused if the first argument has one of these bits. Process 0 is the caller itself.
 REFUSED_WITH = {
@@ -59,7 +63,7 @@ REFUSED_WITH = {
 }
 
 
-def seccomp_filter() -> bytes:
+def seccomp_filter(refused: dict[str, tuple[int, int]]) -> bytes:
     column, architecture = ARCHITECTURES[os.uname().machine]
     load, if_equal, if_at_least, if_any_bit, give = 0x20, 0x15, 0x35, 0x45, 0x06
     number_at, architecture_at, argument_at, first_x32_call = 0, 4, 16, 0x40000000
@@ -67,7 +71,7 @@ def seccomp_filter() -> bytes:
     forbid = (give, 0, 0, 0x00050000 | errno.EPERM)
     steps = [(load, 0, 0, architecture_at), (if_equal, 1, 0, architecture), refuse]
     steps += [(load, 0, 0, number_at), (if_at_least, 0, 1, first_x32_call), refuse]
-    for numbers in REFUSED.values():
+    for numbers in refused.values():
         steps += [(if_equal, 0, 1, numbers[column]), refuse]
     for rule in REFUSED_WITH.values():
         steps += [(if_equal, 0, 4, rule[column]), (load, 0, 0, argument_at), (if_any_bit, 0, 1, rule[2]), forbid, allow]
@@ -94,7 +98,10 @@ def protect_keeper(isolated: bool) -> None:
     if os.getpid() != 1:
         raise RuntimeError("the keeper is not process 1 of its sandbox")
     own_namespace = True
-    steps = seccomp_filter()
+    apply_filter(seccomp_filter(REFUSED))
+
+
+def apply_filter(steps: bytes) -> None:
     held = ctypes.create_string_buffer(steps)
     demand(SET_NO_NEW_PRIVS, 1)
     demand(SET_SECCOMP, 2, struct.pack("HP", len(steps) // 8, ctypes.addressof(held)))

@@ -7,6 +7,7 @@ import { type Dispatcher, EnvHttpProxyAgent } from 'undici';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import type { Log } from '../../contract/links.ts';
 import { startBar } from '../bar.ts';
+import { isRunning } from '../owner.ts';
 import { redact } from '../secrets.ts';
 import { Busy, type HubReply, type HubRoute, hubEndpoint, hubRequest, isWebPage } from './request.ts';
 
@@ -30,14 +31,6 @@ interface Part {
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(bytes < 1e7 ? 1 : 0);
 
 const partPath = (target: string, version: string): string => `${target}.${process.pid}.${version}.part`;
-
-function isRunning(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM';
-  }
-}
 
 /** Takes over what this process, or one that has ended, left unfinished. */
 async function adoptPart(target: string): Promise<Part | undefined> {

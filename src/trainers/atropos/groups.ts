@@ -36,7 +36,8 @@ export function groupsOf(samples: readonly Sample[], size: number): Members[] {
   turns.delete(undefined);
   const groups: Members[] = [...turns.values()];
   for (const seat of seats.values()) {
-    const traces = [...groupBy(seat, ({ trace }) => trace.id).values()];
+    // All the conversations of one run of a harness take one place, as the turns of one trace do.
+    const traces = [...groupBy(seat, ({ trace: { id, info } }) => (info.conversation ? info.episode_id : id)).values()];
     for (let from = 0; from < traces.length; from += size) groups.push(...byTurn(traces.slice(from, from + size)));
   }
   return groups;

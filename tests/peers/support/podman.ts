@@ -1,11 +1,13 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import { condaProgram } from '../../../bench/conda.ts';
 
 export const IMAGE = 'localhost/ng-test';
-const PROGRAMS = ['python3', 'sh', 'bash', 'sleep', 'cat', 'wc'].map((name) => `/usr/bin/${name}`);
+const PROGRAMS = [
+  ...'python3 sh bash sleep cat wc env mkdir chmod rm tar tail diff'.split(' ').map((name) => `/usr/bin/${name}`),
+];
 
 /** This machine's Python and shell, with the libraries that they load. */
 function filesOfImage() {
@@ -14,7 +16,8 @@ function filesOfImage() {
     .trim();
   const modules = readdirSync(`${library}/lib-dynload`).map((name) => `${library}/lib-dynload/${name}`);
   const programs = PROGRAMS.flatMap((path) => [path, realpathSync(path)]);
-  const loaded = execFileSync('ldd', [...programs, ...modules])
+  // Node itself is not in it, but a harness's door needs its libraries.
+  const loaded = execFileSync('ldd', [...programs, ...modules, process.execPath])
     .toString()
     .match(/(?<=\s)\/\S+(?= \()/g);
   return [...new Set([library, ...programs, ...loaded])];
@@ -32,6 +35,8 @@ export async function startPodman() {
   const engine = `cgroup_manager = "cgroupfs"\nevents_logger = "none"\nruntime = "${runc}"\ntmp_dir = "${home}/tmp"`;
   const env = {
     PATH: [dirname(podman), process.env.PATH].join(delimiter),
+    // Where Podman looks for its policy.json.
+    HOME: home,
     PODMAN_IGNORE_CGROUPSV1_WARNING: '1',
     CONTAINERS_CONF: write(
       'containers.conf',
@@ -43,15 +48,20 @@ export async function startPodman() {
     ),
   };
   const run = (...args) => execFileSync(podman, args, { env: { ...process.env, ...env }, encoding: 'utf8' });
-  const policy = write('policy.json', JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }));
+  const policy = write(
+    '.config/containers/policy.json',
+    JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }),
+  );
   execFileSync('tar', ['-chf', join(home, 'image.tar'), '-C', '/', ...filesOfImage().map((path) => path.slice(1))]);
+  symlinkSync('usr/bin', join(home, 'bin'));
+  execFileSync('tar', ['-rf', join(home, 'image.tar'), '-C', home, 'bin']);
   run(
     'import',
     '--quiet',
     '--signature-policy',
     policy,
     '--change',
-    'ENV PATH=/usr/bin',
+    'ENV PATH=/usr/local/bin:/usr/bin',
     join(home, 'image.tar'),
     IMAGE,
   );

@@ -44,7 +44,9 @@ const toolForChat = ({ type, strict, ...rest }: ToolSpec): Fields => ({
 });
 
 export function toChatParams(params: ResponseParams, style: MessageStyle): ChatParams {
-  const beyond = beyondChat(params);
+  // A Chat endpoint has no encrypted reasoning to include, so nothing is lost.
+  const asksForNothing = params.include?.every((what) => what === 'reasoning.encrypted_content');
+  const beyond = beyondChat(asksForNothing ? { ...params, include: null } : params);
   if (beyond) refuse(beyond);
   const { input, instructions, max_output_tokens, reasoning, text, truncation, ...withTools } = params;
   const { tools, tool_choice, parallel_tool_calls, ...rest } = withTools;

@@ -1,0 +1,2 @@
+# Sourced by the jobs. It has no #! line.
+RETRIES=3
