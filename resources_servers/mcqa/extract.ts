@@ -6,6 +6,7 @@ import { fold, isLetter, letterOfText, type Options } from './options.ts';
 
 export const MODES = [
   'strict_single_letter_boxed',
+  'lenient_any',
   'lenient_boxed',
   'lenient_answer_colon',
   'lenient_answer_colon_md',
@@ -90,14 +91,14 @@ function optionWithin(content: string, options: Options): Choice {
 /** A box may hold a formula, so its letter must be no small one, and must stand alone or be closed off as a label. */
 const IS_LABEL = /^[^\p{L}\p{N}]*(?:(?:[Oo]ption|[Cc]hoice) [{(]*)?[^\P{L}\p{Ll}](?:[^\p{L}\p{N}]*$|\s*[:).\]}-])/u;
 
-function boxes(text: string, options: Options, byText: boolean): Mark[] {
+function boxes(text: string, options: Options, byText?: typeof optionWithin): Mark[] {
   const starts = endsOf(text, BOX);
   return starts.map((at, index) => {
     const content = boxContent(text.slice(at, starts[index + 1])) ?? '';
     const letter = IS_LABEL.test(withoutMarkup(content))
       ? leadingLetter(content, options, true)
       : speltOut(content, options);
-    return { at, letter: letter === undefined && byText ? optionWithin(content, options) : letter };
+    return { at, letter: letter === undefined && byText ? byText(content, options) : letter };
   });
 }
 
@@ -158,8 +159,9 @@ function byMode(text: string, { mode, options, prefix }: Rules): Choice {
   if (mode === 'lenient_answer_colon') {
     return decide(text, marked(text, [ANSWER_COLON], options, letterOfText), options, 0);
   }
-  if (mode === 'lenient_answer_is') {
-    const marks = [...marked(text, [ANSWER_COLON, ANSWER_IS], options, letterOfText), ...boxes(text, options, false)];
+  if (mode === 'lenient_answer_is' || mode === 'lenient_any') {
+    const boxed = boxes(text, options, mode === 'lenient_any' ? letterOfText : undefined);
+    const marks = [...marked(text, [ANSWER_COLON, ANSWER_IS], options, letterOfText), ...boxed];
     return decide(
       text,
       naming(marks).sort((a, b) => a.at - b.at),
@@ -171,7 +173,7 @@ function byMode(text: string, { mode, options, prefix }: Rules): Choice {
     const letter = decide(text, naming(marked(text, [ANSWER_COLON, ...own], options, letterWithin)), options);
     if (letter !== undefined || !prefix) return letter;
   }
-  return decide(text, boxes(text, options, mode === 'lenient_boxed'), options);
+  return decide(text, boxes(text, options, mode === 'lenient_boxed' ? optionWithin : undefined), options);
 }
 
 /** The option that a reply commits to, or null. A row's own patterns go before the mode. */

@@ -53,8 +53,8 @@ export function asQuestion(
   if (lettered.length === 1)
     log.warnOnce('a question has only one option, so any letter that the policy can choose is right');
   warnOfPassage(row, log);
-  // A box, an "Answer:" and an "answer is" all commit to a letter, so a habit of the model's costs it nothing.
-  const grading_mode = row.grading_mode || 'lenient_answer_is';
+  // A box, an "Answer:" and an "answer is" all commit to an option, so a habit of the model's costs it nothing.
+  const grading_mode = row.grading_mode || 'lenient_any';
   const own = {
     ...row,
     options: lettered.map(({ label, text }) => ({ [label]: text })),

@@ -139,7 +139,9 @@ describe('multiple choice', () => {
       { input: 'Wet?\nOptions:\n- Yes\n- No', target: 'No' },
       { input: 'not False is', target: 'True' },
     ];
-    const rows = await rolloutsOf('mcqa', 't.jsonl', tasks, () => 'Answer: B');
+    const rows = await rolloutsOf('mcqa', 't.jsonl', tasks, (text) =>
+      text.includes('Wet') ? '\\boxed{No}' : 'Answer: B',
+    );
     expect(rows.map((row) => [row.options, row.reward])).toEqual([
       [[{ A: 'Yes' }, { B: 'No' }], 1],
       [[{ A: 'True' }, { B: 'False' }], 0],
