@@ -19,7 +19,7 @@ export function goldOf(column: string, value: unknown, options: readonly Option[
   const text = others.length > 0 || typeof only === 'object' ? '' : String(only).trim();
   const label = plain(text).replace(/^(?:option |choice )?\(?(\w+)[.)]?$/, '$1');
   // pandas writes the integers of a column with gaps as 2.0.
-  const number = /^\d+(?:\.0)?$/.test(text) ? Number(text) : Number.NaN;
+  const number = /^\d+(?:\.0+)?$/.test(plain(text)) ? Number(plain(text)) : Number.NaN;
   const exact = options.findIndex((option) => option.text === text);
   const labelled = options.findIndex((option, at) => plain(option.label || letterAt(at)) === label);
   const found: Record<Reading, number> = {

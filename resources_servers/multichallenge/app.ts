@@ -57,6 +57,8 @@ export default defineResourcesServer({
     const unanswered = answer === '' && config.on_empty_response === 'zero';
     const response = asking.labels.neutralise(answer);
     const aggregation_mode = modeOf(task, config);
+    // The paper's judge is not shown the conversation.
+    const asked = config.protocol === 'original' ? { ...call, images: undefined } : call;
 
     const evaluate = async (item: RubricItem): Promise<Evaluation> => {
       const { question } = item;
@@ -64,7 +66,7 @@ export default defineResourcesServer({
       const prompt = unanswered
         ? []
         : asking.template.parts({ context: task.context, response, question, pass_criteria: item.pass_criteria });
-      const judgement = unanswered ? undefined : await jury.put(asking, prompt, call);
+      const judgement = unanswered ? undefined : await jury.put(asking, prompt, asked);
       const verdict = verdictOf(judgement?.label);
       // A tie earns nothing: it meets no item, and escapes no penalty.
       const score = Number(judgement && !verdict ? weight < 0 : verdict === pass_criteria);

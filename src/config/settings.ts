@@ -57,6 +57,7 @@ export const Settings = Type.Object({
   responses_create_params: Nullable(AnyObject({ description: "Request fields, laid over each row's" })),
   ...SHAPING,
   image_columns: Nullable(Type.Array(Type.String(), { description: "Those with a row's images; [] sends none" })),
+  judge_images: Nullable(Type.Boolean({ description: "Show judges the prompt's images; the default is true" })),
   prepare_script_args: Nullable(AnyObject({ description: "The arguments of a data set's prepare()" })),
   skip_verification: Type.Boolean({ default: false, description: 'Collect answers without scoring them' }),
   compact_output: Type.Boolean({ default: false, description: "Leave the judges' prompts out of the output" }),

@@ -1,7 +1,7 @@
 import type { Episode } from './episode.ts';
 import type { Ref, ServerType } from './refs.ts';
 import type { ToolResult } from './tool-output.ts';
-import type { AggregateMetrics, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
+import type { AggregateMetrics, ContentPart, Fields, ModelResponse, ResponseParams, Row, Verdict } from './wire.ts';
 
 /** Calls and tokens by model server, added up over one rollout. */
 export type UsageByModel = Record<string, { calls: number; input_tokens: number; output_tokens: number }>;
@@ -32,6 +32,8 @@ export interface Call {
   readonly labels?: readonly string[];
   /** The reply should begin with this, such as `<think>`. A model server that can prefill it does. */
   readonly prefill?: string;
+  /** Those of the task's prompt, while it is verified. `askJudge` shows them to the judge. */
+  readonly images?: readonly ContentPart[];
   /** The Cookie header of the HTTP request that began this call. */
   readonly cookies?: string;
   /** A trainer's say in how trainable seats sample: given a seat's model, the one to ask. It stays in this process. */

@@ -157,3 +157,20 @@ test("ordinary runs make a table too: checkpoints of one name are rows, and a mi
     ['mock', 'math (test.jsonl)', false],
   ]);
 });
+
+test('a suite runs each of its benchmarks, with its repeats, as a column', async () => {
+  const { ng, write, good } = await project();
+  const listing = (name, file, num_repeats) => ({
+    responses_api_agents: { simple_agent: { datasets: [{ name, type: 'benchmark', jsonl_fpath: file, num_repeats }] } },
+  });
+  write('benchmarks/both/config.yaml', {
+    config_paths: ['configs/math.yaml', 'resources_servers/mcqa/configs/mcqa.yaml'],
+    math_simple_agent: listing('triples', 'triples.jsonl', 2),
+    mcqa_simple_agent: listing('quiz', 'quiz.jsonl', 1),
+  });
+  const { cells } = JSON.parse((await ng('eval', 'both', ...good.flags, '--json')).stdout).table;
+  expect(cells.map(({ benchmark, rollouts }) => [benchmark, rollouts])).toEqual([
+    ['both/math', 24],
+    ['both/mcqa', 12],
+  ]);
+});

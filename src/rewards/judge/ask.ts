@@ -36,10 +36,14 @@ export interface Judgement {
 export type JudgePrompt = string | readonly string[] | ResponseParams;
 type Prompt = Exclude<JudgePrompt, string>;
 
-function requestOf({ params, system }: JudgeOptions, prompt: Prompt): ResponseParams {
+const IMAGES_HEADING = { type: 'input_text', text: 'The task came with these images:' };
+
+function requestOf({ params, system }: JudgeOptions, prompt: Prompt, { images }: Call): ResponseParams {
   const set = Object.fromEntries(Object.entries(params ?? {}).filter(([, value]) => value !== null));
   if ('input' in prompt) return { ...set, ...prompt };
-  const user: Item = withJoined({ role: 'user' as const }, 'content', prompt);
+  const user: Item = images
+    ? { role: 'user', content: [IMAGES_HEADING, ...images, { type: 'input_text', text: prompt.join('') }] }
+    : withJoined({ role: 'user' as const }, 'content', prompt);
   return { ...set, input: system ? [{ role: 'system', content: system }, user] : [user] };
 }
 
@@ -63,7 +67,7 @@ export function askJudge(judge: JudgeOptions, prompt: JudgePrompt, call: Call): 
   const { model, labels } = judge;
   const parts = typeof prompt === 'string' ? [prompt] : prompt;
   if (!model.verdicts) return ask(judge, parts, call);
-  const request = requestOf(judge, parts);
+  const request = requestOf(judge, parts, call);
   return model.verdicts.through(
     [request, labels.all, judge.vote ?? 0],
     (response) => judgementIn(response, judge, request),
@@ -81,7 +85,7 @@ async function ask(judge: JudgeOptions, prompt: Prompt, call: Call): Promise<Jud
   const { model, labels, retries, fallback } = judge;
   for (let tries = 1; ; tries++) {
     const reminds = tries > 1 && judge.rule !== 'last_label' && !('input' in prompt);
-    const request = requestOf(judge, reminds ? [...prompt, reminderOf(labels)] : prompt);
+    const request = requestOf(judge, reminds ? [...prompt, reminderOf(labels)] : prompt, call);
     let response: ModelResponse;
     try {
       response = await model.respond(request, { ...call, labels: labels.all });

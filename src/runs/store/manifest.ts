@@ -84,6 +84,7 @@ export const ROW_SETTINGS = [
   'agent_map',
   'fan_out',
   'image_columns',
+  'judge_images',
 ] as const;
 
 function flatten(value: unknown, key: string, flat: Record<string, unknown>): void {

@@ -1,12 +1,13 @@
 import { propertiesOf, type Schema } from '../../config/conform.ts';
 import type { ConfigSource, Graph, RestoredValue } from '../../config/graph.ts';
 import { isObject } from '../../contract/json.ts';
-import type { Fields } from '../../contract/wire.ts';
+import type { Fields, Row } from '../../contract/wire.ts';
 import { codeName } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
-import { isImageColumn } from '../../runtime/rows/images.ts';
+import { imagesIn, isImageColumn } from '../../runtime/rows/images.ts';
 import { HIDDEN } from '../../support/secrets.ts';
-import { hasBegun, runFiles } from './files.ts';
+import { hasBegun, hasContent, type RunFiles, runFiles } from './files.ts';
+import { readLines } from './journal.ts';
 import {
   configChanges,
   isGiven,
@@ -28,14 +29,27 @@ function schemaOf(graph: Graph, key: string): (Schema & { readonly formerly?: un
   return within.reduce((schema, name) => schema && propertiesOf(schema)[name], own);
 }
 
+/** The versions that named no environments sent no column's images, and showed a judge none. */
+const isBeforeImages = ({ environments }: Manifest): boolean => !environments;
+
+/** Keeps the judges of such a run as blind to its images as they were. */
+async function formerJudging(earlier: Manifest, graph: Graph, { rollouts }: RunFiles): Promise<RestoredValue[]> {
+  if (!isBeforeImages(earlier) || typeof graph.settings.judge_images === 'boolean' || !hasContent(rollouts)) return [];
+  for await (const { row } of readLines(rollouts)) {
+    const hasImages = isObject(row?.responses_create_params) && imagesIn(row as Row);
+    if (hasImages) return [{ path: ['judge_images'], value: false }];
+  }
+  return [];
+}
+
 /**
  * The earlier run's reward settings, with the keys that its version lacked. Such a key counts as its schema's
  * `formerly`, the value that gives the old behaviour. Without one, that value is its default.
  */
 export function earlierSettings(earlier: Manifest, graph: Graph, now: Fields): Fields {
   const settings = { ...earlier.reward_config } as Record<string, unknown>;
-  // The versions that named no environments sent no column's images either.
-  if (!earlier.environments && earlier.input.fields?.some(isImageColumn)) settings.image_columns = [];
+  if (isBeforeImages(earlier) && earlier.input.fields?.some(isImageColumn)) settings.image_columns = [];
+  if (isBeforeImages(earlier) && now.judge_images === false) settings.judge_images = false;
   for (const key of Object.keys(now).filter((each) => !Object.hasOwn(settings, each))) {
     const [server = '', path] = [key.split('.')[0], pathOf(graph, key)];
     const written = valueAt(earlier.config, path);
@@ -100,8 +114,8 @@ export async function asItBegan(graph: Graph, output: string, reload: Reload): P
   const names = (config: Fields): string => String(config.config_paths).replace(/[^,]*[/\\]/g, '');
   if (!earlier || names(earlier.config) !== names(graph.values)) return graph;
   let [former, restored] = [graph, [] as RestoredValue[]];
-  for (const step of [formerServers, formerValues]) {
-    const more = step(earlier, former);
+  for (const step of [formerServers, formerValues, formerJudging]) {
+    const more = await step(earlier, former, files);
     if (more.length === 0) continue;
     restored = [...restored, ...more];
     former = await reload({ restored });

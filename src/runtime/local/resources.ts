@@ -12,6 +12,7 @@ import { demand } from '../../support/schema.ts';
 import { Instance } from '../context.ts';
 import { Cohorts, noteAnswer } from '../groups/cohorts.ts';
 import { sessionIdIn } from '../http/cookies.ts';
+import { imagesIn } from '../rows/images.ts';
 import { type SessionRecord, SessionStore } from '../sessions/store.ts';
 import { isToolName, replayAndVerify, toolSpecs, toolTimeout, withTools } from '../tools.ts';
 import { LocalSession } from './session.ts';
@@ -117,7 +118,7 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
     try {
       const answer = answerOf(response);
       if (!this.definition.verifyGroup) {
-        const context = { ...this.context(call), task, session, response, answer };
+        const context = { ...this.context(this.#forJudging(task, call)), task, session, response, answer };
         return checkVerdict(this.name, await this.definition.verify(context));
       }
       noteAnswer(call, this.name, response);
@@ -127,9 +128,14 @@ export class LocalResources extends Instance<ResourcesDefinition> implements Res
     }
   }
 
+  #forJudging(task: Row, call: Call): Call {
+    const images = this.wiring.settings.judge_images === false ? undefined : imagesIn(task);
+    return images ? { ...call, images } : call;
+  }
+
   async #verifyGroup(task: Row, members: readonly GroupMember<unknown>[], call: Call): Promise<Verdict[]> {
     const verdicts: unknown = await this.definition.verifyGroup?.({
-      ...this.context(call),
+      ...this.context(this.#forJudging(task, call)),
       task,
       members: Object.freeze(members),
     });

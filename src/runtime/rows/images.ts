@@ -128,3 +128,12 @@ export function withImages(row: Fields, { built, columns, folder }: ImageOptions
   ) as Item[];
   return { ...row, responses_create_params: { ...params, input } };
 }
+
+/** The images in a prepared row's request that an endpoint can take. Undefined if there are none. */
+export function imagesIn({ responses_create_params: { input } }: Row): ContentPart[] | undefined {
+  if (typeof input === 'string' || input.every(({ content }) => typeof content === 'string')) return undefined;
+  const images = input
+    .flatMap(partsOf)
+    .filter(({ type, image_url, file_id }) => type === 'input_image' && (file_id || /^\w+:/.test(String(image_url))));
+  return images.length > 0 ? images : undefined;
+}
