@@ -1,12 +1,14 @@
 /** What each model would be sent for a task. Stand-ins answer, so that no model is called. */
 import type { Graph, ServerNode } from '../config/graph.ts';
 import { defineModelServer, type ResourcesDefinition } from '../contract/define.ts';
+import type { Episode } from '../contract/episode.ts';
 import { Failure } from '../contract/failure.ts';
 import { assistantMessage, responseOf, usageOf } from '../contract/items.ts';
 import type { Call, ModelLink } from '../contract/links.ts';
 import type { ModelResponse, ResponseParams, Row } from '../contract/wire.ts';
 import { resourcesOf } from '../runs/routing.ts';
 import type { InputTask } from '../runs/tasks.ts';
+import { playGroup, repeatsOf } from '../runtime/groups/play.ts';
 import { reachableFrom } from '../runtime/reach.ts';
 import { Runtime } from '../runtime/runtime.ts';
 import { takesSandbox } from '../sandbox/config.ts';
@@ -81,9 +83,10 @@ async function requestsOf(graph: Graph, agent: string, row: Row): Promise<Pick<P
       name,
       respond: (params, call) => answer('policy', name, params, call),
     });
-    const { ok, errors } = await runtime
-      .agent(agent)
-      .episode(row, { id: 'show', signal: new AbortController().signal, policy });
+    const link = runtime.agent(agent);
+    const members = repeatsOf(row, link.scoresGroups ? 2 : 1, { id: 'show', policy });
+    const [episode] = await playGroup(link, members, { signal: new AbortController().signal, tries: 1 });
+    const { ok, errors } = episode as Episode;
     const note =
       ok || errors[0]?.failure_kind === 'judge_failed' ? undefined : `The trial ended early: ${errors[0]?.message}`;
     return { requests: [...requests.values()], note };

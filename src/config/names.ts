@@ -13,15 +13,15 @@ export function configsIn(folder: string): string[] {
 
 const stemOf = (file: string): string => basename(file, '.yaml');
 
-/** By name. A ready wiring in `configs/` comes before a server's own file, and a server's name is its first file's. */
+/** By name: the ready wirings in `configs/`, and each other server's own file, or else its first. */
 export function environmentConfigs(): Map<string, string> {
   const servers = listBuiltIns().filter(({ type }) => type !== 'responses_api_models');
-  const ofServers = servers.map(({ impl, folder }) => [impl, configsIn(folder)] as const);
-  const files = [...ofServers.flatMap(([, own]) => own), ...configsIn(PACKAGE_ROOT)];
-  return new Map([
-    ...ofServers.flatMap(([impl, [first]]) => (first ? [[impl, first] as const] : [])),
-    ...files.map((file) => [stemOf(file), file] as const),
-  ]);
+  const ofServers = servers.flatMap(({ impl, folder }) => {
+    const files = configsIn(folder);
+    const file = files.find((each) => stemOf(each) === impl) ?? files[0];
+    return file ? [[impl, file] as const] : [];
+  });
+  return new Map([...ofServers, ...configsIn(PACKAGE_ROOT).map((file) => [stemOf(file), file] as const)]);
 }
 
 /** The config that an argument such as `mcqa` stands for. A file of that name comes first. */
