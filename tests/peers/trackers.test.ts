@@ -32,7 +32,10 @@ test('an offline W&B run holds the metrics and the table', async () => {
   const policy = [...model.flags, '--openai.server_type', 'vllm', '--openai.api_key', 'sk-not-for-wandb'];
   const folders = ['WANDB_DIR', 'WANDB_DATA_DIR', 'WANDB_CACHE_DIR'].map((name) => [name, files.path()]);
   const env = { WANDB_MODE: 'offline', WANDB_ERROR_REPORTING: 'false', ...Object.fromEntries(folders) };
-  expect(await ng([...args.split(' '), ...policy], { cwd: files.path(), env })).toMatchObject({ code: 0, stderr: '' });
+  expect(await ng([...args.split(' '), ...policy], { cwd: files.path(), env })).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/^sums.jsonl: prompt from .*\n$/),
+  });
   const { history, has_key } = await askPython(python, SCRIPT, files.path());
   expect(history).toMatchObject({
     _step: 2,
