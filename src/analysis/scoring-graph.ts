@@ -13,7 +13,7 @@ import { nextInLine } from '../runtime/rows/rows.ts';
 const NO_ANSWER = 'the input holds no finished answer for this rollout, and no policy is called';
 const UNFAITHFUL =
   'this answer cannot be scored again faithfully: its environment scores only while it is played, or its tools now ' +
-  'give other results. Collect it afresh with ng run';
+  'give other results. Collect it afresh with ng run; or, for a server in Python, set its rescore to stateless or replay';
 
 /** The servers that a block names, other than as a seat's model. */
 function namesIn(value: unknown): unknown[] {

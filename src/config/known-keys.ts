@@ -40,7 +40,7 @@ export const IGNORED_KEYS: ReadonlyMap<string, string> = new Map([
 
 /** Keys that any server's block may have. */
 export const COMMON_KEYS = names(`
-  entrypoint host port num_workers datasets runtime url auth_token max_sessions num_rollouts_per_prompt
+  entrypoint host port num_workers datasets runtime url auth_token max_sessions num_rollouts_per_prompt rescore
   domain verified verified_url description value license
   name allowed_agents allowed_model_types skip_verification skip_verification_reward
   expose_tools_over_mcp session_close_retry_window_seconds token_id_capture tool_accesses

@@ -44,6 +44,11 @@ export const CommonKeys = Type.Object({
   port: Nullable(Type.Integer({ minimum: 0, maximum: 65535 })),
   max_sessions: Nullable(Type.Integer({ minimum: 1, description: 'Open sessions; further rollouts wait' })),
   num_rollouts_per_prompt: Nullable(Type.Integer({ minimum: 1, description: "The size of a trainer's groups" })),
+  rescore: Nullable(
+    Type.Enum(['stateless', 'replay', 'never'], {
+      description: 'How a server in Python, or at a URL, scores a stored answer',
+    }),
+  ),
   datasets: Nullable(Type.Array(DatasetEntry)),
 });
 type Common = PlacementKeys & { host?: string | null; port?: number | null; datasets?: DatasetEntry[] | null };

@@ -5,8 +5,8 @@ import { expect, test } from 'vitest';
 import { reportOn } from '../../src/analysis/report.ts';
 import { Run } from '../../src/analysis/run.ts';
 import { gymEnvironment, gymPackageFolder } from '../../src/support/python-environment.ts';
-import { ng } from '../helpers/harness.ts';
-import { gymWork, upstreamConfig } from './support/gym.ts';
+import { mock, ng } from '../helpers/harness.ts';
+import { exampleRows, gymWork, upstreamConfig } from './support/gym.ts';
 
 const rolloutsOf = (impl) => join(gymPackageFolder(), 'resources_servers', impl, 'data', 'example_rollouts.jsonl');
 const asPython = (impl) => [upstreamConfig(impl), `${impl}.resources_servers.${impl}.runtime=python`];
@@ -36,4 +36,30 @@ test("upstream's Python mcqa is audited, and scores its stored rollouts again, w
   await json('reverify', upstreamConfig('mcqa'), ...files, '--output', 'ours.jsonl');
   expect(await json('compare', 'ours.jsonl', 'b.jsonl')).toMatchObject({ tasks: 5, difference: 0, stderr: 0 });
   expect(await json('compare', rolloutsOf('mcqa'), 'b.jsonl')).toMatchObject({ tasks: 5, unmatched: { a: 0, b: 0 } });
+});
+
+test("upstream's Python servers score stored tool calls again: unasked if they have no such route, else by the key rescore", async () => {
+  const work = await gymWork();
+  const again = async (impl, tool_calls, ...keys) => {
+    const model = await mock(({ turn }) => (turn === 1 ? { tool_calls } : 'Done'));
+    const config = [...asPython(impl), '--json', '--overwrite'];
+    await ng(
+      ['run', ...config, '-i', 'dataset:example', '--limit', '1', '-o', `${impl}.jsonl`, ...model.flags],
+      work.options,
+    );
+    const results = [];
+    for (const more of [[], ...keys.map((key) => [key])]) {
+      const { stdout } = await ng(
+        ['reverify', ...config, ...more, '-i', `${impl}.jsonl`, '-o', 'again.jsonl'],
+        work.options,
+      );
+      results.push(JSON.parse(stdout).mean_reward);
+    }
+    return results;
+  };
+  const [{ expected_answers: wanted }] = exampleRows('xlam_fc');
+  const impl = 'example_single_tool_call';
+  expect(await again('xlam_fc', wanted)).toEqual([1]);
+  const weather = { name: 'get_weather', arguments: { city: 'Oslo' } };
+  expect(await again(impl, [weather], `${impl}.resources_servers.${impl}.rescore=replay`)).toEqual([null, 1]);
 });

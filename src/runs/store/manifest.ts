@@ -74,7 +74,7 @@ const OPERATIONAL = new Set([
   ],
   ...['openai_base_url', 'base_url', 'openai_default_headers', 'default_headers', 'default_query', 'probe_timeout_s'],
   ...['max_retries', 'max_http_attempts', 'max_concurrent_requests', 'num_concurrent_requests', 'requests_per_minute'],
-  ...['max_sessions', 'num_rollouts_per_prompt'],
+  ...['max_sessions', 'num_rollouts_per_prompt', 'rescore'],
 ]);
 export const ROW_SETTINGS = [
   'responses_create_params',

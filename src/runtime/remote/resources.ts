@@ -2,6 +2,7 @@ import type { ServerNode } from '../../config/graph.ts';
 import { verifiesGroups } from '../../config/hooks.ts';
 import type { ResourcesDefinition } from '../../contract/define.ts';
 import { isFunctionCall } from '../../contract/items.ts';
+import { isObject, parseOr } from '../../contract/json.ts';
 import type { Call, ResourcesLink, Session } from '../../contract/links.ts';
 import type { AggregateMetrics, Fields, ModelResponse, Row, ToolSpec, Verdict } from '../../contract/wire.ts';
 import { Pending } from '../../support/pending.ts';
@@ -22,6 +23,7 @@ export class RemoteResources implements ResourcesLink {
   readonly pending = new Pending();
   #specs: readonly ToolSpec[] | undefined;
   #rescore: unknown;
+  #routes: readonly string[] | null | undefined;
 
   constructor(
     node: ServerNode,
@@ -29,6 +31,7 @@ export class RemoteResources implements ResourcesLink {
     readonly peer: Peer,
   ) {
     this.name = node.name;
+    this.#rescore = node.config.rescore ?? undefined;
     this.definition = node.definition as ResourcesDefinition | undefined;
     this.verifiesGroups = verifiesGroups(node);
     this.#specs = this.definition && !this.definition.findTools ? toolSpecs(this.definition.tools) : undefined;
@@ -62,10 +65,23 @@ export class RemoteResources implements ResourcesLink {
       this.#rescore = reply.headers['x-ng-rescore'] ?? (reply.status === 200 ? JSON.parse(reply.text) : 'unknown');
     }
     if (this.#rescore === 'stateless') return new RemoteSession(this, row).verify(response, call);
-    // Without tool calls, seeding and verifying is all that the first run did.
-    const faithful =
-      this.#rescore === 'replay' || (this.#rescore === 'unknown' && !response.output.some(isFunctionCall));
-    return faithful ? replayAndVerify(this, row, response, call) : undefined;
+    if (this.#rescore === 'replay') return replayAndVerify(this, row, response, call);
+    if (this.#rescore !== 'unknown' || (await this.#mayHaveRun(response, call))) return undefined;
+    // Seeding and verifying is then all that the first run did to it.
+    const session = await this.open(row, call);
+    return session.verify(response, call).finally(() => session.close());
+  }
+
+  /** Whether any tool call of an answer may be for one of this server's routes. */
+  async #mayHaveRun({ output }: ModelResponse, call: Call): Promise<boolean> {
+    const called = output.filter(isFunctionCall).map(({ name }) => `/${name}`);
+    if (called.length === 0) return false;
+    if (this.#routes === undefined) {
+      const { status, text } = await this.peer.send('openapi.json', undefined, call);
+      const paths = status === 200 ? (parseOr(text) as Fields | undefined)?.paths : undefined;
+      this.#routes = isObject(paths) ? Object.keys(paths) : null;
+    }
+    return this.#routes?.some((route) => route.includes('{') || called.includes(route)) ?? true;
   }
 
   aggregate(rollouts: readonly Fields[], call: Call): Promise<AggregateMetrics> {
