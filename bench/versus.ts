@@ -21,6 +21,9 @@ export interface Job {
   readonly values?: Fields;
   /** For a server that needs more than NeMo Gym itself. */
   readonly environment?: EnvironmentSpec;
+  /** The policy is NeMo Gym's vllm_model_for_training.yaml, on both sides. */
+  readonly training?: boolean;
+  readonly inFlight?: number;
 }
 
 export interface Served {
@@ -59,7 +62,7 @@ export class Versus {
     const servers = [
       `resources_servers/${job.server}`,
       'responses_api_agents/simple_agent',
-      'responses_api_models/openai_model',
+      `responses_api_models/${job.training ? 'vllm_model' : 'openai_model'}`,
     ];
     const policy = { policy_base_url: standIn, policy_api_key: 'dummy', policy_model_name: 'stand-in' };
     const gym = await gymFolder(
@@ -81,6 +84,15 @@ export class Versus {
     );
   }
 
+  /** The config files, for ng. */
+  get configs(): string[] {
+    const policy = join(
+      gymPackageFolder(this.gym.python) ?? '',
+      'responses_api_models/vllm_model/configs/vllm_model_for_training.yaml',
+    );
+    return [this.#config, ...(this.job.training ? [policy] : [])];
+  }
+
   get #collectFlags(): string[] {
     return [
       '--agent',
@@ -92,7 +104,7 @@ export class Versus {
       '--num-repeats',
       `${this.job.repeats}`,
       '--concurrency',
-      `${IN_FLIGHT}`,
+      `${this.job.inFlight ?? IN_FLIGHT}`,
     ];
   }
 
@@ -101,7 +113,7 @@ export class Versus {
     const { cpuMs, peakMb } = await measure([
       ...NG,
       'run',
-      this.#config,
+      ...this.configs,
       ...this.#collectFlags,
       '--overwrite',
       ...policyFlags(this.standIn),
@@ -127,13 +139,14 @@ export class Versus {
   async serveWithNg(): Promise<Served> {
     const port = await freePort();
     return this.#whenReady(
-      new Watched([...NG, 'run', this.#config, '--port', `${port}`, ...policyFlags(this.standIn)]),
+      new Watched([...NG, 'run', ...this.configs, '--port', `${port}`, ...policyFlags(this.standIn)]),
       port,
     );
   }
 
   serveWithGym(): Promise<Served> {
-    const command = [this.gym.gym, 'env', 'start', '--model-type', 'openai_model', '--config', this.#config];
+    const policy = this.job.training ? [] : ['--model-type', 'openai_model'];
+    const command = [this.gym.gym, 'env', 'start', ...policy, ...this.configs.flatMap((file) => ['--config', file])];
     return this.#whenReady(new Watched(command, this.gym), this.gymPort);
   }
 
@@ -157,7 +170,7 @@ export class Versus {
           throw new Error(`${url}/run gave ${text.slice(0, 500)}`);
       }
     };
-    await Promise.all(Array.from({ length: IN_FLIGHT }, caller));
+    await Promise.all(Array.from({ length: this.job.inFlight ?? IN_FLIGHT }, caller));
     const spent = process.cpuMs() - before;
     await transport.close();
     return spent / this.rollouts;

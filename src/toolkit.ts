@@ -50,6 +50,10 @@ export const readRows = async (path: string, log?: Log): Promise<AsyncIterable<R
 export const downloadOnce = async (url: string, target: string): Promise<string> =>
   (await import('./support/download.ts')).downloadOnce(url, target);
 
+/** The client of an engine that has only `/generate`. It brings a tokenizer, which most servers never load. */
+export const loadGenerateModel = async (): Promise<typeof import('./trainers/generate.ts').GenerateModel> =>
+  (await import('./trainers/generate.ts')).GenerateModel;
+
 /** Sidecar processes, Python environments and the relay of their model calls. Most servers never load them. */
 export const loadSidecarTools = (): Promise<typeof import('./runtime/children/sidecar.ts')> =>
   import('./runtime/children/sidecar.ts');

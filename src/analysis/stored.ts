@@ -5,6 +5,7 @@ import { isObject } from '../contract/json.ts';
 import type { Fields, ModelResponse } from '../contract/wire.ts';
 import type { LocatedInput } from '../runs/datasets/locate.ts';
 import { readRecords } from '../runs/datasets/read.ts';
+import { expanded } from '../runs/store/compact.ts';
 import { realPath, runFiles } from '../runs/store/files.ts';
 import { type InputTask, type TaskSource, type Tasks, taskHash, taskReadings } from '../runs/tasks.ts';
 import { log } from '../support/log.ts';
@@ -114,7 +115,15 @@ export class StoredAnswers implements Tasks {
         while (!isIndex(firstRollout) || taken.has(firstRollout))
           firstRollout = isIndex(firstRollout) ? firstRollout + 1 : 0;
         taken.add(firstRollout);
-        yield { place, index, hash, firstRollout, repeats: 1, stored: response && { response }, ...outcome };
+        yield {
+          place,
+          index,
+          hash,
+          firstRollout,
+          repeats: 1,
+          stored: response && { response: expanded(response) },
+          ...outcome,
+        };
       }
     }
     for (const notice of this.#run?.notices ?? []) log.warnOnce(notice);

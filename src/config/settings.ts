@@ -60,7 +60,10 @@ export const Settings = Type.Object({
   judge_images: Nullable(Type.Boolean({ description: "Show judges the prompt's images; the default is true" })),
   prepare_script_args: Nullable(AnyObject({ description: "The arguments of a data set's prepare()" })),
   skip_verification: Type.Boolean({ default: false, description: 'Collect answers without scoring them' }),
-  compact_output: Type.Boolean({ default: false, description: "Leave the judges' prompts out of the output" }),
+  compact_output: Type.Boolean({
+    default: false,
+    description: "Leave the judges' prompts and repeated token ids out of the output",
+  }),
   workers: Nullable(Type.Integer({ minimum: 1, maximum: 1024, description: 'Processes on this machine' })),
   queue_url: Nullable(text('A Valkey or Redis URL, shared with ng worker')),
   queue_name: Type.String({ default: 'default', pattern: '^[\\w.-]+$', description: 'Keeps runs on one Valkey apart' }),

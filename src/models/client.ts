@@ -26,6 +26,8 @@ export interface ClientOptions extends EndpointSettings {
   /** Azure takes the key in `api-key`. */
   readonly keyHeader?: string;
   readonly headers?: Readonly<Record<string, string>> | null;
+  /** The header that carries a rollout's id, by which a router keeps its turns on one engine. */
+  readonly sessionHeader?: string;
 }
 
 /** What came of a probe: a reply of any status, a broken or refused connection, or nothing in time. */
@@ -89,8 +91,9 @@ export class EndpointClient {
 
   /** Gives the parsed reply, or throws a `Failure` that names the server, the URL and the cause. */
   async post(to: Route, request: object, call: Call): Promise<Body> {
-    const { name, host, timeout_s } = this.options;
+    const { name, host, timeout_s, sessionHeader } = this.options;
     const { signal } = call;
+    const headers = sessionHeader ? { ...this.#headers, [sessionHeader]: call.id } : this.#headers;
     const progress: Progress = { failed: [], retries: 0, throttles: 0 };
     const [repliesBefore, throttlesBefore] = [this.#replies, this.#throttles];
     for (;;) {
@@ -105,7 +108,7 @@ export class EndpointClient {
         const sending = replica.transport.send({
           method: 'POST',
           path: replica.url.path(to.route),
-          headers: assembler ? { ...this.#headers, accept: 'text/event-stream, application/json' } : this.#headers,
+          headers: assembler ? { ...headers, accept: 'text/event-stream, application/json' } : headers,
           json: assembler ? { ...request, stream: true, stream_options } : request,
           signal,
           timeoutMs: timeout_s * 1000,

@@ -24,7 +24,16 @@ export const tokenizeRequest = (chat: Fields): Fields =>
 /** What vLLM writes where it has no logprob. */
 const NO_LOGPROB = -9999;
 
-const isIds = (value: unknown): value is number[] => Array.isArray(value) && value.every(Number.isInteger);
+/** A loop, since `every` costs several times as much on a long prompt. */
+function isIds(value: unknown): value is number[] {
+  if (!Array.isArray(value)) return false;
+  for (let index = 0; index < value.length; index++) if (!Number.isInteger(value[index])) return false;
+  return true;
+}
+
+const ID_NAME = /^token_id:\d+$/;
+const idNamed = (token: unknown): number =>
+  ID_NAME.test(token as string) ? Number((token as string).slice('token_id:'.length)) : Number.NaN;
 
 function fail(server: string, what: string): never {
   const fix = 'return_token_id_information needs an endpoint that returns them, such as vLLM or SGLang';
@@ -53,10 +62,11 @@ export async function tokenInfoIn(
   const choice = completion.choices[0] as ChatChoice;
   if (choice.message.generation_token_ids) return checkTokenInfo(server, choice.message);
   const entries = (choice.logprobs as { content?: Fields[] } | null | undefined)?.content ?? undefined;
-  const named = entries?.map(({ token }) => Number(/^token_id:(\d+)$/.exec(String(token))?.[1]));
+  const named = entries?.map(({ token }) => idNamed(token));
   const sampled = choice.token_ids ?? choice.response_token_ids ?? named;
   if (!isIds(sampled)) fail(server, 'gave no sampled ids');
-  if (isIds(named) && String(named) !== String(sampled)) fail(server, 'gave logprobs for other ids than it sampled');
+  if (isIds(named) && (named.length !== sampled.length || named.some((id, at) => id !== sampled[at])))
+    fail(server, 'gave logprobs for other ids than it sampled');
   const { prompt_tokens, completion_tokens } = completion.usage ?? {};
   // An engine's parsers may hold a chunk back, and its ids with it.
   if (wasStreamed && completion_tokens && completion_tokens !== sampled.length) {
@@ -64,7 +74,7 @@ export async function tokenInfoIn(
   }
   const own = completion.prompt_token_ids ?? choice.prompt_token_ids;
   const prompt = own ?? (await tokenize());
-  if (isIds(prompt) && prompt_tokens && prompt.length !== prompt_tokens) {
+  if (Array.isArray(prompt) && prompt_tokens && prompt.length !== prompt_tokens) {
     if (!own) fail(server, `its /tokenize gave ${prompt.length} ids for a prompt of ${prompt_tokens} tokens`);
     warn?.('the prompt ids in its replies are not as many as usage.prompt_tokens; the ids are kept');
   }

@@ -4,6 +4,7 @@ import type { UsageByModel } from '../contract/links.ts';
 import type { Fields, ModelResponse } from '../contract/wire.ts';
 import { jsonBytes } from '../support/json-bytes.ts';
 import { redact } from '../support/secrets.ts';
+import { expanded } from './store/compact.ts';
 import type { InputTask } from './tasks.ts';
 
 /** One rollout to make. Plain data, so that it can go to another process. */
@@ -104,7 +105,7 @@ export function unscored({ reward, traces, ...scored }: Fields): Outcome {
 /** The answer in a failure's row, if only its scoring failed. */
 export function storedIn(row: Fields): Rollout['stored'] {
   if (!row._ng_failure_answer_complete) return undefined;
-  return { response: row.response as ModelResponse, usage: row._ng_usage as UsageByModel };
+  return { response: expanded(row.response as ModelResponse), usage: row._ng_usage as UsageByModel };
 }
 
 /** All that is kept in memory of a failure. */

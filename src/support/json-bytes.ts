@@ -141,6 +141,23 @@ function writeString(text: string, parts?: readonly string[]): void {
   writeByte(QUOTE);
 }
 
+const JSON_PIECES = Symbol('JSON pieces');
+type Numbers = readonly number[] & { readonly [JSON_PIECES]?: () => readonly Uint8Array[] };
+
+/** A list, frozen, whose items' JSON is at hand in pieces. */
+export const withJson = (list: number[], pieces: () => readonly Uint8Array[]): readonly number[] =>
+  Object.freeze(Object.defineProperty(list, JSON_PIECES, { value: pieces }));
+
+function writePieces(pieces: readonly Uint8Array[]): void {
+  writeByte(0x5b);
+  for (const piece of pieces) {
+    out.reserve(end + piece.length, end);
+    out.buffer.set(piece, end);
+    end += piece.length;
+  }
+  writeByte(0x5d);
+}
+
 const isSkipped = (value: unknown): boolean =>
   value === undefined || typeof value === 'function' || typeof value === 'symbol';
 
@@ -169,7 +186,11 @@ function writeValue(value: unknown, depth: number): void {
       else writeValue(item, depth + 1);
     }
     writeByte(0x7d);
-  } else writeRaw(stringifyJson(value) ?? 'null');
+  } else {
+    const pieces = (value as Numbers)[JSON_PIECES];
+    if (pieces) writePieces(pieces());
+    else writeRaw(stringifyJson(value) ?? 'null');
+  }
 }
 
 /** The bytes of `stringifyJson(value) + ending`. */

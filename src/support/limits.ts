@@ -22,7 +22,10 @@ export const LIMITS = {
 export function isTooDeep(value: unknown, room: number = LIMITS.depth): boolean {
   if (typeof value !== 'object' || value === null) return false;
   if (room === 0) return true;
-  for (const child of Array.isArray(value) ? value : Object.values(value)) {
+  const children = Array.isArray(value) ? value : Object.values(value);
+  // By index: an iterator is several times slower over a long list of token ids.
+  for (let index = 0; index < children.length; index++) {
+    const child = children[index];
     if (typeof child === 'object' && isTooDeep(child, room - 1)) return true;
   }
   return false;

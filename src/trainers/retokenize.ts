@@ -15,7 +15,7 @@ interface Rendered {
 }
 
 /** A template with no form for tool calls would drop them, and with them the policy's move. */
-function withCallsAsText(message: ChatMessage): ChatMessage {
+export function withCallsAsText(message: ChatMessage): ChatMessage {
   if (!message.tool_calls) return message;
   const calls = message.tool_calls.map(({ function: { name, arguments: text } }) => {
     return `<tool_call>\n${JSON.stringify({ name, arguments: parsedArguments(text) })}\n</tool_call>`;

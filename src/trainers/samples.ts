@@ -5,6 +5,7 @@ import type { TurnGroup } from '../contract/turns.ts';
 import type { ChatMessage, Fields, ResponseParams } from '../contract/wire.ts';
 import { present } from '../models/dialects/fields.ts';
 import { trainableTraces } from '../rewards/advantages.ts';
+import { extendsTurn } from '../support/token-run.ts';
 import { alternativesOf, type Reply, repliesOf } from './replies.ts';
 import { retokenize } from './retokenize.ts';
 import type { ChatTokenizer } from './tokenizer.ts';
@@ -58,19 +59,33 @@ export function logprobsOf(sequence: Sequence, filler: number): number[] | undef
 export const trainedLength = ({ spans }: Sequence): number =>
   spans.reduce((total, { start, end }) => total + end - start, 0);
 
-function fromIds({ prompt, message, truncated, ids }: Reply): Sequence {
-  const { prompt_token_ids, generation_token_ids, generation_log_probs } = ids as NonNullable<Reply['ids']>;
-  const tokens = prompt_token_ids.concat(generation_token_ids);
-  const place = { start: prompt_token_ids.length, end: tokens.length, message: prompt.length };
-  return { tokens, spans: [{ ...place, truncated, logprobs: generation_log_probs }], messages: [...prompt, message] };
+type Ids = NonNullable<Reply['ids']>;
+
+function spanOf({ prompt, truncated, ids }: Reply): Span {
+  const { prompt_token_ids, generation_token_ids, generation_log_probs: logprobs } = ids as Ids;
+  const start = prompt_token_ids.length;
+  return { start, end: start + generation_token_ids.length, message: prompt.length, truncated, logprobs };
 }
 
-function extendsPrevious({ tokens, spans }: Sequence, previous: Sequence | undefined): boolean {
-  if (!previous) return true;
-  return previous.tokens.length <= (spans[0] as Span).start && previous.tokens.every((id, at) => id === tokens[at]);
+/** A sequence that ends at the last of some replies, and trains them all. */
+function fromIds(replies: readonly Reply[]): Sequence {
+  const { prompt, message, ids } = replies.at(-1) as Reply;
+  const { prompt_token_ids, generation_token_ids } = ids as Ids;
+  return {
+    tokens: prompt_token_ids.concat(generation_token_ids),
+    spans: replies.map(spanOf),
+    messages: [...prompt, message],
+  };
 }
 
-function templateVariables({ tools, metadata }: ResponseParams, { templateKwargs }: SampleOptions): Fields {
+function isChained(replies: readonly Reply[]): boolean {
+  return replies.slice(1).every(({ ids }, at) => {
+    const { prompt_token_ids, generation_token_ids } = (replies[at] as Reply).ids as Ids;
+    return extendsTurn((ids as Ids).prompt_token_ids, prompt_token_ids, generation_token_ids);
+  });
+}
+
+export function templateVariables({ tools, metadata }: ResponseParams, { templateKwargs }: SampleOptions): Fields {
   const specs = tools?.map(({ type, name, description, parameters }) => {
     return { type, function: present({ name, description, parameters }) };
   });
@@ -81,9 +96,8 @@ function templateVariables({ tools, metadata }: ResponseParams, { templateKwargs
 function sequencesFor(trace: Trace, replies: readonly Reply[], options: SampleOptions): Sequence[] {
   if (replies.length === 0) throw new Failure('empty_trajectory', `a trace of ${trace.agent.name} has no reply`);
   if (replies.every(({ ids }) => ids)) {
-    const turns = replies.map(fromIds);
-    const whole = !trace.result.token_prefix_broken && turns.every((turn, at) => extendsPrevious(turn, turns[at - 1]));
-    return whole ? [{ ...(turns.at(-1) as Sequence), spans: turns.flatMap(({ spans }) => spans) }] : turns;
+    const whole = !trace.result.token_prefix_broken && isChained(replies);
+    return whole ? [fromIds(replies)] : replies.map((reply) => fromIds([reply]));
   }
   if (!options.tokenizer) {
     throw new Failure('token_ids_missing', `the model of ${trace.agent.name} gave no token ids`, { fatal: true });

@@ -42,6 +42,7 @@ test("a train request gets the engine's ids, under its own model and sampling", 
   const [[{ episode }]] = await (await server(model))('run', run({ type: 'train', base_url: model.url }, { sampling }));
   expect(model.requests[0].body).toMatchObject({ model: 'step-7', temperature: 0.3, max_tokens: 99, top_k: 5 });
   expect(model.requests[0].headers.authorization).toBe(`Bearer ${KEY}`);
+  expect(model.requests[0].headers['x-session-id']).toMatch(/^\S+$/);
   const [{ nodes, rewards }] = episode.traces;
   const { token_ids, mask, logprobs } = nodes.at(-1);
   expect(String.fromCodePoint(...token_ids.filter((_, at) => mask[at]))).toBe('\\boxed{4}\n');

@@ -20,10 +20,25 @@ export function tokenInfoOf(source: TokenInfo): TokenInfo | undefined {
   return present({ prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts });
 }
 
-export const withoutTokenIds = (items: readonly Item[]): Item[] =>
-  items.map(
-    ({ prompt_token_ids, generation_token_ids, generation_log_probs, routed_experts, ...item }) => item as Item,
-  );
+/** By its keys, since reading a kept turn's prompt ids would make them. */
+const withoutIds = (item: Item): Item =>
+  Object.fromEntries(Object.keys(item).flatMap((key) => (TOKEN_KEYS.includes(key) ? [] : [[key, item[key]]]))) as Item;
+
+export const withoutTokenIds = (items: readonly Item[]): Item[] => items.map(withoutIds);
+
+/**
+ * A history with the token ids of its last turn alone, which hold all the others. Those that part two adjacent turns of
+ * the model stay too.
+ */
+export function withLatestTokenIds(items: readonly Item[]): readonly Item[] {
+  const latest = items.findLastIndex((item) => item.generation_token_ids);
+  if (latest < 0) return items;
+  return items.map((item, index) => {
+    const next = items[index + 1];
+    const isNeeded = index >= latest || !(next?.type === 'function_call_output' || next?.role === 'user');
+    return item.generation_token_ids && !isNeeded ? withoutIds(item) : item;
+  });
+}
 
 /** The fields that are set and not among the known ones, or undefined if there is none. */
 export function otherFields(source: object, known: ReadonlySet<string>): Fields | undefined {

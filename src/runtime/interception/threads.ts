@@ -4,12 +4,14 @@ import { isFunctionCall, isMessage, textOf } from '../../contract/items.ts';
 import { splitThinking } from '../../contract/thinking.ts';
 import type { ContentPart, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { withoutTokenIds } from '../../models/dialects/fields.ts';
+import { TokenRun } from '../../support/token-run.ts';
 import type { Asked } from './dialects.ts';
 
 /** One conversation: each call's prompt is the one before, with its reply and whatever was added. */
 export interface Thread {
   readonly params: ResponseParams;
   readonly steps: { readonly added: readonly Item[]; readonly reply: ModelResponse }[];
+  readonly ids: TokenRun;
   /** Its tools and system prompt, which tell one agent of a harness from another. */
   readonly agent: string;
   /** The number of its latest reply among all. */
@@ -92,8 +94,9 @@ export class Threads {
     // A reply that we cannot match was not sampled here, so a conversation that holds it has it in its prompt.
     const follows = (): Thread | undefined =>
       from && isLatest(from) && !added.some(isModels) ? from.thread : undefined;
-    const record: Placed['record'] = (params, reply) => {
+    const record: Placed['record'] = (params, given) => {
       const thread = follows() ?? this.#start(params, asked);
+      const reply = thread.ids.hold(given).held;
       thread.steps.push({ added: thread.steps.length > 0 ? added : [], reply });
       thread.latest = ++this.#replies;
       thread.stopCondition = undefined;
@@ -127,6 +130,7 @@ export class Threads {
     const thread = {
       params,
       steps: [],
+      ids: new TokenRun(),
       agent: digest(
         instructions,
         system,

@@ -6,8 +6,9 @@ import type { Call, Log, ModelLink } from '../../contract/links.ts';
 import { checkVerdict } from '../../contract/rollout.ts';
 import { type Conversation, reachedCap, type SeatConfig } from '../../contract/seats.ts';
 import { historyOf, type Turn, type TurnGroup } from '../../contract/turns.ts';
-import type { Fields, Item, ModelResponse, ResponseParams, TokenInfo, Usage, Verdict } from '../../contract/wire.ts';
+import type { Fields, Item, ModelResponse, ResponseParams, Usage, Verdict } from '../../contract/wire.ts';
 import { Scope } from '../../support/abort.ts';
+import { TokenRun } from '../../support/token-run.ts';
 
 export interface SeatInPlay {
   readonly name: string;
@@ -21,14 +22,6 @@ export interface SeatInPlay {
 
 /** Stop conditions that leave the Response incomplete, under NeMo Gym's `ng_termination_reason`. */
 const INCOMPLETE = new Set(['context_overflow', 'incomplete_reasoning', 'empty_output']);
-
-function extendsPrevious(next: TokenInfo, { prompt_token_ids = [], generation_token_ids = [] }: TokenInfo): boolean {
-  const ids = next.prompt_token_ids ?? [];
-  return (
-    prompt_token_ids.every((id, index) => ids[index] === id) &&
-    generation_token_ids.every((id, index) => ids[prompt_token_ids.length + index] === id)
-  );
-}
 
 export class LocalConversation implements Conversation {
   turns = 0;
@@ -44,6 +37,7 @@ export class LocalConversation implements Conversation {
   /** The seat's call, with the last prefill that was asked for. */
   #call: Call;
   #last: ModelResponse | undefined;
+  #ids: TokenRun | undefined;
   #lastStart = 0;
   #info: Fields | undefined;
   #role: Trace['agent'] | undefined;
@@ -109,12 +103,14 @@ export class LocalConversation implements Conversation {
     }
   }
 
-  accept(reply: ModelResponse): void {
-    const ids = reply.output.at(-1);
-    const previous = ids?.prompt_token_ids && this.#items.findLast((item) => item.generation_token_ids);
+  accept(given: ModelResponse): void {
+    const hasIds = given.output.at(-1)?.prompt_token_ids !== undefined;
+    const hadIds = this.#ids !== undefined;
+    if (hasIds) this.#ids ??= new TokenRun();
+    const { held: reply = given, isWhole } = this.#ids?.hold(given) ?? {};
     const rewritten = this.#turns.at(-1)?.history !== undefined;
     this.turns++;
-    if (ids && previous && (rewritten || !extendsPrevious(ids, previous))) {
+    if (hasIds && hadIds && (rewritten || !isWhole)) {
       this.#brokenAt ??= this.turns;
       const warning = `${this.seat.model.name} gave prompt ids that do not extend the turn before; see token_prefix_broken`;
       if (!rewritten) this.seat.log.warnOnce(warning);

@@ -2,6 +2,7 @@ import { Failure } from '../../contract/failure.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Call, ModelLink } from '../../contract/links.ts';
 import type { ModelResponse, ResponseParams } from '../../contract/wire.ts';
+import { withLatestTokenIds } from '../../models/dialects/fields.ts';
 import { responsesFault } from '../../models/dialects/responses/reply.ts';
 import { depthFault, malformed } from '../../models/faults.ts';
 import { USAGE_HEADER } from '../http/call-headers.ts';
@@ -22,7 +23,9 @@ export class RemoteModel implements ModelLink {
   }
 
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
-    const reply = await this.peer.send(ROUTE, params, call);
+    const { input } = params;
+    const sent = typeof input === 'string' ? params : { ...params, input: withLatestTokenIds(input) };
+    const reply = await this.peer.send(ROUTE, sent, call);
     const body = this.peer.read(ROUTE, reply, 'provider_unavailable');
     const fault = depthFault(body) ?? (isObject(body) ? responsesFault(body) : malformed('no JSON object'));
     if (fault) throw new Failure(fault.kind, `${this.name} ${fault.message}`);

@@ -49,9 +49,9 @@ export class BaseUrl {
     return this.origin + (route ? `${this.#prefixOf(route)}/${route}` : this.prefix);
   }
 
-  /** vLLM has `tokenize` outside `/v1`, and Azure has Responses outside a deployment's path. */
+  /** vLLM has `tokenize` and `generate` outside `/v1`, and Azure has Responses outside a deployment's path. */
   #prefixOf(route: string): string {
     if (route === 'responses') return this.prefix.replace(/\/openai\/deployments\/[^/]+$/, '/openai/v1');
-    return route === 'tokenize' ? this.prefix.replace(/\/v1$/, '') : this.prefix;
+    return route === 'tokenize' || route === 'generate' ? this.prefix.replace(/\/v1$/, '') : this.prefix;
   }
 }

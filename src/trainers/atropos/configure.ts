@@ -7,6 +7,7 @@ import type { Fields } from '../../contract/wire.ts';
 import { present } from '../../models/dialects/fields.ts';
 import { resourcesOf } from '../../runs/routing.ts';
 import { log } from '../../support/log.ts';
+import { hasOnlyGenerate } from '../generate.ts';
 import { agentsOf, policiesOf } from '../policy.ts';
 import { type AtroposArguments, coerced, type Given, unknownSetting } from './flags.ts';
 import type { Mode } from './settings.ts';
@@ -137,6 +138,19 @@ function enginePolicy(graph: Graph, { openai }: AtroposArguments, mode: Mode): F
   return present({ extra_body, default_headers, ...limits, ...ids, preserve_reasoning_in_assistant_content: true });
 }
 
+/** The engine of Atropos's example trainer has no chat API, so the chat template is applied here. */
+async function engineBlock(graph: Graph, { env, openai }: AtroposArguments, engine: Fields): Promise<Fields> {
+  const { config } = graph.servers.get('policy_model') as ServerNode;
+  const [url] = [openai.base_url || config.openai_base_url].flat();
+  const isBare =
+    openai.server_type === 'vllm' && (await hasOnlyGenerate(String(url), openai.api_key || config.openai_api_key));
+  if (!isBare) return { vllm_model: engine };
+  const { request_prompt_and_generation_token_ids, preserve_reasoning_in_assistant_content, ...shared } = engine;
+  const { openai_base_url: base_url, openai_model: model, openai_api_key: api_key } = config;
+  const tokenizer = env.tokenizer_name ?? (openai.tokenizer_name === 'none' ? null : openai.tokenizer_name);
+  return { generate_model: present({ ...shared, base_url, model, api_key, tokenizer }) };
+}
+
 /** Loads a config with Atropos's settings in place. */
 export async function configure(load: Loader, given: AtroposArguments, mode: Mode): Promise<Configured> {
   const { env, openai, others } = given;
@@ -158,7 +172,7 @@ export async function configure(load: Loader, given: AtroposArguments, mode: Mod
   placeOthers(graph, others, values);
   const engine = enginePolicy(graph, given, mode);
   if (engine) {
-    const policy_model = { responses_api_models: { vllm_model: engine } };
+    const policy_model = { responses_api_models: await engineBlock(graph, given, engine) };
     graph = await load({ ...endpoint, policy_model }).catch(() => {
       const fix = 'make it a vllm_model, or leave it out of the config';
       throw new UsageError(`--openai.server_type ${openai.server_type}: policy_model is an openai_model; ${fix}`);

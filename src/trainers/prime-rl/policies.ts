@@ -95,6 +95,7 @@ export class Policies {
       model: request.model || base.model,
       apiKey: (url && this.#keyFor(url, api_key_var)) || own.apiKey,
       headers: { ...own.headers, ...headers },
+      sessionHeader: 'x-session-id',
       ...(ids && { tokenIds: true, askForIdFields: true, prefer: 'chat', thinking: 'tags' }),
     };
   }

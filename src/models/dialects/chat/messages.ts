@@ -31,7 +31,7 @@ export interface MessageStyle {
   readonly thinking: ThinkingStyle;
   /** The fields for thinking are sent on every assistant message, as DeepSeek demands. */
   readonly evenIfEmpty?: boolean;
-  /** Send token ids back on assistant messages. */
+  /** Send token ids back, on the last assistant message that has them. An engine reads no others. */
   readonly tokenIds?: boolean;
   readonly developerAsSystem?: boolean;
   readonly warn?: Warn;
@@ -143,8 +143,10 @@ export function toMessages(
 ): ChatMessage[] {
   const messages: ChatMessage[] = instructions ? [{ role: 'system', content: instructions }] : [];
   let turn: Item[] = [];
+  const latest = style.tokenIds && items.findLast((item) => item.generation_token_ids);
+  const earlier = latest ? { ...style, tokenIds: false } : style;
   const endTurn = (): void => {
-    if (turn.length > 0) messages.push(foldTurn(turn, style));
+    if (turn.length > 0) messages.push(foldTurn(turn, turn.at(-1) === latest ? style : earlier));
     turn = [];
   };
   const attachments: ContentPart[] = [];

@@ -1,6 +1,6 @@
 /** Requests to an endpoint that has the Responses API itself. */
 import type { Fields, Item, ResponseParams } from '../../../contract/wire.ts';
-import { present, type Warn } from '../fields.ts';
+import { present, type Warn, withLatestTokenIds } from '../fields.ts';
 
 export interface InputStyle {
   readonly dropReasoning?: boolean;
@@ -37,7 +37,7 @@ export function toResponsesRequest(params: ResponseParams, style: InputStyle): R
   const request = present(params);
   if (typeof params.input !== 'string') {
     const items = style.dropReasoning ? params.input.filter(({ type }) => type !== 'reasoning') : params.input;
-    request.input = items.map((item) => itemToSend(item, style));
+    request.input = withLatestTokenIds(items).map((item) => itemToSend(item, style));
   }
   return request;
 }
