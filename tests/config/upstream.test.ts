@@ -1,9 +1,12 @@
+import { readFileSync, rmSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadGraph } from '../../src/config/load.ts';
 import { findInput } from '../../src/runs/datasets/find.ts';
 import { PACKAGE_ROOT } from '../../src/support/paths.ts';
+import { cli } from '../helpers/cli.ts';
+import { mock } from '../helpers/harness.ts';
 import { AGENT, block, grader, inEmptyFolders, load, POLICY, problems, write } from './project.ts';
 
 inEmptyFolders();
@@ -46,6 +49,21 @@ test.each(['elsewhere', 'a checkout'])(
     }
   },
 );
+
+test("a run that read our example rows keeps them, once NeMo Gym's would come first", async () => {
+  const { flags } = await mock('\\boxed{A}');
+  const run = (...more) =>
+    cli(['run', MCQA, 'benchmarks/quiz/config.yaml', '-i', 'dataset:example', '-o', 'out.jsonl', ...flags, ...more]);
+  write({ 'benchmarks/quiz/config.yaml': `config_paths: [${MCQA}]` });
+  expect((await run()).code).toBe(0);
+  rmSync('benchmarks', { recursive: true });
+  unpack();
+  write({ [join(UNPACKED, MCQA)]: `${readFileSync(join(PACKAGE_ROOT, MCQA), 'utf8')}theirs: {}` });
+  expect(await run('--resume')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('mcqa_simple_agent.datasets'),
+  });
+});
 
 test("the user's own file of that path still comes first", async () => {
   unpack();

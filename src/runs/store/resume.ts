@@ -1,10 +1,14 @@
 import { propertiesOf, type Schema } from '../../config/conform.ts';
+import { isShipped } from '../../config/files.ts';
 import type { ConfigSource, Graph, RestoredValue } from '../../config/graph.ts';
+import type { DatasetEntry } from '../../config/settings.ts';
+import { upstreamOf } from '../../config/upstream/roots.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Fields, Row } from '../../contract/wire.ts';
 import { codeName } from '../../runtime/fingerprints.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
 import { imagesIn, isImageColumn } from '../../runtime/rows/images.ts';
+import { findFile } from '../../support/paths.ts';
 import { HIDDEN } from '../../support/secrets.ts';
 import { hasBegun, hasContent, type RunFiles, runFiles } from './files.ts';
 import { readLines } from './journal.ts';
@@ -95,6 +99,18 @@ function formerServers(earlier: Manifest, graph: Graph): RestoredValue[] {
   ];
 }
 
+/** The run read our example rows, at a path where NeMo Gym's now come first. */
+function formerExamples(earlier: Manifest, graph: Graph): RestoredValue[] {
+  if (!graph.upstream || upstreamOf(earlier.input.path)) return [];
+  return earlier.agents.flatMap((agent) => {
+    const path = pathOf(graph, `${agent}.datasets`);
+    const datasets = (valueAt(earlier.config, path) ?? []) as DatasetEntry[];
+    const read = datasets.find(({ jsonl_fpath }) => earlier.input.path.endsWith(jsonl_fpath));
+    const ours = read && findFile(read.jsonl_fpath);
+    return ours && isShipped(ours) ? { path, value: [{ ...read, jsonl_fpath: ours }] } : [];
+  });
+}
+
 function formerValues(earlier: Manifest, graph: Graph): RestoredValue[] {
   const now = rewardConfig(graph, earlier.agents);
   const before = earlierSettings(earlier, graph, now);
@@ -114,7 +130,7 @@ export async function asItBegan(graph: Graph, output: string, reload: Reload): P
   const names = (config: Fields): string => String(config.config_paths).replace(/[^,]*[/\\]/g, '');
   if (!earlier || names(earlier.config) !== names(graph.values)) return graph;
   let [former, restored] = [graph, [] as RestoredValue[]];
-  for (const step of [formerServers, formerValues, formerJudging]) {
+  for (const step of [formerServers, formerExamples, formerValues, formerJudging]) {
     const more = await step(earlier, former, files);
     if (more.length === 0) continue;
     restored = [...restored, ...more];
