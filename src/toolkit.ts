@@ -2,7 +2,7 @@
 import type { Log } from './contract/links.ts';
 import type { RecordEntry } from './runs/datasets/entry.ts';
 
-export { readPrompt, readPromptTable } from './config/prompt-file.ts';
+export { promptIn, readPrompt, readPromptTable } from './config/prompt-file.ts';
 export { Limiter } from './models/limiter.ts';
 export { defineVllmServer, launchKeys } from './models/vllm.ts';
 export { bracketed } from './rewards/json-in-text.ts';

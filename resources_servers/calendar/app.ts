@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import { BadRow, defineResourcesServer, type Fields, isObject, lastMessage, parseOr, Type, textOf } from 'ng-gym';
 import { bracketed } from 'ng-gym/toolkit';
 import { minutesOf, Wanted, windowOf } from './times.ts';
@@ -27,9 +26,10 @@ function reasonFor(answer: string, wanted: Readonly<Record<string, Wanted>>): st
   if (events.length < list.length) return 'unreadable_event';
   const byId = new Map(events.map((event) => [String(event.written.event_id), event]));
   if (byId.size !== Object.keys(wanted).length) return 'different_number_of_events';
-  const clash = (a: Event, b: Event): boolean =>
-    a.end > b.start && a.start < b.end && !isDeepStrictEqual(a.written, b.written);
-  if (events.some((event) => events.some((other) => clash(event, other)))) return 'conflicting_events';
+  // An event that is listed twice, word for word, is one event.
+  const distinct = [...new Map(events.map((event) => [JSON.stringify(event.written), event])).values()];
+  const clash = (a: Event, b: Event): boolean => a !== b && a.end > b.start && a.start < b.end;
+  if (distinct.some((event) => distinct.some((other) => clash(event, other)))) return 'conflicting_events';
   const keepsTo = ([id, own]: [string, Wanted]): boolean => {
     const [event, [from, until]] = [byId.get(id), windowOf(own)];
     return event?.written.duration === own.duration && event.start >= from && event.end <= until;

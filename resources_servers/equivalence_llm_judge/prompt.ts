@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Labels, type StaticContext } from 'ng-gym';
-import { literal, type Question, readText, templateFor } from 'ng-gym/toolkit';
+import { literal, promptIn, type Question, templateFor } from 'ng-gym/toolkit';
 import type { Config } from './config.ts';
 
 /** The prompts that NeMo Gym ships. Where no such file is found, ours stands in. */
@@ -34,7 +34,7 @@ function promptText({ config, resolvePath }: StaticContext<Config>): string | un
   // NeMo Gym reads it from the server's folder, which is also the one above its configs.
   const places = [path, join('resources_servers/equivalence_llm_judge', path), join('..', path)];
   const file = places.map((place) => resolvePath(place)).find(existsSync);
-  if (file) return readText(file).trim();
+  if (file) return promptIn(file);
   if (SHIPPED.test(path)) return undefined;
   throw new Error(
     `names ${path}, which was not found; put it beside the config, or remove the key for the built-in prompt`,

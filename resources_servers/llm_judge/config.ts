@@ -9,7 +9,7 @@ import {
   type Template,
   Type,
 } from 'ng-gym';
-import { JudgeKeys, patternProblem, readText } from 'ng-gym/toolkit';
+import { JudgeKeys, patternProblem, promptIn } from 'ng-gym/toolkit';
 
 const Rewards = (description: string): Type.TUnsafe<Record<string, number>> =>
   Type.Unsafe({ type: 'object', additionalProperties: { type: 'number' }, minProperties: 2, description });
@@ -51,7 +51,7 @@ const templates = new WeakMap<Config, Template>();
 /** Throws if the file cannot be read. */
 export function templateOf({ config, resolvePath }: StaticContext<Config>): Template {
   const { judge_prompt_template: inline, judge_prompt_template_fpath: path } = config;
-  const template = templates.get(config) ?? compileTemplate(inline ?? readText(resolvePath(path ?? '')).trim());
+  const template = templates.get(config) ?? compileTemplate(inline ?? promptIn(resolvePath(path ?? '')));
   templates.set(config, template);
   return template;
 }

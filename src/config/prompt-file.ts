@@ -15,6 +15,9 @@ type Context = Omit<StaticContext<unknown>, 'config'>;
 
 const Messages = Type.Object({ user: Type.String(), system: Nullable(Type.String()) });
 
+/** The text of a prompt file, which is the same whatever its line ends. */
+export const promptIn = (file: string): string => readText(file).replace(/\r\n?/g, '\n').trim();
+
 /** NeMo Gym reads such a path from the server's folder, which is also the one above its configs, or from its root. */
 async function locate({ name, log, resolvePath }: Context, impl: string, path: string): Promise<string> {
   const inServer = path.startsWith('resources_servers/') ? path : join('resources_servers', impl, path);
@@ -45,7 +48,7 @@ export async function readPrompt(
   const isYaml = /\.ya?ml$/i.test(file);
   const { user, system } = isYaml
     ? readSideFile(file, [], Messages, "a judge's prompt", context.log)
-    : { user: readText(file).replaceAll('\r\n', '\n').trim(), system: undefined };
+    : { user: promptIn(file), system: undefined };
   try {
     return { ...templateFor(user, names), system: system ? compileTemplate(system, []).fill({}) : undefined };
   } catch (error) {

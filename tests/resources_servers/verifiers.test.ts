@@ -64,6 +64,7 @@ describe('calendar', () => {
     [{ 0: wanted }, `[${event}]`, 1],
     [{ 0: wanted }, `[${event.replace('12:00', '12:15')}]`, 0],
     [{ 0: wanted }, `[${`${event},`.repeat(5000)}`, 0],
+    [{ 0: wanted }, `[${Array(5000).fill(event)}]`, 1],
     [{}, 'Your day is free: []', 1],
     [{}, 'Anything at all.', 0],
     [{}, `[] [${event}]`, 0],
