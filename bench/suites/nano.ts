@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { inputItems, textOf } from '../../src/contract/items.ts';
 import type { Fields, Row } from '../../src/contract/wire.ts';
+import type { MockReply } from '../../src/models/mock/replies.ts';
 import { startMock } from '../../src/models/mock/server.ts';
 import { mean } from '../../src/rewards/metrics/statistics.ts';
 import { gymPackageFolder, pythonEnvironment } from '../../src/support/python-environment.ts';
@@ -19,28 +20,31 @@ const PATIENT = {
 const WORKING = 'I take the parts of the question in turn, and check each against the others. '.repeat(12);
 
 /** A value that fits one of the example rows' schemas. */
-function instanceOf(schema: Fields): unknown {
-  const { type, properties = {}, items = {}, minItems = 1, minimum = 1, format } = schema;
-  if (Array.isArray(schema.enum)) return schema.enum[0];
-  if (type === 'object')
-    return Object.fromEntries(
-      Object.entries(properties as Record<string, Fields>).map(([key, part]) => [key, instanceOf(part)]),
-    );
-  if (type === 'array') return Array.from({ length: Number(minItems) }, () => instanceOf(items as Fields));
-  return type === 'string' ? (format === 'date' ? '2025-01-01' : 'text') : type === 'boolean' ? true : minimum;
+function instanceOf({ type, properties = {}, items = {} }: Fields): unknown {
+  const [kind] = [type].flat();
+  if (kind === 'array') return [instanceOf(items as Fields)];
+  if (kind !== 'object') return kind === 'string' ? 'text' : 1;
+  return Object.fromEntries(
+    Object.entries(properties as Record<string, Fields>).map(([key, part]) => [key, instanceOf(part)]),
+  );
 }
 
 const boxed = (row: Fields): string =>
   `${WORKING}\n\nSo the answer is \\boxed{${String(row.expected_answer).replace(/^\\\(|\\\)$/g, '')}}`;
 
+/** These rows ask for their answer as a tool call. */
+function filledIn({ schema_str, tool_name, tool_payload_key: key }: Fields): MockReply {
+  const value = instanceOf(JSON.parse(String(schema_str)));
+  return {
+    tool_calls: [{ name: String(tool_name), arguments: JSON.stringify(key ? { [String(key)]: value } : value) }],
+  };
+}
+
 /** Each server, with its config and the right reply to a row. */
-const SERVERS: Readonly<Record<string, readonly [string, (row: Fields) => string]>> = {
-  math_with_judge: ['math_with_judge.yaml', boxed],
+const SERVERS: Readonly<Record<string, readonly [string, (row: Fields) => MockReply | string]>> = {
+  structured_outputs: ['structured_outputs_json.yaml', filledIn],
   mcqa: ['mcqa.yaml', boxed],
-  structured_outputs: [
-    'structured_outputs_json.yaml',
-    (row) => JSON.stringify(instanceOf(JSON.parse(String(row.schema_str)))),
-  ],
+  math_with_judge: ['math_with_judge.yaml', boxed],
 };
 
 const suite: Suite = {
@@ -61,7 +65,10 @@ const suite: Suite = {
         (row) => [textOf(inputItems(row.responses_create_params).at(-1)?.content as string), replyTo(row)] as const,
       );
       const model = await startMock({
-        reply: ({ text }) => script.find(([prompt]) => text.includes(prompt))?.[1] ?? '',
+        reply: ({ text, body }) =>
+          JSON.stringify(body.input).includes('function_call_output')
+            ? 'Done.'
+            : (script.find(([prompt]) => text.includes(prompt))?.[1] ?? ''),
       });
       const job = {
         server,
