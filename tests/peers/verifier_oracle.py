@@ -1,6 +1,7 @@
-"""Scores cases with NeMo Gym's own resources servers, and a scripted judge. Usage: verifier_oracle.py IN.json OUT.json"""
+"""Scores cases with NeMo Gym's own resources servers, and a scripted judge. Usage: SCRIPT IN.json OUT.json"""
 
 import asyncio
+import functools
 import importlib.util
 import inspect
 import json
@@ -49,6 +50,11 @@ def server_of(impl, config, client):
     server = kind(config=kind.model_fields["config"].annotation(**keys), server_client=client)
     if hasattr(server, "_load_policy_verifier_templates"):
         server._load_policy_verifier_templates()
+    if hasattr(server, "_verify_answer_with_library_async"):
+        # It forks for each answer, and the cases share a few.
+        grade = server._verify_answer_with_library_async
+        once = functools.cache(lambda *texts: asyncio.ensure_future(grade(*texts)))
+        object.__setattr__(server, "_verify_answer_with_library_async", once)
     return server
 
 

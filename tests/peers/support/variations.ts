@@ -308,7 +308,7 @@ function compared(rows, { num_rollouts_per_prompt: size }) {
 }
 
 const boxedOrNot = (gold) =>
-  pick([`So \\boxed{${gold.replace(/^\\boxed\{(.*)\}$/, '$1')}}`, `So \\boxed{${7001 + below(900)}}`]);
+  pick([`So \\boxed{${gold.replace(/^\\boxed\{(.*)\}$/, '$1')}}`, `So \\boxed{${7001 + below(5)}}`]);
 const findings = () => [
   JSON.stringify({
     'Answer Correctness': {
