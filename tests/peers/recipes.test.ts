@@ -196,6 +196,19 @@ test.each(['local', 'python'])(
     const { code, stderr } = await collect('--num-repeats', '4', '--concurrency', '2');
     expect([code, sorted(work.rows('out.jsonl'))], stderr).toEqual([0, [1, 1, 5, 5]]);
 
+    // Older runs on the Python server have no group sizes. Here one is also torn.
+    work.write(
+      'out.jsonl',
+      work
+        .rows('out.jsonl')
+        .slice(1)
+        .map(({ _ng_group_size, ...line }) => line),
+    );
+    const resumed = await collect('--num-repeats', '4', '--resume');
+    expect([resumed.code, work.rows('out.jsonl').length], resumed.stderr).toEqual(
+      runtime === 'python' ? [0, 4] : [2, 3],
+    );
+
     const { servers } = await startNg([...args, '--port', '0', '--json'], work.options).ready();
     const group = await post(`${servers.genrm_simple_agent}/group`, { ...row, n: 4 });
     expect(sorted(group.body.episodes.map(({ traces }) => traces[0]))).toEqual([1, 1, 5, 5]);

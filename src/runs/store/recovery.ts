@@ -1,5 +1,7 @@
 /** Reads what an earlier run left, and checks that this one can go on with it. */
+
 import type { Graph } from '../../config/graph.ts';
+import { verifiesGroups } from '../../config/hooks.ts';
 import { UsageError } from '../../contract/failure.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { changedFiles } from '../../runtime/fingerprints.ts';
@@ -76,6 +78,10 @@ export async function recoverScored(
   const unsound: Unsound[] = [];
   const groupOf = new Map([...plan.groups.members.values()].flatMap((pairs) => pairs.map((pair) => [pair, pairs])));
   const members = new Map<string, Span>();
+  // A Python server takes groups of one size alone, which older runs did not write down.
+  const sizeIsFixed = [...graph.servers.values()].some(
+    (node) => node.placement.kind === 'python' && verifiesGroups(node),
+  );
   for await (const { row, number, start, length } of rollouts.recover(graph.log)) {
     if (foreign.size > 0 && foreign.has(rollouts.checksumAt({ start, length }))) {
       graph.log.warnOnce(`lines of ${rollouts.path} were edited while it was being written; they are made again`);
@@ -85,7 +91,7 @@ export async function recoverScored(
     const [pair, group] = [pairOf(row), groupOf.get(pairOf(row))];
     const refusal = (what: string): UsageError => cannotResume(rollouts.path, `line ${number} ${what}`);
     if (!isPlanned(plan, row)) throw refusal(`is rollout ${pair}, which a lower --limit or --num-repeats leaves out`);
-    if (group && group.length !== row._ng_group_size)
+    if (group && group.length !== (row._ng_group_size ?? (sizeIsFixed && group.length)))
       throw refusal(
         `was scored in a group of ${row._ng_group_size ?? 1}, and its task now has ${group.length} repeats`,
       );
