@@ -1,4 +1,4 @@
-import { type ExtraMetrics, type Fields, groupBy, mean } from 'ng-gym';
+import { type ExtraMetrics, type Fields, mean } from 'ng-gym';
 import type { Config } from './config.ts';
 
 type Attempts = readonly Fields[];
@@ -9,10 +9,15 @@ const anyPasses = (attempts: Attempts): number => Number(attempts.some(({ reward
 /** Scores by axis. Under the paper's protocol a task passes if any attempt does, and the axes weigh the same. */
 export function metrics(tasks: readonly Attempts[], { protocol }: Config): ExtraMetrics {
   const scoreOf = protocol === 'original' ? anyPasses : meanReward;
-  const axes = groupBy(tasks, ([first]) => first?.axis ?? undefined);
+  // Only numbers are kept, since a run may have a million tasks.
+  const axes = new Map<unknown, number[]>();
+  for (const attempts of tasks) {
+    const axis = attempts[0]?.axis ?? undefined;
+    (axes.get(axis) ?? axes.set(axis, []).get(axis))?.push(scoreOf(attempts));
+  }
   const figures: Record<string, number> = {};
-  const rates = [...axes].map(([axis, group]) => {
-    const rate = mean(group.map(scoreOf));
+  const rates = [...axes].map(([axis, scores]) => {
+    const rate = mean(scores);
     if (axis !== undefined) figures[`axis/${axis}`] = rate;
     return rate;
   });

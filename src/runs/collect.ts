@@ -88,12 +88,13 @@ function figuresOf(
   store: RunStore,
   spending: Spending,
 ): Omit<AgentSummary, 'environment'> & Pick<RunResult, 'by_agent'> {
-  const [scored, failed] = [[...store.scored.values()], [...store.failed.values()].map(({ digest }) => digest)];
+  const { scored } = store;
+  const failed = [...store.failed.values()].map(({ digest }) => digest);
   const whole = summarise(scored, failed, plan.rollouts);
   const agents = Object.entries(environmentsOf(graph, plan.agents)).map(([agent, environment]) => {
     const planned = plan.rolloutsByAgent[agent] ?? 0;
-    const ofAgent = (rows: Fields[]): Fields[] => rows.filter((row) => agentOf(row) === agent);
-    const own = planned === plan.rollouts ? whole : summarise(ofAgent(scored), ofAgent(failed), planned);
+    const ownFailures = failed.filter((row) => agentOf(row) === agent);
+    const own = planned === plan.rollouts ? whole : summarise(scored.of(agent), ownFailures, planned);
     return [agent, { environment, ...own, cost: spending.costOf(own.tokens) }];
   });
   const tokens = spending.usage;
@@ -134,7 +135,7 @@ export async function runToFiles(
       resumed: store.scored.size,
       scored: store.scored.size,
       failed: 0,
-      rewardSum: 0,
+      rewardSum: store.scored.rewardSum,
       get tokens(): number {
         return tokensIn(spending.usage);
       },
@@ -142,7 +143,6 @@ export async function runToFiles(
         return spending.costOf(spending.usage)?.total ?? null;
       },
     };
-    for (const { reward } of store.scored.values()) progress.rewardSum += Number(reward);
     options.onProgress?.(progress);
     const jobs = jobsOf(graph, source, plan.groups, (rollout, pair) =>
       store.scored.has(pair) ? undefined : { ...rollout, stored: store.storedAnswer(pair) ?? rollout.stored },

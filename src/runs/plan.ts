@@ -29,12 +29,35 @@ export interface Plan {
   readonly rolloutsByAgent: Readonly<Record<string, number>>;
   /** Empty unless a server scores whole groups. */
   readonly groups: Groups;
-  /** By task index. */
-  readonly tasks: ReadonlyMap<number, { readonly hash: string; readonly rollouts: number }>;
+  readonly tasks: PlannedTasks;
+}
+
+/** Enough of a hash to say which task changed, and a small integer. */
+const markOf = (hash: string): number => Number.parseInt(hash.slice(0, 7), 16);
+
+/** Two numbers a task, by its index. */
+export class PlannedTasks {
+  size = 0;
+  readonly #rollouts: number[] = [];
+  readonly #marks: number[] = [];
+
+  add(index: number, hash: string, rollouts: number): void {
+    if (this.#marks[index] === undefined) this.size++;
+    this.#marks[index] ??= markOf(hash);
+    this.#rollouts[index] = Math.max(this.rolloutsOf(index), rollouts);
+  }
+
+  rolloutsOf(index: number): number {
+    return this.#rollouts[index] ?? 0;
+  }
+
+  hasHash(index: number, hash: string): boolean {
+    return this.#marks[index] === markOf(hash);
+  }
 }
 
 export const isPlanned = ({ tasks }: Plan, { _ng_task_index, _ng_rollout_index }: Fields): boolean =>
-  Number(_ng_rollout_index) < (tasks.get(Number(_ng_task_index))?.rollouts ?? 0);
+  Number(_ng_rollout_index) < tasks.rolloutsOf(Number(_ng_task_index));
 
 const MOST_SHOWN = 20;
 
@@ -60,7 +83,7 @@ async function fileHash(paths: readonly string[]): Promise<string> {
 /** Checks every row before anything is paid for. Throws with all the bad ones, unless they are to become failures. */
 export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean, signal?: AbortSignal): Promise<Plan> {
   const digest = createHash('sha256');
-  const tasks = new Map<number, { hash: string; rollouts: number }>();
+  const tasks = new PlannedTasks();
   const agents = new Map<string, number>();
   const fields = new Set<string>();
   const problems: string[] = [];
@@ -73,8 +96,7 @@ export async function planRun(graph: Graph, source: Tasks, skipBadRows: boolean,
     rollouts += repeats;
     digest.update(`${index}:${hash}\n`);
     if (stored) digest.update(answerOf(stored.response));
-    const known = tasks.get(index);
-    tasks.set(index, { hash: known?.hash ?? hash, rollouts: Math.max(known?.rollouts ?? 0, firstRollout + repeats) });
+    tasks.add(index, hash, firstRollout + repeats);
     groups.add(task);
     for (const field in row) fields.add(field);
     if (agent) agents.set(agent, (agents.get(agent) ?? 0) + repeats);

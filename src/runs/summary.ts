@@ -136,7 +136,7 @@ export class Tally {
   }
 }
 
-export function summarise(scored: readonly Fields[], failed: readonly Fields[], planned: number): Summary {
+export function summarise(scored: Iterable<Fields>, failed: readonly Fields[], planned: number): Summary {
   const tally = new Tally();
   for (const row of scored) tally.score(row, row._ng_task_index, Number(row.reward));
   for (const row of failed) tally.fail(row, String(row.failure_kind), String(row.failure_reason));

@@ -8,6 +8,7 @@ import { answerOf } from '../contract/items.ts';
 import { stringifyJson } from '../contract/json.ts';
 import type { Fields, ModelResponse, Row } from '../contract/wire.ts';
 import type { RowPreparer } from '../runtime/rows/rows.ts';
+import { NumberList } from '../support/lists.ts';
 import { infoOnce } from '../support/log.ts';
 import { findFile } from '../support/paths.ts';
 import { type ColumnsRead, columnsHint, columnsLine, columnsRead } from './columns.ts';
@@ -19,6 +20,7 @@ import { Readings } from './datasets/readings.ts';
 import { resultsReader } from './datasets/results.ts';
 import { withRoots } from './datasets/roots.ts';
 import { fieldMapper, type Prompter, prompterOf } from './datasets/shape.ts';
+import { TaskNumberer } from './numbering.ts';
 import { agentNamed, ownersOf, Router } from './routing.ts';
 import { isSameFit, type Matcher, type Survey, surveyOf } from './survey.ts';
 
@@ -116,6 +118,9 @@ export class TaskSource implements Tasks {
   readonly #map: (record: Fields) => Fields;
   readonly #prompter: Prompter | undefined;
   readonly #readings: Readings<InputTask>;
+  /** Of each row. Once a reading has reached the end, no later one needs the hashes that they came from. */
+  readonly #indexes = new NumberList();
+  #isNumbered = false;
   readonly #folder: string | undefined;
   #survey: Survey | undefined;
   #described = false;
@@ -184,9 +189,9 @@ export class TaskSource implements Tasks {
   async *#read(): AsyncIterable<InputTask> {
     const { limit, num_repeats } = this.graph.settings;
     const repeats = num_repeats ?? this.input.dataset?.num_repeats ?? 1;
-    const numbered = new Map<string, number>();
-    const rolloutsOf = new Map<number, number>();
-    let [taken, nextIndex] = [0, 0];
+    const [numberer, isNumbered] = [new TaskNumberer(), this.#isNumbered];
+    const rolloutsOf: number[] = [];
+    let taken = 0;
     const resultsIn = resultsReader(this.input.path);
     const joined = this.#survey?.joined;
     for await (const entry of joined ?? this.#entries()) {
@@ -199,21 +204,17 @@ export class TaskSource implements Tasks {
             this.#prepare(record, joined ? 'mapped' : 'raw', resultsIn(record), agent),
           );
       if (!this.#described && !problem) this.#describe(record, copies[0] as Prepared);
-      const given = record._ng_task_index ?? undefined;
-      const key = `${copies[0]?.agent}/${hash}`;
-      let index = given === undefined || given === '' ? numbered.get(key) : Number(given);
-      if (index === undefined || !Number.isSafeInteger(index) || index < 0) {
-        while (rolloutsOf.has(nextIndex)) nextIndex++;
-        index = nextIndex;
-        numbered.set(key, index);
-      }
+      const index =
+        (isNumbered ? this.#indexes.at(taken) : undefined) ?? numberer.indexOf(record, copies[0]?.agent, hash);
+      if (taken === this.#indexes.length) this.#indexes.push(index);
       for (const copy of copies) {
-        const firstRollout = rolloutsOf.get(index) ?? 0;
-        rolloutsOf.set(index, firstRollout + repeats);
+        const firstRollout = rolloutsOf[index] ?? 0;
+        rolloutsOf[index] = firstRollout + repeats;
         yield { place: entry.place, index, hash, firstRollout, repeats, ...copy };
       }
-      if (++taken === limit) return;
+      if (++taken === limit) break;
     }
+    this.#isNumbered = true;
   }
 
   #describe(record: Fields, prepared: Prepared): void {

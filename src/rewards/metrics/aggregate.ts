@@ -1,6 +1,7 @@
 import type { ExtraMetrics } from '../../contract/define.ts';
 import { isMasked } from '../../contract/rollout.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
+import { asArray, type Listing, listingOf, NumberList } from '../../support/lists.ts';
 import { watched } from './omitted.ts';
 import { deviation, estimate, groupBy, mean, quantile } from './statistics.ts';
 
@@ -25,12 +26,22 @@ function figuresOf(rollout: Fields): Figures {
   return figures;
 }
 
-function columnsOf(rows: readonly Figures[]): Map<string, Float64Array> {
-  const columns = new Map<string, number[]>();
-  for (const row of rows) {
-    for (const key in row) (columns.get(key) ?? columns.set(key, []).get(key))?.push(row[key] as number);
+/** The values of each field. */
+class Columns {
+  rows = 0;
+  readonly lists = new Map<string, NumberList>();
+
+  add(row: Figures): void {
+    this.rows++;
+    for (const key in row)
+      (this.lists.get(key) ?? this.lists.set(key, new NumberList()).get(key))?.push(row[key] as number);
   }
-  return new Map([...columns].map(([key, values]) => [key, Float64Array.from(values).sort()]));
+}
+
+function columnsOf(rows: readonly Figures[]): Columns {
+  const columns = new Columns();
+  for (const row of rows) columns.add(row);
+  return columns;
 }
 
 function basicStats(sorted: Float64Array): Figures {
@@ -49,10 +60,11 @@ function repeatStats(sorted: Float64Array): Figures {
 }
 
 /** Each statistic of each field, named `statistic/field`. */
-function describe(rows: readonly Figures[], stats: (sorted: Float64Array) => Figures, suffix = ''): Figures {
+function describe({ lists }: Columns, stats: (sorted: Float64Array) => Figures, suffix = ''): Figures {
   const described: Figures = {};
-  for (const [field, column] of columnsOf(rows)) {
-    for (const [name, value] of Object.entries(stats(column))) described[`${name}${suffix}/${field}`] = value;
+  for (const [field, column] of lists) {
+    for (const [name, value] of Object.entries(stats(column.view().sort())))
+      described[`${name}${suffix}/${field}`] = value;
   }
   return described;
 }
@@ -62,15 +74,19 @@ const meansIn = (figures: Figures): Figures =>
     Object.entries(figures).filter(([key]) => key.startsWith('mean/') && !IDENTIFIER.test(key.slice(5))),
   );
 
-function sortedGroups<T>(values: readonly T[], keyOf: (value: T) => number): [number, T[]][] {
-  return [...groupBy(values, keyOf)].sort(([a], [b]) => a - b);
-}
-
 /** A hook's figures, or else the fields that it read in vain. Whatever it made of their absence is void. */
-function callHook(hook: MetricsHook, tasks: readonly Fields[][]): { extra?: ExtraMetrics; needed_fields?: string[] } {
+function callHook(
+  hook: MetricsHook,
+  tasks: Listing<readonly Fields[]>,
+  lazily: boolean,
+): { extra?: ExtraMetrics; needed_fields?: string[] } {
   const needed = new Set<string>();
+  const lazy = asArray({
+    length: tasks.length,
+    at: (index) => tasks.at(index).map((rollout) => watched(rollout, needed)),
+  });
   try {
-    const extra = hook(tasks.map((rollouts) => rollouts.map((rollout) => watched(rollout, needed))));
+    const extra = hook(lazily ? lazy : [...lazy]);
     if (needed.size === 0) return { extra };
   } catch (error) {
     if (needed.size === 0) throw error;
@@ -78,66 +94,81 @@ function callHook(hook: MetricsHook, tasks: readonly Fields[][]): { extra?: Extr
   return { needed_fields: [...needed] };
 }
 
+function taskMetrics(rollouts: readonly Fields[], masked: number): Fields {
+  const [task, figures, wanted] = [taskOf(rollouts[0] as Fields), rollouts.map(figuresOf), rollouts.length + masked];
+  return {
+    _ng_task_index: task,
+    ...describe(columnsOf(figures), basicStats),
+    sample: { agent_ref: rollouts[0]?.agent_ref ?? { name: 'agent' } },
+    num_rollouts: rollouts.length,
+    expected_num_rollouts: wanted,
+    missing_num_rollouts: masked,
+    reward_profile_completion_pct: (100 * rollouts.length) / wanted,
+    rollout_infos: rollouts.map(repeatOf).map((repeat, at) => {
+      return { rollout_id: `${task}:${repeat}`, _ng_task_index: task, _ng_rollout_index: repeat, ...figures[at] };
+    }),
+  };
+}
+
+/**
+ * Metrics in NeMo Gym's shape, from scored rollouts that are sorted by task and repeat. It holds one task at a time, and
+ * so do its `group_level_metrics`. With `lazily`, so does the list that the hook gets.
+ */
+export function aggregateTasks(
+  tasks: Listing<readonly Fields[]>,
+  masked: readonly Fields[],
+  hook?: MetricsHook,
+  lazily = false,
+): AggregateMetrics {
+  const maskedOf = groupBy(masked, taskOf);
+  const [all, byRepeat] = [new Columns(), new Map<number, Columns>()];
+  let partlyMasked = 0;
+  for (const rollouts of asArray(tasks)) {
+    partlyMasked += Number(maskedOf.has(taskOf(rollouts[0] as Fields)));
+    for (const rollout of rollouts) {
+      const [figures, repeat] = [figuresOf(rollout), repeatOf(rollout)];
+      all.add(figures);
+      (byRepeat.get(repeat) ?? byRepeat.set(repeat, new Columns()).get(repeat))?.add(figures);
+    }
+  }
+  const repeats = byRepeat.size > 1 ? [...byRepeat].sort(([a], [b]) => a - b) : [];
+  const repeat_level_metrics = repeats.map(([repeat, columns]) => ({
+    _ng_rollout_index: repeat,
+    sample_count: columns.rows,
+    missing_count: tasks.length - columns.rows,
+    ...describe(columns, repeatStats),
+  }));
+  const acrossRepeats = describe(
+    columnsOf(repeat_level_metrics.map(meansIn)),
+    (sorted) => ({ ...basicStats(sorted), ...intervalStats(sorted, 'se') }),
+    '_across_repeats',
+  );
+  const coverage = masked.length > 0 && {
+    'coverage/measured_rollouts': all.rows,
+    'coverage/masked_rollouts': masked.length,
+    'coverage/measured_tasks': tasks.length,
+    'coverage/fully_masked_tasks': maskedOf.size - partlyMasked,
+  };
+  const general = describe(all, basicStats);
+  const { extra, needed_fields } = hook && tasks.length > 0 ? callHook(hook, tasks, lazily) : {};
+  const own = Object.fromEntries((extra?.key ?? []).map((key) => [key, extra?.metrics[key] ?? general[key]]));
+  const num_repeats = new Set([...byRepeat.keys(), ...masked.map(repeatOf)]).size;
+  const ofTask = (rollouts: readonly Fields[]): Fields =>
+    taskMetrics(rollouts, maskedOf.get(taskOf(rollouts[0] as Fields))?.length ?? 0);
+  return {
+    agent_metrics: { ...general, ...acrossRepeats, ...coverage, ...extra?.metrics, num_repeats },
+    key_metrics: { ...own, ...meansIn(general), ...coverage },
+    group_level_metrics: asArray({ length: tasks.length, at: (index) => ofTask(tasks.at(index)) }),
+    repeat_level_metrics,
+    ...(needed_fields && { needed_fields }),
+  };
+}
+
 /** Metrics in NeMo Gym's shape. A masked rollout enters no figure, and is counted under `coverage/`. */
 export function aggregateMetrics(rollouts: readonly Fields[], hook?: MetricsHook): AggregateMetrics {
   const scored = rollouts
     .filter((rollout) => !isMasked(rollout))
-    .sort((a, b) => taskOf(a) - taskOf(b) || repeatOf(a) - repeatOf(b))
-    .map((rollout) => ({ rollout, figures: figuresOf(rollout) }));
-  const figuresIn = (group: typeof scored): Figures[] => group.map(({ figures }) => figures);
-  const expected = groupBy(rollouts, taskOf);
-  const tasks = sortedGroups(scored, ({ rollout }) => taskOf(rollout));
-  const repeats = sortedGroups(scored, ({ rollout }) => repeatOf(rollout));
-
-  const group_level_metrics = tasks.map(([task, group]) => {
-    const wanted = expected.get(task)?.length ?? group.length;
-    return {
-      _ng_task_index: task,
-      ...describe(figuresIn(group), basicStats),
-      sample: { agent_ref: group[0]?.rollout.agent_ref ?? { name: 'agent' } },
-      num_rollouts: group.length,
-      expected_num_rollouts: wanted,
-      missing_num_rollouts: wanted - group.length,
-      reward_profile_completion_pct: (100 * group.length) / wanted,
-      rollout_infos: group.map(({ rollout, figures }) => {
-        const repeat = repeatOf(rollout);
-        return { rollout_id: `${task}:${repeat}`, _ng_task_index: task, _ng_rollout_index: repeat, ...figures };
-      }),
-    };
-  });
-  const repeat_level_metrics = (repeats.length > 1 ? repeats : []).map(([repeat, group]) => ({
-    _ng_rollout_index: repeat,
-    sample_count: group.length,
-    missing_count: tasks.length - group.length,
-    ...describe(figuresIn(group), repeatStats),
-  }));
-  const acrossRepeats = describe(
-    repeat_level_metrics.map(meansIn),
-    (sorted) => ({ ...basicStats(sorted), ...intervalStats(sorted, 'se') }),
-    '_across_repeats',
-  );
-  const coverage = scored.length < rollouts.length && {
-    'coverage/measured_rollouts': scored.length,
-    'coverage/masked_rollouts': rollouts.length - scored.length,
-    'coverage/measured_tasks': tasks.length,
-    'coverage/fully_masked_tasks': expected.size - tasks.length,
-  };
-  const general = describe(figuresIn(scored), basicStats);
-  const rolloutsIn = (group: typeof scored): Fields[] => group.map(({ rollout }) => rollout);
-  const { extra, needed_fields } =
-    hook && tasks.length > 0
-      ? callHook(
-          hook,
-          tasks.map(([, group]) => rolloutsIn(group)),
-        )
-      : {};
-  const own = Object.fromEntries((extra?.key ?? []).map((key) => [key, extra?.metrics[key] ?? general[key]]));
-  const num_repeats = new Set(rollouts.map(repeatOf)).size;
-  return {
-    agent_metrics: { ...general, ...acrossRepeats, ...coverage, ...extra?.metrics, num_repeats },
-    key_metrics: { ...own, ...meansIn(general), ...coverage },
-    group_level_metrics,
-    repeat_level_metrics,
-    ...(needed_fields && { needed_fields }),
-  };
+    .sort((a, b) => taskOf(a) - taskOf(b) || repeatOf(a) - repeatOf(b));
+  const metrics = aggregateTasks(listingOf([...groupBy(scored, taskOf).values()]), rollouts.filter(isMasked), hook);
+  return { ...metrics, group_level_metrics: [...metrics.group_level_metrics] };
 }

@@ -1,4 +1,4 @@
-import { type Estimate, estimate, listAt, mean } from './statistics.ts';
+import { type Estimate, estimate, mean } from './statistics.ts';
 
 export interface TaskEstimate extends Estimate {
   readonly tasks: number;
@@ -11,7 +11,8 @@ export class ByTask {
   count = 0;
 
   add(task: unknown, value: number): void {
-    listAt(this.tasks, task).push(value);
+    // A first push would make room for seventeen.
+    if (!this.tasks.get(task)?.push(value)) this.tasks.set(task, [value]);
     this.count++;
   }
 

@@ -1,5 +1,5 @@
 import type { Fields } from '../../contract/wire.ts';
-import { deviation, groupBy, mean, passAtK } from './statistics.ts';
+import { deviation, groupBy, listAt, mean, passAtK } from './statistics.ts';
 
 export interface PassRateOptions {
   /** A rollout's scores by name; one that is undefined does not count. The default is `{ accuracy: reward }`. */
@@ -31,6 +31,79 @@ function majorityOf(samples: readonly Sample[], name: string): number {
   return winners.length > 0 ? mean(winners) : 0;
 }
 
+class Mean {
+  sum = 0;
+  count = 0;
+
+  add(value: number | undefined): void {
+    if (value === undefined || Number.isNaN(value)) return;
+    this.sum += value;
+    this.count++;
+  }
+}
+
+/** One score's means over tasks at one k. */
+type Means = Readonly<Record<'best' | 'average' | 'vote' | 'run', Mean>>;
+const newMeans = (): Means => ({ best: new Mean(), average: new Mean(), vote: new Mean(), run: new Mean() });
+
+/** Takes one task at a time, and keeps only sums. */
+class PassRates {
+  /** By score, and then by k less one. */
+  readonly #means = new Map<string, Means[]>();
+  #most = 0;
+  #tasks = 0;
+
+  constructor(private readonly options: PassRateOptions) {}
+
+  add(rollouts: readonly Fields[]): void {
+    const { scores = ({ reward }) => ({ accuracy: Number(reward) }), answerKey } = this.options;
+    const samples = rollouts.map((rollout): Sample => {
+      const answer = answerKey ? (rollout[answerKey] ?? null) : null;
+      return { answer, scores: { ...scores(rollout), ...(answerKey && { no_answer: answer === null }) } };
+    });
+    this.#tasks++;
+    this.#most = Math.max(this.#most, samples.length);
+    for (const name of new Set(samples.flatMap((sample) => Object.keys(sample.scores)))) listAt(this.#means, name);
+    for (const [name, byK] of this.#means) {
+      // An earlier task has no more than its own samples to give at a higher k.
+      while (byK.length < this.#most) {
+        const { average, vote } = byK.at(-1) ?? newMeans();
+        byK.push({ ...newMeans(), average: Object.assign(new Mean(), average), vote: Object.assign(new Mean(), vote) });
+      }
+      const column = valuesOf(samples, name);
+      for (const [at, { best, average, vote, run }] of byK.entries()) {
+        const firsts = samples.slice(0, at + 1);
+        if (column.length > at) best.add(bestOf(column, at + 1));
+        average.add(mean(valuesOf(firsts, name)));
+        if (answerKey) vote.add(majorityOf(firsts, name));
+        run.add(valuesOf(firsts.slice(at), name)[0]);
+      }
+    }
+  }
+
+  metrics(): Record<string, number> {
+    const metrics: Record<string, number> = {};
+    const put = (key: string, { sum, count }: Pick<Mean, 'sum' | 'count'>): void => {
+      if (count > 0) metrics[key] = 100 * (sum / count);
+    };
+    for (const [name, byK] of [...this.#means].sort(([a], [b]) => (a < b ? -1 : 1))) {
+      const runs = byK.flatMap(({ run }) => (run.count > 0 ? 100 * (run.sum / run.count) : []));
+      for (const [at, { best, average, vote }] of runs.length > 0 ? byK.entries() : []) {
+        const key = `pass@1[avg-of-${at + 1}]/${name}`;
+        put(`pass@${at + 1}/${name}`, best);
+        put(key, average);
+        // A task without the score loses its vote.
+        if (this.options.answerKey) put(`majority@${at + 1}/${name}`, { sum: vote.sum, count: this.#tasks });
+        const counted = runs.slice(0, at + 1);
+        if (counted.length < 2) continue;
+        metrics[`${key}/std_dev_across_runs`] = deviation(counted);
+        metrics[`${key}/std_err_across_runs`] = deviation(counted) / Math.sqrt(counted.length);
+      }
+    }
+    return metrics;
+  }
+}
+
 /**
  * NeMo Gym's `pass@k/S`, `pass@1[avg-of-k]/S` and `majority@k/S`, in percent, for every k and every score S.
  * @example
@@ -41,42 +114,11 @@ function majorityOf(samples: readonly Sample[], name: string): number {
  */
 export function passRates(
   tasks: readonly (readonly Fields[])[],
-  { scores = ({ reward }) => ({ accuracy: Number(reward) }), answerKey }: PassRateOptions = {},
+  options: PassRateOptions = {},
 ): Record<string, number> {
-  const groups = tasks.map((rollouts) =>
-    rollouts.map((rollout): Sample => {
-      const answer = answerKey ? (rollout[answerKey] ?? null) : null;
-      return { answer, scores: { ...scores(rollout), ...(answerKey && { no_answer: answer === null }) } };
-    }),
-  );
-  const samples = groups.flat();
-  const most = groups.reduce((longest, { length }) => Math.max(longest, length), 0);
-  const metrics: Record<string, number> = {};
-  const put = (key: string, values: readonly number[]): void => {
-    if (values.length > 0) metrics[key] = 100 * mean(values);
-  };
-  for (const name of [...new Set(samples.flatMap((sample) => Object.keys(sample.scores)))].sort()) {
-    if (samples.every((sample) => sample.scores[name] === undefined)) continue;
-    const columns = groups.map((group) => valuesOf(group, name));
-    const runs = Array.from({ length: most }, (_, run) => groups.flatMap((g) => valuesOf(g.slice(run, run + 1), name)))
-      .filter(({ length }) => length > 0)
-      .map((values) => 100 * mean(values));
-    for (let k = 1; k <= most; k++) {
-      const firsts = groups.map((group) => group.slice(0, k));
-      const best = columns.filter(({ length }) => length >= k).map((values) => bestOf(values, k));
-      const averages = firsts.map((group) => mean(valuesOf(group, name))).filter((value) => !Number.isNaN(value));
-      const votes = answerKey ? firsts.map((group) => majorityOf(group, name)) : [];
-      const average = `pass@1[avg-of-${k}]/${name}`;
-      put(`pass@${k}/${name}`, best);
-      put(average, averages);
-      put(`majority@${k}/${name}`, votes);
-      const counted = runs.slice(0, k);
-      if (counted.length < 2) continue;
-      metrics[`${average}/std_dev_across_runs`] = deviation(counted);
-      metrics[`${average}/std_err_across_runs`] = deviation(counted) / Math.sqrt(counted.length);
-    }
-  }
-  return metrics;
+  const rates = new PassRates(options);
+  for (const rollouts of tasks) rates.add(rollouts);
+  return rates.metrics();
 }
 
 /**
@@ -111,14 +153,16 @@ export function passRateKeys(metrics: Readonly<Record<string, number>>): string[
 export function passRatesBy(
   tasks: readonly (readonly Fields[])[],
   field: string,
-  options?: PassRateOptions,
+  options: PassRateOptions = {},
 ): Record<string, number> {
-  const subsets = groupBy(
-    tasks.filter(([first]) => first?.[field]),
-    ([first]) => String(first?.[field]),
-  );
+  const [all, subsets] = [new PassRates(options), new Map<string, PassRates>()];
+  for (const rollouts of tasks) {
+    const name = String(rollouts[0]?.[field] || '');
+    all.add(rollouts);
+    if (name) (subsets.get(name) ?? subsets.set(name, new PassRates(options)).get(name))?.add(rollouts);
+  }
   const within = [...subsets].flatMap(([name, own]) =>
-    Object.entries(passRates(own, options)).map(([key, value]) => [`${name}/${key}`, value]),
+    Object.entries(own.metrics()).map(([key, value]) => [`${name}/${key}`, value]),
   );
-  return { ...passRates(tasks, options), ...Object.fromEntries(within) };
+  return { ...all.metrics(), ...Object.fromEntries(within) };
 }

@@ -1,7 +1,9 @@
+import type { ServerNode } from '../../config/graph.ts';
+import type { AgentDefinition } from '../../contract/define.ts';
 import { messageOf } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import type { AggregateMetrics, Fields } from '../../contract/wire.ts';
-import { aggregateMetrics } from '../../rewards/metrics/aggregate.ts';
+import { aggregateMetrics, aggregateTasks } from '../../rewards/metrics/aggregate.ts';
 import { CONVERSATIONS } from '../../rewards/metrics/omitted.ts';
 import { groupBy } from '../../rewards/metrics/statistics.ts';
 import { reachableFrom } from '../../runtime/reach.ts';
@@ -57,6 +59,37 @@ async function metricsOf(
   }
 }
 
+/**
+ * The same figures with one task in memory at a time. Undefined where that cannot be: another process, several seats, or
+ * a hook that reads more than a digest has.
+ */
+function streamedMetrics(
+  { graph }: Runtime,
+  store: RunStore,
+  agent: string,
+  failures: Fields[],
+): AggregateMetrics | undefined {
+  const node = graph.servers.get(agent);
+  const server = graph.servers.get((node && nextInLine(node)?.name) ?? '');
+  const isLocal = [node, server].every((each) => each?.placement.kind === 'local' && each.definition);
+  const definition = node?.definition as AgentDefinition;
+  if (!node || !isLocal || Object.keys(definition.seats(node.config)).length > 1) return undefined;
+  const owner = definition.metrics ? node : (server as ServerNode);
+  const { metrics } = owner.definition as AgentDefinition;
+  try {
+    // A user's hook may rely on a task being the same object each time that it is read.
+    const made = aggregateTasks(
+      store.scored.tasksOf(agent),
+      failures,
+      metrics && ((tasks) => metrics(tasks, owner.config)),
+      !owner.file,
+    );
+    return made.needed_fields ? undefined : made;
+  } catch {
+    return undefined;
+  }
+}
+
 /** In pieces, with a line a task: as one string, the file of a million rollouts would be too long for V8. */
 function* jsonOf(entries: readonly AggregateMetrics[]): Iterable<string> {
   yield '[';
@@ -77,20 +110,20 @@ export async function writeMetrics(
   store: RunStore,
   hurried: boolean,
 ): Promise<Record<string, Fields>> {
-  const digests = [...store.scored.values(), ...[...store.failed.values()].map(({ digest }) => digest)];
+  const failed = groupBy(
+    [...store.failed.values()].map(({ digest }) => digest),
+    agentOf,
+  );
   const entries = [];
-  for (const [agent, own] of groupBy(digests, agentOf)) {
+  for (const agent of new Set([...store.scored.agents, ...failed.keys()])) {
     if (agent === undefined) continue;
+    const failures = failed.get(agent) ?? [];
     const relay = [...runtime.graph.servers.values()].find(
       (node) => node.type === 'environment_servers' && nextInLine(node)?.name === agent,
     );
-    const { agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics } = await metricsOf(
-      runtime,
-      store,
-      agent,
-      own,
-      hurried,
-    );
+    const { agent_metrics, key_metrics, group_level_metrics, repeat_level_metrics } =
+      streamedMetrics(runtime, store, agent, failures) ??
+      (await metricsOf(runtime, store, agent, [...store.scored.of(agent), ...failures], hurried));
     const node = runtime.graph.servers.get(agent);
     const environment = node && environmentName(runtime.graph, node);
     const names = { agent_ref: { name: agent }, _ng_environment: environment, _ng_environment_server: relay?.name };

@@ -11,6 +11,7 @@ import { digestOf } from './digest.ts';
 import type { Journal, Span } from './journal.ts';
 import { configChanges, type Manifest } from './manifest.ts';
 import { earlierSettings } from './resume.ts';
+import type { ScoredDigests } from './scored.ts';
 
 const START_AFRESH = 'restore that to resume, or start afresh with another --output (or --overwrite)';
 
@@ -23,7 +24,7 @@ async function taskChange(graph: Graph, earlier: Manifest, plan: Plan, rollouts:
     return `the run began with ${earlier.input.rows} rows, and now has ${plan.rows}`;
   for await (const { row } of rollouts.recover(graph.log)) {
     const index = Number(row._ng_task_index);
-    if (plan.tasks.get(index)?.hash !== row._ng_task_hash)
+    if (!plan.tasks.hasHash(index, String(row._ng_task_hash)))
       return `task ${index} (counting from 0) is not the one that was scored`;
   }
   return 'a task that has no score yet was edited';
@@ -71,17 +72,18 @@ export async function recoverScored(
   graph: Graph,
   plan: Plan,
   rollouts: Journal,
-  scored: Map<string, Fields>,
+  scored: ScoredDigests,
   { foreign_lines }: Manifest,
 ): Promise<Unsound[]> {
   const foreign = new Set<number | undefined>(foreign_lines);
   const unsound: Unsound[] = [];
   const groupOf = new Map([...plan.groups.members.values()].flatMap((pairs) => pairs.map((pair) => [pair, pairs])));
-  const members = new Map<string, Span>();
   // A Python server takes groups of one size alone, which older runs did not write down.
   const sizeIsFixed = [...graph.servers.values()].some(
     (node) => node.placement.kind === 'python' && verifiesGroups(node),
   );
+  // A group's members wait here until it is known to be whole.
+  const members = new Map<string, { readonly digest: Fields; readonly span: Span }>();
   for await (const { row, number, start, length } of rollouts.recover(graph.log)) {
     if (foreign.size > 0 && foreign.has(rollouts.checksumAt({ start, length }))) {
       graph.log.warnOnce(`lines of ${rollouts.path} were edited while it was being written; they are made again`);
@@ -95,14 +97,16 @@ export async function recoverScored(
       throw refusal(
         `was scored in a group of ${row._ng_group_size ?? 1}, and its task now has ${group.length} repeats`,
       );
-    if (scored.has(pair)) throw new UsageError(`${rollouts.path}:${number} repeats rollout ${pair}; remove that line`);
-    scored.set(pair, digestOf(row));
-    if (group) members.set(pair, { start, length });
+    if (scored.has(pair) || members.has(pair))
+      throw new UsageError(`${rollouts.path}:${number} repeats rollout ${pair}; remove that line`);
+    if (!group) scored.add(digestOf(row));
+    else members.set(pair, { digest: digestOf(row), span: { start, length } });
+    if (!group?.every((other) => members.has(other))) continue;
+    for (const other of group) {
+      scored.add(members.get(other)?.digest as Fields);
+      members.delete(other);
+    }
   }
-  const torn = [...members].filter(([pair]) => groupOf.get(pair)?.some((other) => !scored.has(other)));
-  for (const [pair, span] of torn) {
-    scored.delete(pair);
-    unsound.push({ ...span, why: 'torn' });
-  }
+  for (const { span } of members.values()) unsound.push({ ...span, why: 'torn' });
   return unsound.sort((a, b) => a.start - b.start);
 }

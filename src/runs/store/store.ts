@@ -16,6 +16,7 @@ import { Journal, type Span, Tampered, unshare } from './journal.ts';
 import { takeLock } from './lock.ts';
 import { type Labels, type Manifest, newManifest, readManifest, writeManifest } from './manifest.ts';
 import { cannotResume, checkUnchanged, recoverScored, type Unsound } from './recovery.ts';
+import { ScoredDigests } from './scored.ts';
 
 /** Held while rollouts run, whose connections may take every other, so that the files can still be finished. */
 const SPARE_DESCRIPTORS = 8;
@@ -28,8 +29,8 @@ const FIXES: Readonly<Record<string, string>> = {
 
 /** The files of a run, with this process as their only writer. Each rollout is in exactly one of the two journals. */
 export class RunStore {
-  /** Digests by `task:rollout`. */
-  readonly scored = new Map<string, Fields>();
+  readonly scored: ScoredDigests;
+  /** By `task:rollout`. */
   readonly failed = new Map<string, { readonly digest: Fields; readonly span: Span }>();
   #manifest!: Manifest;
   #journals: { readonly rollouts: Journal; readonly failures: Journal } | undefined;
@@ -40,7 +41,9 @@ export class RunStore {
   private constructor(
     readonly files: RunFiles,
     private readonly mode: OutputMode,
-  ) {}
+  ) {
+    this.scored = new ScoredDigests(files.rollouts);
+  }
 
   /** Claims an output and reads what an earlier run left. It discards nothing until `begin`. Throws `UsageError`. */
   static async open(output: string, mode: OutputMode, graph: Graph, plan: Plan, labels?: Labels): Promise<RunStore> {
@@ -118,7 +121,7 @@ export class RunStore {
       const [first, ...others] = scored.map(({ line }) => line);
       if (first) rollouts.append(others.length > 0 ? Buffer.concat([first, ...others]) : first);
       for (const { digest } of scored) {
-        this.scored.set(pairOf(digest), digest);
+        this.scored.add(digest);
         this.failed.delete(pairOf(digest));
       }
       rollouts.glance();
@@ -154,8 +157,9 @@ export class RunStore {
   }
 
   #recordedUsage(): UsageByModel {
-    const digests = [...this.scored.values(), ...[...this.failed.values()].map(({ digest }) => digest)];
-    return digests.reduce((total: UsageByModel, { _ng_usage }) => addUsage(total, _ng_usage as UsageByModel), {});
+    const total = addUsage({}, this.scored.usage);
+    for (const { digest } of this.failed.values()) addUsage(total, digest._ng_usage as UsageByModel);
+    return total;
   }
 
   /** Drops the failures that were since scored or retried, and records how the run ended and what it `spent`. */
@@ -181,6 +185,7 @@ export class RunStore {
       this.#journals?.failures.close();
     } finally {
       this.#journals = undefined;
+      this.scored.close();
       for (const unlock of this.#unlocks.splice(0)) unlock();
     }
   }
