@@ -2,7 +2,7 @@
 // take longer than the rest of a launch. `--no-types` skips the declarations.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { build as buildPage } from 'vite';
@@ -52,11 +52,20 @@ const entryPoints = SOURCE_FOLDERS.filter(existsSync)
   .map((file) => file.replaceAll('\\', '/'))
   .filter((file) => ENTRY.test(file) && !file.includes('node_modules'));
 
+/** @param {{ value: string }} declaration */
+function keepFirst(declaration) {
+  declaration.value = declaration.value.replace(/,.*/s, '');
+}
+
 rmSync('dist', { recursive: true, force: true });
 const page = buildPage({
   root: 'viewer',
   configFile: false,
   logLevel: 'error',
+  // KaTeX offers each font in three formats, and every browser that the page runs in reads the first.
+  css: {
+    postcss: { plugins: [{ postcssPlugin: 'woff2-only', Once: (sheet) => void sheet.walkDecls('src', keepFirst) }] },
+  },
   // Nothing is inlined, since the page's content security policy allows only its own files.
   build: {
     outDir: '../dist/viewer',
@@ -88,8 +97,9 @@ const { metafile } = await build({
   metafile: true,
   logLevel: 'warning',
 });
-await page;
-writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf([...Object.keys(metafile.inputs), 'node_modules/preact']));
+const { output } = /** @type {{ output: { moduleIds?: string[] }[] }} */ (await page);
+const pageInputs = output.flatMap((file) => file.moduleIds ?? []).map((id) => relative('.', id).replaceAll('\\', '/'));
+writeFileSync('dist/THIRD_PARTY_LICENSES.txt', licencesOf([...Object.keys(metafile.inputs), ...pageInputs]));
 if (existsSync('dist/src/cli/main.js')) chmodSync('dist/src/cli/main.js', 0o755);
 
 if (!process.argv.includes('--no-types')) {

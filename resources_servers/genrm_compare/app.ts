@@ -54,12 +54,16 @@ export default defineResourcesServer({
       throw new Failure('verifier_error', `${name} compares the rollouts of a task, and this one is alone; ${fix}`);
     }
     const prompt = { conversation: conversationOf(task), principle: task.principle };
-    const { rewards } = await rank(
+    const { rewards, comparison_results: all } = await rank(
       prompt,
       members.map(({ response }) => response),
       context,
     );
-    return rewards.map((reward) => ({ reward }));
+    return rewards.map((reward, at) => ({
+      reward,
+      group_position: at,
+      comparison_results: all.filter(({ response_i, response_j }) => response_i === at || response_j === at),
+    }));
   },
 
   routes: {

@@ -9,11 +9,11 @@ import {
 import { tabulate } from '../rewards/metrics/breakdown.ts';
 import { groupBy } from '../rewards/metrics/statistics.ts';
 import { asName, hashOf, idOf, objectsIn, promptHash, titleOf } from './fields.ts';
-import { answerHash, type Label, type YesOrNo } from './labels.ts';
+import { type Hashes, hashesOf, isYes, type Label, labelled, type YesOrNo } from './labels.ts';
 import type { Run } from './run.ts';
 
 /** One verdict of a run: on a rubric's item, or with a null `item` on whether the rollout passed. */
-interface Ruling {
+interface Ruling extends Hashes {
   readonly task: string;
   readonly id: string | undefined;
   readonly title: string;
@@ -21,7 +21,8 @@ interface Ruling {
   readonly item: number | null;
   readonly question: string | undefined;
   readonly prompt: string | undefined;
-  readonly answer: string;
+  /** The line of its rollout. */
+  readonly line: number;
   readonly axis: string | undefined;
   readonly yes: boolean;
   /** Its votes split evenly, so it has no verdict, and only they count. */
@@ -58,18 +59,12 @@ export interface Calibration extends Agreement {
 
 const FEW = 30;
 
-/** Undefined for a verdict that is no yes or no, such as a grade. */
-function isYes(verdict: unknown): boolean | undefined {
-  const word = /^\W*(?:(yes|pass)|no|fail)\W*$/i.exec(String(verdict));
-  return word ? word[1] !== undefined : undefined;
-}
-
 async function rulingsOf(run: Run, threshold: number): Promise<Ruling[]> {
   const rulings: Ruling[] = [];
-  for await (const { row, task, repeat, reward } of run) {
+  for await (const { row, place, task, repeat, reward } of run) {
     if (reward === undefined) continue;
     const about = { task, repeat, id: idOf(row), title: titleOf(row) ?? `task ${task}`, axis: asName(row.axis) };
-    const shared = { ...about, prompt: promptHash(row), answer: answerHash(row) };
+    const shared = { ...about, prompt: promptHash(row), line: place.line, ...hashesOf(row) };
     rulings.push({ ...shared, item: null, question: undefined, yes: reward >= threshold, votes: [] });
     for (const [item, { verdict, question, criteria, votes }] of objectsIn(row.rubric_evaluations).entries()) {
       const cast = objectsIn(votes).flatMap((vote) =>
@@ -94,15 +89,20 @@ function withLabels(rulings: readonly Ruling[], labels: readonly Label[]): Match
   const byIndex = groupBy(rulings, ({ task, repeat }) => `${task}:${repeat}`);
   const byId = groupBy(rulings, ({ id, repeat }) => `${id}:${repeat}`);
   const matched = new Map<Ruling, boolean>();
-  for (const { _ng_task_index: index, id, _ng_rollout_index: repeat, item, question, answer_hash, label } of labels) {
+  for (const label of labels) {
+    const { _ng_task_index: index, id, _ng_rollout_index: repeat, item, question } = label;
     const own = (index === undefined ? byId.get(`${id}:${repeat}`) : byIndex.get(`${index}:${repeat}`)) ?? [];
+    const rollout = labelled(
+      label,
+      own.filter((each) => each.item === null),
+    );
     const ruling = own.find(
       (each) =>
+        each.line === rollout?.line &&
         ((item === null && question) || each.item === item) &&
-        (!question || each.question === question) &&
-        (!answer_hash || each.answer === answer_hash),
+        (!question || each.question === question),
     );
-    if (ruling) matched.set(ruling, label === 'YES');
+    if (ruling) matched.set(ruling, label.label === 'YES');
   }
   return [...matched];
 }
@@ -114,8 +114,8 @@ function finest(rulings: readonly Ruling[], itemised: boolean): Ruling[] {
 
 /** Pairs verdicts on the same question about the same answer, never by where they stand. */
 function withRun(ours: readonly Ruling[], theirs: readonly Ruling[]): Matched[] {
-  const keyOf = ({ prompt, id, task, answer, question }: Ruling): string =>
-    hashOf([prompt ?? id ?? task, answer, question]);
+  const keyOf = ({ prompt, id, task, answer_hash, question }: Ruling): string =>
+    hashOf([prompt ?? id ?? task, answer_hash, question]);
   const waiting = groupBy(theirs, keyOf);
   return ours.flatMap((ruling): Matched[] => {
     const same = waiting.get(keyOf(ruling)) ?? [];

@@ -14,6 +14,8 @@ export interface Cell extends Pick<Report, 'mean_reward' | 'stderr' | 'tasks' | 
   readonly model: string;
   readonly benchmark: string;
   readonly file: string;
+  /** Tells apart the cells of a mix, which share a file. */
+  readonly agent: string;
   readonly ci95: Estimate['ci95'];
   /** That interval as people are shown it. */
   readonly shown_ci95: Estimate['ci95'];
@@ -96,7 +98,14 @@ function cellsOf(column: readonly Entry[]): Omit<Cell, 'model' | 'benchmark'>[] 
     const { mean_reward, stderr, ci95, reward_range, tasks, rollouts, failures, not_run } = entry.report;
     const test = entry === best ? undefined : compareScores(best.scores, entry.scores, new Set());
     return {
-      ...{ file: entry.run.path, mean_reward, stderr, ci95, shown_ci95: shownInterval(ci95, reward_range) },
+      ...{
+        file: entry.run.path,
+        agent: entry.agent,
+        mean_reward,
+        stderr,
+        ci95,
+        shown_ci95: shownInterval(ci95, reward_range),
+      },
       ...{ tasks, rollouts, failures, not_run },
       best: mean_reward !== null && meanOf(best) - mean_reward < 1e-12,
       below_best: typeof test === 'object' && test.verdict === 'worse',

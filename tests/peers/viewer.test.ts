@@ -2,48 +2,18 @@
 import { appendFileSync, mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
-import { launchChromium } from '../../bench/chromium.ts';
+import { afterAll, beforeAll, expect, test } from 'vitest';
 import { scrambled } from '../../resources_servers/rubiks_cube/cube.ts';
 import { failure, rollout } from '../analysis/viewer/rows.ts';
 import { makeSamples } from '../analysis/viewer/samples.ts';
-import { folder, mock, ng, startNg } from '../helpers/harness.ts';
+import { folder, mock } from '../helpers/harness.ts';
 import { job } from '../helpers/runs.ts';
+import { browsing, eventually, json } from './support/viewer.ts';
 
 const samples = mkdtempSync(join(tmpdir(), 'ng-viewer-'));
-let browser;
-beforeAll(async () => {
-  [browser] = await Promise.all([launchChromium(), makeSamples(samples)]);
-});
-afterAll(async () => {
-  await browser?.close();
-  rmSync(samples, { recursive: true });
-});
-
-const eventually = (read) => expect.poll(read, { timeout: 20_000 });
-const json = async (...args) => JSON.parse((await ng([...args, '--json'])).stdout);
-
-/** Opens the viewer. The test fails if the page logs an error, opens a dialog or asks for anything from elsewhere. */
-async function open(...paths) {
-  const viewer = startNg(['view', ...paths, '--port', '0', '--json']);
-  const { url } = await viewer.ready();
-  const page = await browser.newPage({ colorScheme: 'light' });
-  page.setDefaultTimeout(20_000);
-  const trouble = [];
-  page.on('pageerror', (error) => trouble.push(error.message));
-  page.on('console', (message) => /^Failed to load/.test(message.text()) || trouble.push(message.text()));
-  page.on('dialog', (dialog) => trouble.push(dialog.message()) && dialog.dismiss());
-  page.on('request', (request) => request.url().startsWith(`${url}/`) || trouble.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(trouble).toEqual([]);
-  });
-  await page.goto(url);
-  const texts = (selector) => eventually(() => page.locator(selector).allTextContents());
-  const follow = (name) => page.getByRole('link', { name, exact: true }).first().click();
-  const stat = (name) => texts(`.stat:has(h2:text-is("${name}")) strong`);
-  return { page, viewer, url, texts, follow, stat };
-}
+const open = browsing();
+beforeAll(() => makeSamples(samples));
+afterAll(() => rmSync(samples, { recursive: true }));
 
 test("a run shows the report's figures, and its table is filtered, searched, paged and linked to", async () => {
   const report = await json('report', join(samples, 'baseline.jsonl'));
@@ -124,7 +94,7 @@ test('seats, tool calls and a verdict without a rubric are shown', async () => {
   await follow('Task 0');
   await texts('.seats h3').toEqual(['proposer', 'solver']);
   await page.getByRole('link', { name: 'solver 2' }).click();
-  await texts('.reply .prose').toEqual(['There are \\boxed{42} chairs.']);
+  await texts('.reply annotation').toEqual(['\\boxed{42}']);
   await follow('Runs');
   await follow('counter');
   await follow('Task 0');
@@ -134,7 +104,7 @@ test('seats, tool calls and a verdict without a rubric are shown', async () => {
   await follow('Task 1');
   await texts('.facts > div').toContain('extracted_answer15');
   await page.getByRole('button', { name: 'Wrong' }).click();
-  await texts('.marks > span').toEqual(['Labelled YES']);
+  await texts('.marks > span').toEqual(['You marked the verdict wrong']);
 });
 
 test('two runs are compared as ng compare does, and shown side by side', async () => {
@@ -173,13 +143,13 @@ test('a run is followed while ng run writes it, and after it is killed', async (
   appendFileSync(run.path('out.jsonl'), '{"reward": 1, "resp');
   await texts('.status').toEqual(['unfinished5 of 6']);
   await texts('.notice').toContainEqual(expect.stringContaining('out.jsonl:6 is cut short'));
-  viewer.child.kill('SIGTERM');
+  await viewer.close();
   await texts('[role=alert]').toEqual([expect.stringContaining('Is ng view still running?')]);
 });
 
 test('markup and script stay text in every view', async () => {
   const listener = await mock('never asked');
-  const evil = `<img src="${listener.url}/a" onerror="alert(1)"><script>alert(2)</script><iframe src="javascript:alert(3)"></iframe>![x](${listener.url}/b)`;
+  const evil = `<img src="${listener.url}/a" onerror="alert(1)"><script>alert(2)</script><iframe src="javascript:alert(3)"></iframe>![x](${listener.url}/b) $\\href{${listener.url}/d}{x}$`;
   const output = [
     { type: 'reasoning', summary: [{ text: evil }] },
     { type: 'function_call', name: evil, arguments: evil },
@@ -230,7 +200,7 @@ test('markup and script stay text in every view', async () => {
   await page.locator('.rollouts .row-link').first().click();
   await texts('.conversation .reply .prose').toEqual([evil]);
   await page.getByText('The stored row').click();
-  await texts('[aria-label=Fields] .prose').toEqual([expect.stringContaining('<script>alert(2)</script>')]);
+  await texts('[aria-label=Fields] .prose').toContainEqual(expect.stringContaining('<script>alert(2)</script>'));
   await inert('.ruling .prose');
   await follow('Runs');
   for (const [at, name] of ['<b>a', 'b'].entries()) {

@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import type { Bin, Estimate } from '../../src/analysis/viewer/api.ts';
-import { compact, fixed, interval, plural, short, toneOf } from './format.ts';
+import { compact, count, fixed, interval, plural, short, toneOf } from './format.ts';
 import { filtered } from './route.ts';
 
 const share = (part: number): string => `${(100 * part).toFixed(2)}%`;
@@ -88,7 +88,9 @@ export function Sparkline({ bins }: { readonly bins: readonly Bin[] }): VNode {
   );
 }
 
-export interface Measured extends Pick<Estimate, 'mean' | 'ci95'> {
+export interface Measured extends Pick<Estimate, 'ci95'> {
+  readonly mean: number | null;
+  readonly failures?: number;
   readonly name: string;
   readonly href?: string;
   readonly picked?: boolean;
@@ -106,7 +108,7 @@ export function Bars({
   // The scale makes room for intervals, but only as far as rewards go.
   const [least, most] = [Math.min(0, ...(range ?? [])), Math.max(1, ...(range ?? []))];
   const reach = rows.flatMap(({ ci95 }) => ci95 ?? []).map((end) => Math.min(most, Math.max(least, end)));
-  const ends = [0, 1, ...reach, ...rows.map(({ mean }) => mean)];
+  const ends = [0, 1, ...reach, ...rows.map(({ mean }) => mean ?? 0)];
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const at = (value: number): number => Math.min(1, Math.max(0, (value - low) / (high - low)));
   const span = (from: number, to: number): Record<string, string> => ({
@@ -115,13 +117,14 @@ export function Bars({
   });
   return (
     <div class="bars">
-      {rows.map(({ name, mean, ci95, href, picked, tone = '' }) => (
+      {rows.map(({ name, mean, ci95, href, picked, failures = 0, tone = '' }) => (
         <a key={`${name} ${tone}`} class={`measured ${tone}`} href={href} aria-current={picked}>
           <span class="name" title={name}>
             {name}
+            {failures > 0 && <small class="warned">{count(failures)} failed</small>}
           </span>
           <span class="track">
-            <span class="fill" style={span(0, mean)} />
+            <span class="fill" style={span(0, mean ?? 0)} />
             {ci95 && (
               <span
                 class={`whisker ${ci95[0] < low ? 'open-left' : ''} ${ci95[1] > high ? 'open-right' : ''}`}

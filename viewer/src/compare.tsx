@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
-import type { Compared, RolloutView, RunView, TablePage } from '../../src/analysis/viewer/api.ts';
+import type { Compared, RunView, ShownFlip } from '../../src/analysis/viewer/api.ts';
 import { Bars, type Measured } from './charts.tsx';
 import { count, fixed, interval, plural, signed } from './format.ts';
 import { useApi, useKeys, useRowKeys, useTitle } from './hooks.ts';
 import { Card, Crumbs, Notices, Reward, Stat, Waiting } from './parts.tsx';
-import { RolloutBody, Siblings } from './rollout.tsx';
-import { address, changed, go, link } from './route.ts';
+import { usePlace } from './place.ts';
+import { address, go, link } from './route.ts';
 import { pace } from './runs.tsx';
 
-type Pair = { readonly a: string; readonly b: string };
+export type Pair = { readonly a: string; readonly b: string };
 
 const VERDICTS: Readonly<Record<Compared['verdict'], string>> = {
   better: 'B is better than A',
@@ -17,7 +17,11 @@ const VERDICTS: Readonly<Record<Compared['verdict'], string>> = {
   inconclusive: 'The comparison is inconclusive',
 };
 
-const useRun = (id: string): RunView | undefined => useApi<RunView>(address(['runs', id]), ({ run }) => pace(run)).data;
+export const useRun = (id: string): RunView | undefined =>
+  useApi<RunView>(address(['runs', id]), ({ run }) => pace(run)).data;
+
+export const flipLink = ({ a, b }: Pair, flip: ShownFlip): string =>
+  link(['compare', a, b, flip.task_a, flip.task_b], undefined, { best: flip.b > flip.a ? 'b' : 'a' });
 
 function caveats({ failures, unmatched, difference_range, tasks_needed, tasks, verdict }: Compared): string[] {
   const unsettled = verdict !== 'better' && verdict !== 'worse' && tasks_needed !== null && tasks_needed > tasks;
@@ -47,9 +51,14 @@ function Flips({
           <a
             class="line row-link"
             key={flip.task_a}
-            href={link(['compare', a, b, flip.task_a, flip.task_b], undefined, { best: flip.b > flip.a ? 'b' : 'a' })}
+            href={flipLink({ a, b }, flip)}
+            data-row={flip.task_a}
+            title={flip.prompt}
           >
-            <span>{flip.title}</span>
+            <span>
+              {flip.prompt || flip.title}
+              {flip.prompt && flip.id && <small>{flip.id}</small>}
+            </span>
             <Reward value={flip.a} /> → <Reward value={flip.b} />
           </a>
         ))}
@@ -74,12 +83,13 @@ function axisRows(a: RunView, b: RunView): Measured[] {
   ];
 }
 
-export function Compare({ a, b }: Pair): VNode {
+export function Compare({ a, b, query }: Pair & { readonly query: URLSearchParams }): VNode {
   const { data, error } = useApi<Compared>(address(['compare', a, b]), () => 3000);
   const [left, right] = [useRun(a), useRun(b)];
   useTitle('Comparison');
   useRowKeys();
-  useKeys({ Escape: () => go(link(['runs'])) });
+  useKeys({ Escape: () => go(link(['runs'], undefined, { pick: `${a}.${b}` })) });
+  usePlace(query, Boolean(data && left && right));
   return (
     <>
       <Crumbs />
@@ -142,65 +152,6 @@ export function Compare({ a, b }: Pair): VNode {
       ) : (
         <Waiting error={error} />
       )}
-    </>
-  );
-}
-
-type SideProps = { readonly run: string; readonly side: 'a' | 'b'; readonly query: URLSearchParams };
-
-function SideRollout({ run, name, side, query }: SideProps & { readonly name: string }): VNode {
-  const { data, error } = useApi<RolloutView>(address(['runs', run, 'rollouts', name]));
-  const about = useRun(run)?.run;
-  if (!data) return <Waiting error={error} />;
-  return (
-    <>
-      <div class="heading">
-        <div>
-          <p class="sides">
-            <a class={`side-${side}`} href={link(['run', run, data.key])}>
-              <b>{side.toUpperCase()}</b> {about?.name}
-            </a>
-          </p>
-          <h1>
-            {data.id ?? `Task ${data.task}`} <Reward value={data.reward} />
-          </h1>
-        </div>
-        <Siblings rollout={data} hrefOf={(key) => changed({ [side]: key })} />
-      </div>
-      <RolloutBody key={data.key} run={run} rollout={data} query={query} side={`_${side}`} />
-    </>
-  );
-}
-
-function Side({ task, ...props }: SideProps & { readonly task: string }): VNode {
-  // The better run's best rollout beside the other's worst shows what changed.
-  const sort = props.query.get('best') === props.side ? '-reward' : 'reward';
-  const path = address(['runs', props.run, 'rollouts'], undefined, { task, sort });
-  const { data, error } = useApi<TablePage>(path, ({ partial, matches }) =>
-    partial && matches === 0 ? 500 : undefined,
-  );
-  const name = props.query.get(props.side) ?? data?.rows[0]?.key;
-  const missing = data && !data.partial ? 'This run has no such task.' : undefined;
-  return <div>{name ? <SideRollout name={name} {...props} /> : <Waiting error={error ?? missing} />}</div>;
-}
-
-/** One task's rollouts in two runs. */
-export function SideBySide({
-  a,
-  b,
-  tasks,
-  query,
-}: Pair & { readonly tasks: Pair; readonly query: URLSearchParams }): VNode {
-  const back = link(['compare', a, b]);
-  useTitle('Side by side');
-  useKeys({ Escape: () => go(back) });
-  return (
-    <>
-      <Crumbs trail={[['Comparison', back]]} />
-      <div class="side-by-side">
-        <Side run={a} task={tasks.a} side="a" query={query} />
-        <Side run={b} task={tasks.b} side="b" query={query} />
-      </div>
     </>
   );
 }

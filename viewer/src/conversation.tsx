@@ -2,38 +2,53 @@ import type { VNode } from 'preact';
 import type { Block, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Solid } from './cube.tsx';
 import { count, plural } from './format.ts';
-import { Prose, Reward } from './parts.tsx';
+import { Found } from './found.tsx';
+import { Reward } from './parts.tsx';
+import { Prose } from './prose.tsx';
 
 /** A longer prompt is folded, so that the reply is in view. */
 const PROMPT_BLOCKS_OPEN = 4;
 const THINKING_OPEN_CHARACTERS = 700;
 
-function Piece({ block: { kind, name, text, given } }: { readonly block: Block }): VNode {
+/** A cube's faces, which line up only in a fixed font. */
+const FACES = /^U: \w{3} /m;
+
+function Heading({ kind, name }: Block): VNode | null {
+  if (kind === 'output') return null;
+  if (kind !== 'call' && kind !== 'command') return <h3>{kind === 'result' ? 'Tool result' : name}</h3>;
+  return (
+    <h3>
+      {kind === 'call' && 'Tool call '}
+      <code>
+        <Found text={name} />
+      </code>
+    </h3>
+  );
+}
+
+function Piece({ block }: { readonly block: Block }): VNode {
+  const { kind, name, text, images, given } = block;
   if (kind === 'thinking') {
     return (
       <details class="block thinking" open={text.length <= THINKING_OPEN_CHARACTERS}>
         <summary>
           Thinking <span class="muted">{count(text.length)} characters</span>
         </summary>
-        <Prose text={text} />
+        <Prose text={text} as="markdown" />
       </details>
     );
   }
   const own = kind === 'message' && name === 'assistant' && !given;
+  const code = kind !== 'message' || FACES.test(text);
   return (
     <div class={`block ${kind} ${own ? 'reply' : ''}`}>
-      <h3>
-        {kind === 'call' ? (
-          <>
-            Tool call <code>{name}</code>
-          </>
-        ) : kind === 'result' ? (
-          'Tool result'
-        ) : (
-          name
-        )}
-      </h3>
-      <Prose text={text} code={kind !== 'message' || /^U: \w{3} /m.test(text)} />
+      <Heading {...block} />
+      {images?.map((image, at) => (
+        <img key={at} src={image} alt={`Attachment ${at + 1} of ${images.length}`} />
+      ))}
+      {(text || !images) && (
+        <Prose text={text} code={code} as={kind === 'command' ? 'bash' : code ? undefined : 'markdown'} />
+      )}
     </div>
   );
 }
@@ -50,8 +65,11 @@ export function Blocks({ blocks }: { readonly blocks: readonly Block[] }): VNode
 
 export function Conversation({
   transcript: { blocks, turns, errors, stop },
+  turn: current,
 }: {
   readonly transcript: Transcript;
+  /** The turn that the stepper is at, from 1. */
+  readonly turn?: number;
 }): VNode {
   const prompt = blocks.filter(({ given }) => given);
   const folded = prompt.length > PROMPT_BLOCKS_OPEN ? prompt.length - 1 : 0;
@@ -68,7 +86,7 @@ export function Conversation({
         return at < folded ? null : (
           <div key={at}>
             {turn && (
-              <h3 class="turn">
+              <h3 class="turn" aria-current={(block.turn ?? 0) + 1 === current}>
                 Turn {(block.turn ?? 0) + 1} {turn.action && <code>{turn.action}</code>}
                 {turn.reward !== null && <Reward value={turn.reward} />}
                 {turn.facelets && <Solid facelets={turn.facelets} />}
@@ -82,7 +100,7 @@ export function Conversation({
       {stop && <p class="notice">Ended early: {stop}</p>}
       {errors.map((error) => (
         <p class="notice" key={error}>
-          {error}
+          <Found text={error} />
         </p>
       ))}
     </div>

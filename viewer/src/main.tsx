@@ -1,19 +1,27 @@
 import { render, type VNode } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Compare, SideBySide } from './compare.tsx';
+import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { phrasePattern } from '../../src/analysis/viewer/phrase.ts';
+import { Scoreboard } from './board.tsx';
+import { Compare } from './compare.tsx';
+import { Phrase } from './found.tsx';
 import { useKeys } from './hooks.ts';
+import { notePlace } from './place.ts';
 import { Rollout } from './rollout.tsx';
 import { link, type Route, useRoute } from './route.ts';
 import { Run } from './run.tsx';
 import { Runs } from './runs.tsx';
+import { SideBySide } from './side-by-side.tsx';
 
 const KEYS = [
-  ['j k', 'Next and previous row, or rollout'],
+  ['j k', 'Next and previous row, rollout or task'],
   ['Enter', 'Open the row'],
   ['Esc', 'Go up a level'],
   ['/', 'Search'],
   ['[ ]', 'Previous and next page'],
   ['← →', 'Previous and next turn'],
+  ['r w', 'Mark the verdict right or wrong'],
+  ['1 9', 'Choose the verdict to mark'],
+  ['m', 'Raw text, or typeset'],
   ['t', 'Light or dark'],
   ['?', 'These keys'],
 ] as const;
@@ -36,9 +44,10 @@ function View({ path, query }: Route): VNode {
   const [view, first, second, a, b] = path;
   if (view === 'run' && first && second) return <Rollout key={first} run={first} name={second} query={query} />;
   if (view === 'run' && first) return <Run key={first} id={first} query={query} />;
+  if (view === 'board') return <Scoreboard query={query} />;
   if (view !== 'compare' || !first || !second) return <Runs path={path} query={query} />;
-  if (a && b) return <SideBySide key={path.join()} a={first} b={second} tasks={{ a, b }} query={query} />;
-  return <Compare key={path.join()} a={first} b={second} />;
+  if (a && b) return <SideBySide key={`${first} ${second}`} a={first} b={second} tasks={{ a, b }} query={query} />;
+  return <Compare key={path.join()} a={first} b={second} query={query} />;
 }
 
 function App(): VNode {
@@ -47,6 +56,8 @@ function App(): VNode {
   const toggleTheme = useTheme();
   const showHelp = (): void => help.current?.showModal();
   useKeys({ t: toggleTheme, '?': showHelp });
+  const text = route.query.get('q');
+  const phrase = useMemo(() => phrasePattern(text), [text]);
   useLayoutEffect(() => void scrollTo(0, 0), [route.path.join('/')]);
   return (
     <>
@@ -62,7 +73,9 @@ function App(): VNode {
         </button>
       </header>
       <main>
-        <View {...route} />
+        <Phrase.Provider value={phrase}>
+          <View {...route} />
+        </Phrase.Provider>
       </main>
       <dialog ref={help} aria-label="Keys">
         <h2>Keys</h2>
@@ -86,4 +99,7 @@ function App(): VNode {
   );
 }
 
+// A list is empty when Back comes to it, so the browser could not find the place again.
+history.scrollRestoration = 'manual';
+addEventListener('click', notePlace);
 render(<App />, document.body.appendChild(document.createElement('div')));

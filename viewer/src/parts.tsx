@@ -1,13 +1,11 @@
 /** Small pieces that several views share. */
 import type { ComponentChildren, VNode } from 'preact';
-import { useState } from 'preact/hooks';
 import type { Facts, RunCard } from '../../src/analysis/viewer/api.ts';
 import { count, percent, short, toneOf } from './format.ts';
+import { Found } from './found.tsx';
 import { link } from './route.ts';
 
 type Children = { readonly children?: ComponentChildren };
-
-const FOLD_CHARACTERS = 4000;
 
 /** Null is a failure, which never looks like a number. */
 export function Reward({ value }: { readonly value: number | null }): VNode {
@@ -16,25 +14,6 @@ export function Reward({ value }: { readonly value: number | null }): VNode {
     <span class={`pill ${toneOf(value)}`} title={String(value)}>
       {short(value)}
     </span>
-  );
-}
-
-/** Text from a row. It only ever becomes a text node. */
-export function Prose({ text, code }: { readonly text: string; readonly code?: boolean }): VNode {
-  const [whole, setWhole] = useState(false);
-  const folded = !whole && text.length > FOLD_CHARACTERS * 1.25;
-  if (text === '') return <div class="prose empty">empty</div>;
-  return (
-    <>
-      <div class={code ? 'prose code' : 'prose'} dir="auto">
-        {folded ? `${text.slice(0, FOLD_CHARACTERS)}…` : text}
-      </div>
-      {folded && (
-        <button type="button" class="quiet" onClick={() => setWhole(true)}>
-          Show all {count(text.length)} characters
-        </button>
-      )}
-    </>
   );
 }
 
@@ -127,7 +106,6 @@ export function Crumbs({
 }
 
 export function Status({ run }: { readonly run: RunCard }): VNode | null {
-  const done = run.rollouts + run.failures;
   if (run.read < 1)
     return (
       <span class="status running">
@@ -141,8 +119,8 @@ export function Status({ run }: { readonly run: RunCard }): VNode | null {
       {run.status}
       {run.planned && (
         <>
-          <progress value={done} max={run.planned} aria-label="Rollouts done" />
-          {count(done)} of {count(run.planned)}
+          <progress value={run.done} max={run.planned} aria-label="Rollouts done" />
+          {count(run.done)} of {count(run.planned)}
         </>
       )}
     </span>
@@ -155,10 +133,27 @@ export function FactList({ facts }: { readonly facts: Facts }): VNode {
       {facts.map(([name, value]) => (
         <div key={name}>
           <dt>{name}</dt>
-          <dd>{value}</dd>
+          <dd>
+            <Found text={value} />
+          </dd>
         </div>
       ))}
     </dl>
+  );
+}
+
+/** The way to a view's neighbours, after any other controls. */
+export function Steps({
+  previous,
+  next,
+  children,
+}: Children & { readonly previous: string | null; readonly next: string | null }): VNode {
+  return (
+    <span class="controls">
+      {children}
+      <Step href={previous}>← Previous</Step>
+      <Step href={next}>Next →</Step>
+    </span>
   );
 }
 

@@ -1,57 +1,32 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
+import { useContext, useLayoutEffect, useState } from 'preact/hooks';
 import type { RolloutView, RunView, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Conversation } from './conversation.tsx';
 import { plural, short, toneOf } from './format.ts';
+import { Phrase, revealMatches } from './found.tsx';
+import { Pairwise } from './group.tsx';
 import { useApi, useKeys, useTitle } from './hooks.ts';
-import { Card, Crumbs, FactList, Notices, Prose, Reward, Step, Waiting } from './parts.tsx';
-import { address, changed, go, link, tableQuery } from './route.ts';
-import { Turns } from './turns.tsx';
+import { Card, Crumbs, FactList, Notices, Reward, Steps, Waiting } from './parts.tsx';
+import { Grader, ProgramAndTests } from './program.tsx';
+import { Prose } from './prose.tsx';
+import { Reading } from './reading.tsx';
+import { address, go, link, tableQuery } from './route.ts';
+import { firstTrace, Seats } from './seats.tsx';
+import { Turns, turnWithin } from './turns.tsx';
 import { Verdicts } from './verdicts.tsx';
 
 interface BodyProps {
   readonly run: string;
   readonly rollout: RolloutView;
   readonly query: URLSearchParams;
+  /** Where another rollout of the task is shown. */
+  readonly hrefOf: (key: string) => string;
   /** Tells apart the query's keys of two rollouts on one page. */
   readonly side?: string;
 }
 
-function Seats({
-  transcripts,
-  at,
-  name,
-}: {
-  readonly transcripts: readonly Transcript[];
-  readonly at: number;
-  readonly name: string;
-}): VNode {
-  const seats = new Map<string, number[]>();
-  for (const [index, { seat }] of transcripts.entries()) seats.set(seat, [...(seats.get(seat) ?? []), index]);
-  return (
-    <nav class="seats" aria-label="Seats">
-      {[...seats].map(([seat, indexes]) => (
-        <div key={seat}>
-          <h3>
-            {seat}
-            {!transcripts[indexes[0] ?? 0]?.trainable && <span class="muted"> · not trained</span>}
-          </h3>
-          <div>
-            {indexes.map((index, place) => {
-              const reward = transcripts[index]?.reward ?? null;
-              return (
-                <a key={index} class="button" href={changed({ [name]: index })} aria-current={index === at}>
-                  {indexes.length > 1 ? `${seat} ${place + 1}` : seat}{' '}
-                  {reward === null ? <span class="muted">no score</span> : <Reward value={reward} />}
-                </a>
-              );
-            })}
-          </div>
-        </div>
-      ))}
-    </nav>
-  );
-}
+/** How soon to ask again. A resume may score a rollout that failed, and a new run may replace any. */
+export const rolloutPace = ({ partial }: RolloutView): number => (partial ? 200 : 2500);
 
 function StoredRow({ path }: { readonly path: string }): VNode {
   const { data, error } = useApi<{ text: string }>(path);
@@ -59,11 +34,13 @@ function StoredRow({ path }: { readonly path: string }): VNode {
 }
 
 /** A rollout's conversations, beside what was made of them. */
-export function RolloutBody({ run, rollout, query, side = '' }: BodyProps): VNode {
-  const { transcripts, failure, facts } = rollout;
+export function RolloutBody({ run, rollout, query, hrefOf, side = '' }: BodyProps): VNode {
+  const { transcripts, failure, facts, reward, program, grading, group } = rollout;
   const [raw, setRaw] = useState(false);
-  const asked = Number(query.get(`trace${side}`));
-  const at = transcripts[asked] ? asked : 0;
+  const phrase = useContext(Phrase);
+  const asked = Number(query.get(`trace${side}`) ?? Number.NaN);
+  const at = transcripts[asked] ? asked : firstTrace(transcripts, phrase);
+  useLayoutEffect(revealMatches, [phrase, at]);
   const transcript = transcripts[at] as Transcript;
   const stepped = transcript.turns.some(({ facelets, candidates }) => facelets || candidates.length > 0);
   return (
@@ -77,13 +54,19 @@ export function RolloutBody({ run, rollout, query, side = '' }: BodyProps): VNod
           <Prose text={failure.reason} />
         </div>
       )}
-      <div class="rollout">
+      {program && <ProgramAndTests program={program} />}
+      {group && <Pairwise group={group} open={rollout.key} hrefOf={hrefOf} />}
+      <div class={stepped ? 'rollout stepped' : 'rollout'}>
         <Card
           title="Transcript"
           note={rollout.tokens && transcripts.length === 1 ? `${plural(rollout.tokens, 'token')} out` : undefined}
         >
           {transcripts.length > 1 && <Seats transcripts={transcripts} at={at} name={`trace${side}`} />}
-          <Conversation key={at} transcript={transcript} />
+          <Conversation
+            key={at}
+            transcript={transcript}
+            turn={stepped ? turnWithin(transcript, query.get(`turn${side}`)) : undefined}
+          />
         </Card>
         <aside>
           {stepped && <Turns transcript={transcript} query={query} name={`turn${side}`} />}
@@ -92,7 +75,9 @@ export function RolloutBody({ run, rollout, query, side = '' }: BodyProps): VNod
               <FactList facts={transcript.facts} />
             </Card>
           )}
-          <Verdicts run={run} rollout={rollout} />
+          {grading && <Grader grading={grading} />}
+          {/* A rank within a group is no pass or fail. */}
+          {reward !== null && !group && <Verdicts run={run} rollout={rollout} reward={reward} keys={!side} />}
           <Card title="Fields">
             <FactList facts={facts} />
             <details onToggle={({ currentTarget }) => setRaw(currentTarget.open)}>
@@ -142,11 +127,13 @@ export function Rollout({
   readonly query: URLSearchParams;
 }): VNode {
   const table = tableQuery(query);
-  const { data, error, stale } = useApi<RolloutView>(address(['runs', run, 'rollouts', name], table));
+  const { data, error, stale } = useApi<RolloutView>(address(['runs', run, 'rollouts', name], table), rolloutPace);
   const about = useApi<RunView>(address(['runs', run])).data?.run;
   const hrefOf = (key: string): string => link(['run', run, key], table);
-  const [previous = null, next = null] = [data?.previous, data?.next].map((key) => (key ? hrefOf(key) : null));
-  const back = link(['run', run], table);
+  // Until the rollout in the address has come, its neighbours are not known.
+  const fresh = stale ? undefined : data;
+  const [previous = null, next = null] = [fresh?.previous, fresh?.next].map((key) => (key ? hrefOf(key) : null));
+  const back = link(['run', run], table, { row: name, ...(data && { page: data.page > 1 ? data.page : null }) });
   const title = data && (data.id ?? `Task ${data.task}`);
   useKeys({ j: () => go(next), k: () => go(previous), Escape: () => go(back) });
   useTitle(title);
@@ -154,24 +141,36 @@ export function Rollout({
     <div aria-busy={stale}>
       <Crumbs trail={[[about?.name ?? 'Run', back]]} />
       {data ? (
-        <>
-          <div class="heading">
-            <div>
-              <h1>
-                {title} <Reward value={data.reward} />
-              </h1>
-              <p class="muted">
-                {[data.id && `Task ${data.task}`, `Rollout ${data.repeat}`, data.axis, about?.model]
-                  .filter(Boolean)
-                  .join(' · ')}
-              </p>
-            </div>
-            <Siblings rollout={data} hrefOf={hrefOf} />
-            <Step href={previous}>← Previous</Step>
-            <Step href={next}>Next →</Step>
-          </div>
-          <RolloutBody key={data.key} run={run} rollout={data} query={query} />
-        </>
+        <Reading>
+          {(rawSwitch) => (
+            <>
+              <div class="heading">
+                <div>
+                  <h1>
+                    {title} <Reward value={data.reward} />
+                  </h1>
+                  <p class="muted">
+                    {[data.id && `Task ${data.task}`, `Rollout ${data.repeat}`, data.axis, about?.model]
+                      .filter(Boolean)
+                      .join(' · ')}
+                  </p>
+                </div>
+                <Siblings rollout={data} hrefOf={hrefOf} />
+                <Steps previous={previous} next={next}>
+                  {rawSwitch}
+                </Steps>
+              </div>
+              <Notices error={error} />
+              <RolloutBody
+                key={`${data.key} ${data.rollout_hash}`}
+                run={run}
+                rollout={data}
+                query={query}
+                hrefOf={hrefOf}
+              />
+            </>
+          )}
+        </Reading>
       ) : (
         <Waiting error={error} />
       )}

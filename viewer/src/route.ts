@@ -8,7 +8,7 @@ export interface Route {
 
 export type Changes = Readonly<Record<string, string | number | null>>;
 
-const FILTERS = ['q', 'status', 'kind', 'axis', 'task', 'min', 'max'];
+const FILTERS = ['q', 'status', 'kind', 'axis', 'task', 'agent', 'mark', 'min', 'max'];
 
 function decoded(part: string): string {
   try {
@@ -36,10 +36,10 @@ export function address(path: readonly string[], query?: URLSearchParams, change
 
 export const link = (...parts: Parameters<typeof address>): string => `#${address(...parts)}`;
 
-/** A link to the present view with some of its query changed. */
+/** A link to the present view with some of its query changed. It leaves the reader's row behind. */
 export function changed(changes: Changes): string {
   const { path, query } = current();
-  return link(path, query, changes);
+  return link(path, query, { row: null, ...changes });
 }
 
 /** The same for a filter, which starts the table from its first page. */

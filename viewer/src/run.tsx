@@ -1,9 +1,9 @@
 import type { VNode } from 'preact';
-import type { Estimate, Figures, RunView } from '../../src/analysis/viewer/api.ts';
+import type { Environment, Estimate, KeyMetric, RunView } from '../../src/analysis/viewer/api.ts';
 import { Bars, Histogram, type Measured } from './charts.tsx';
 import { compact, count, fixed, interval, percent, plural } from './format.ts';
 import { useApi, useKeys, useTitle } from './hooks.ts';
-import { Card, Crumbs, FoldedCard, Notices, Stat, Status, Waiting } from './parts.tsx';
+import { Card, Crumbs, FactList, FoldedCard, Notices, Stat, Status, Waiting } from './parts.tsx';
 import { filtered, go, link, NO_FILTERS } from './route.ts';
 import { pace } from './runs.tsx';
 import { Table } from './table.tsx';
@@ -16,7 +16,12 @@ const measured = (groups: Readonly<Record<string, Estimate>>): Measured[] =>
     .slice(0, BARS_SHOWN)
     .map(([name, { mean, ci95 }]) => ({ name, mean, ci95 }));
 
-function Headline({ figures }: { readonly figures: Figures }): VNode {
+/** An environment's name, or its agent's where two share one. */
+const nameIn = (all: readonly Environment[], { name, agent }: Environment): string =>
+  all.filter((other) => other.name === name).length > 1 ? agent : name;
+
+function Headline({ figures, environments, key_metrics }: RunView): VNode {
+  const overall = environments.length === 0 ? key_metrics.find(({ name }) => name === 'overall_score') : undefined;
   const { mean_reward, ci95, rollouts, tasks, failures, equal_rewards: equal } = figures;
   const [k, passed] = Object.entries(figures.pass_at_k).at(-1) ?? [];
   const tokens = Object.values(figures.tokens);
@@ -25,7 +30,12 @@ function Headline({ figures }: { readonly figures: Figures }): VNode {
   );
   return (
     <div class="card stats">
-      <Stat name="Mean reward" value={fixed(mean_reward)} tone="lead">
+      {overall && (
+        <Stat name={overall.name} value={fixed(overall.value)} tone="lead">
+          the benchmark's total
+        </Stat>
+      )}
+      <Stat name="Mean reward" value={fixed(mean_reward)} tone={overall ? undefined : 'lead'}>
         {ci95 && '95%: '}
         {interval(ci95)}
       </Stat>
@@ -54,13 +64,21 @@ function Headline({ figures }: { readonly figures: Figures }): VNode {
   );
 }
 
-function Breakdowns({ figures, query }: { readonly figures: Figures; readonly query: URLSearchParams }): VNode {
-  const axes = measured(figures.by_axis).map((row) => {
-    const picked = query.get('axis') === row.name;
-    return { ...row, picked, href: filtered({ axis: picked ? null : row.name }) };
-  });
+function Breakdowns({ figures, environments, query }: RunView & { readonly query: URLSearchParams }): VNode {
+  const filter = (key: string, value: string): Pick<Measured, 'picked' | 'href'> => {
+    const picked = query.get(key) === value;
+    return { picked, href: filtered({ [key]: picked ? null : value }) };
+  };
   const groups = Object.entries({
-    axis: axes,
+    environment: environments.map(
+      (own): Measured => ({
+        ...(own.estimate ?? { mean: null, ci95: null }),
+        ...filter('agent', own.agent),
+        name: nameIn(environments, own),
+        failures: own.failures,
+      }),
+    ),
+    axis: measured(figures.by_axis).map((row) => ({ ...row, ...filter('axis', row.name) })),
     seat: measured(figures.by_seat),
     component: measured(figures.reward_components),
   });
@@ -78,10 +96,19 @@ function Breakdowns({ figures, query }: { readonly figures: Figures; readonly qu
   );
 }
 
-function Trouble({ figures }: { readonly figures: Figures }): VNode {
+function Details({ figures, environments, key_metrics }: RunView): VNode {
+  const named = ({ agent, name }: KeyMetric): string => {
+    const own = environments.find((each) => each.agent === agent);
+    return own ? `${nameIn(environments, own)}: ${name}` : name;
+  };
   const hardest = figures.rubric_items.filter(({ pass_rate }) => pass_rate < 1);
   return (
     <div class="panels">
+      {key_metrics.length > 0 && (
+        <FoldedCard title="Key metrics" note="as the environment computes them">
+          <FactList facts={key_metrics.slice(0, BARS_SHOWN).map((metric) => [named(metric), fixed(metric.value)])} />
+        </FoldedCard>
+      )}
       {hardest.length > 0 && (
         <FoldedCard title="Hardest rubric items" note="passed, of those judged">
           {hardest.map(({ question, penalty, passed, judged }) => (
@@ -112,7 +139,7 @@ function Trouble({ figures }: { readonly figures: Figures }): VNode {
 export function Run({ id, query }: { readonly id: string; readonly query: URLSearchParams }): VNode {
   const { data, error } = useApi<RunView>(`/runs/${encodeURIComponent(id)}`, ({ run }) => pace(run));
   useTitle(data?.run.name);
-  useKeys({ Escape: () => go(link(['runs'])) });
+  useKeys({ Escape: () => go(link(['runs'], undefined, { row: id })) });
   const partial =
     data && data.run.read < 1 && `These figures are partial: ${percent(data.run.read)} of the file has been read.`;
   return (
@@ -128,20 +155,26 @@ export function Run({ id, query }: { readonly id: string; readonly query: URLSea
             <Status run={data.run} />
           </div>
           <Notices error={error} notices={[...(partial ? [partial] : []), ...data.run.notices]} />
-          <Headline figures={data.figures} />
+          <Headline {...data} />
           <div class="panels">
             <Card title="Rewards" note="rollouts; pick a column to filter">
               <Histogram bins={data.run.histogram} failures={data.run.failures} query={query} />
             </Card>
-            <Breakdowns figures={data.figures} query={query} />
+            <Breakdowns {...data} query={query} />
           </div>
-          <Trouble figures={data.figures} />
+          <Details {...data} />
         </>
       ) : (
         <Waiting error={error} />
       )}
       {(data || !error) && (
-        <Table id={id} query={query} axes={Object.keys(data?.figures.by_axis ?? {}).slice(0, BARS_SHOWN)} />
+        <Table
+          id={id}
+          query={query}
+          settled={data !== undefined}
+          environments={data?.environments.map((own) => [own.agent, nameIn(data.environments, own)]) ?? []}
+          axes={Object.keys(data?.figures.by_axis ?? {}).slice(0, BARS_SHOWN)}
+        />
       )}
     </>
   );

@@ -5,6 +5,7 @@ import { Sparkline } from './charts.tsx';
 import { count, fixed, interval, plural, when } from './format.ts';
 import { useApi, useRowKeys, useTitle } from './hooks.ts';
 import { Notices, Status, Step, Waiting } from './parts.tsx';
+import { usePlace } from './place.ts';
 import { changed, link, type Route, replace } from './route.ts';
 
 /** How soon to ask again about runs. Even a finished one may be resumed. */
@@ -19,6 +20,7 @@ export function Runs({ path, query }: Route): VNode {
   }, [runs, path.length]);
   useTitle('Runs');
   useRowKeys();
+  usePlace(query, runs !== undefined);
   if (!runs || only) return <Waiting error={error} />;
 
   const picked = query.get('pick')?.split('.') ?? [];
@@ -36,6 +38,7 @@ export function Runs({ path, query }: Route): VNode {
             {runs.length > 1 && '. Tick two to compare them.'}
           </p>
         </div>
+        {runs.length > 1 && <Step href={link(['board'])}>Models by benchmarks</Step>}
         {runs.length > 1 && (
           <Step href={picked.length === 2 ? link(['compare', ...picked]) : null}>Compare A and B</Step>
         )}
@@ -49,12 +52,12 @@ export function Runs({ path, query }: Route): VNode {
                 <span class="unseen">Compare</span>
               </th>
               <th>Run</th>
-              <th>Status</th>
-              <th class="number">Scored</th>
+              <th class="state">Status</th>
+              <th class="number scored">Scored</th>
               <th class="number">Failed</th>
-              <th>Rewards</th>
+              <th class="spread">Rewards</th>
               <th class="number">Mean reward</th>
-              <th class="number">Date</th>
+              <th class="number date">Date</th>
             </tr>
           </thead>
           <tbody>
@@ -72,30 +75,30 @@ export function Runs({ path, query }: Route): VNode {
                   </label>
                 </td>
                 <td class="wide">
-                  <a class="row-link" href={link(['run', run.id])}>
+                  <a class="row-link" href={link(['run', run.id])} data-row={run.id}>
                     {run.name}
                   </a>
                   <small>{[run.model, run.agent].filter(Boolean).join(' · ')}</small>
                 </td>
-                <td>
+                <td class="state">
                   <Status run={run} />
                   {run.status !== 'running' && run.notices.length > 0 && (
                     <small class="warned">{plural(run.notices.length, 'notice')}</small>
                   )}
                 </td>
-                <td class="number">
+                <td class="number scored">
                   {count(run.rollouts)}
                   <small>{plural(run.tasks, 'task')}</small>
                 </td>
                 <td class={run.failures > 0 ? 'number warned' : 'number muted'}>{count(run.failures)}</td>
-                <td>
+                <td class="spread">
                   <Sparkline bins={run.histogram} />
                 </td>
                 <td class="number">
                   <b>{fixed(run.mean_reward)}</b>
                   <small>{run.read < 1 ? 'partial' : interval(run.ci95)}</small>
                 </td>
-                <td class="number muted">{when(run.date)}</td>
+                <td class="number muted date">{when(run.date)}</td>
               </tr>
             ))}
           </tbody>

@@ -1,44 +1,63 @@
 import type { VNode } from 'preact';
-import { useEffect, useRef } from 'preact/hooks';
-import type { Listed, TablePage } from '../../src/analysis/viewer/api.ts';
+import { useContext, useLayoutEffect, useRef } from 'preact/hooks';
+import type { TablePage } from '../../src/analysis/viewer/api.ts';
 import { count, plural, short } from './format.ts';
+import { Found, Phrase } from './found.tsx';
 import { useApi, useKeys, useRowKeys } from './hooks.ts';
 import { Notices, Reward, Step } from './parts.tsx';
-import { address, changed, filtered, go, hasFilters, link, NO_FILTERS, replace, tableQuery } from './route.ts';
+import { usePlace } from './place.ts';
+import { address, changed, filtered, go, hasFilters, link, NO_FILTERS, tableQuery } from './route.ts';
+import { SearchBox } from './search-box.tsx';
 
 type Query = { readonly query: URLSearchParams };
 
-const TYPING_MS = 200;
+type Options = readonly (readonly [value: string, text: string])[];
+/** What a run's rollouts are grouped by. An environment's value is its agent. */
+type Groups = { readonly axes: readonly string[]; readonly environments: Options };
+
+const SEEN_CHARACTERS = 40;
 const STATUSES = [
   ['All', null],
   ['Scored', 'scored'],
   ['Failed', 'failed'],
 ] as const;
 
-function SearchBox({ text }: { readonly text: string }): VNode {
-  const box = useRef<HTMLInputElement>(null);
-  const timer = useRef<ReturnType<typeof setTimeout> | undefined>(undefined);
-  useEffect(() => {
-    if (box.current && document.activeElement !== box.current) box.current.value = text;
-  }, [text]);
-  useEffect(() => () => clearTimeout(timer.current), []);
-  useKeys({ '/': () => box.current?.focus() });
+const MARKS: Options = [
+  ['any', 'Marked'],
+  ['right', 'Marked right'],
+  ['wrong', 'Marked wrong'],
+  ['none', 'Unmarked'],
+];
+
+function Choice({
+  query,
+  name,
+  label,
+  all,
+  options,
+}: Query & {
+  readonly name: string;
+  readonly label: string;
+  readonly all: string;
+  readonly options: Options;
+}): VNode | null {
+  if (options.length === 0) return null;
   return (
-    <input
-      ref={box}
-      type="search"
-      aria-label="Search"
-      placeholder="Search prompts, answers and verdicts"
-      onInput={({ currentTarget: { value } }) => {
-        clearTimeout(timer.current);
-        timer.current = setTimeout(() => replace(filtered({ q: value })), TYPING_MS);
-      }}
-      onKeyDown={({ key, currentTarget }) => (key === 'Escape' || key === 'Enter') && currentTarget.blur()}
-    />
+    <select
+      aria-label={label}
+      value={query.get(name) ?? ''}
+      onChange={({ currentTarget }) => go(filtered({ [name]: currentTarget.value }))}
+    >
+      {[['', all], ...options].map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      ))}
+    </select>
   );
 }
 
-function Filters({ query, axes }: Query & { readonly axes: readonly string[] }): VNode {
+function Filters({ query, axes, environments }: Query & Groups): VNode {
   const [min, max] = ['min', 'max'].map((name) => (query.has(name) ? short(Number(query.get(name))) : '…'));
   const chips = [
     (query.has('min') || query.has('max')) && `reward ${min === max ? min : `${min} to ${max}`}`,
@@ -47,7 +66,7 @@ function Filters({ query, axes }: Query & { readonly axes: readonly string[] }):
   ].filter(Boolean);
   return (
     <>
-      <SearchBox text={query.get('q') ?? ''} />
+      <SearchBox query={query} />
       <span class="segments">
         {STATUSES.map(([name, status]) => (
           <a
@@ -59,20 +78,9 @@ function Filters({ query, axes }: Query & { readonly axes: readonly string[] }):
           </a>
         ))}
       </span>
-      {axes.length > 0 && (
-        <select
-          aria-label="Axis"
-          value={query.get('axis') ?? ''}
-          onChange={({ currentTarget }) => go(filtered({ axis: currentTarget.value }))}
-        >
-          <option value="">Every axis</option>
-          {axes.map((axis) => (
-            <option key={axis} value={axis}>
-              {axis}
-            </option>
-          ))}
-        </select>
-      )}
+      <Choice query={query} name="agent" label="Environment" all="Every environment" options={environments} />
+      <Choice query={query} name="axis" label="Axis" all="Every axis" options={axes.map((axis) => [axis, axis])} />
+      <Choice query={query} name="mark" label="Marks" all="Marked or not" options={MARKS} />
       {chips.map((chip) => (
         <span class="tag" key={chip}>
           {chip}
@@ -100,46 +108,64 @@ function Sortable({ name, by, query }: Query & { readonly name: string; readonly
 function Row({
   row,
   href,
-  withAxis,
-}: {
-  readonly row: Listed;
-  readonly href: string;
-  readonly withAxis: boolean;
-}): VNode {
+  axes,
+  environments,
+}: Groups & { readonly row: TablePage['rows'][number]; readonly href: string }): VNode {
+  const phrase = useContext(Phrase);
+  const environment = environments.find(([agent]) => agent === row.agent)?.[1];
+  // A preview is clipped, so only a match near its start is sure to be seen.
+  const inSight = [row.prompt, row.failure ? '' : row.answer].some((text) =>
+    phrase?.test(text.slice(0, SEEN_CHARACTERS)),
+  );
   return (
     <tr>
       <td>
-        <a class="row-link" href={href}>
+        <a class="row-link" href={href} data-row={row.key}>
           {row.id ?? `Task ${row.task}`}
         </a>
-        <small>rollout {row.repeat}</small>
+        <small>{[environment, `rollout ${row.repeat}`].filter(Boolean).join(' · ')}</small>
       </td>
       <td>
         <Reward value={row.reward} />
       </td>
       <td>
-        <span class="clipped">{row.prompt}</span>
+        <span class="clipped">
+          <Found text={row.prompt} />
+        </span>
         {row.failure ? (
           <small class="warned">
             {row.failure.kind}: {row.failure.reason}
           </small>
         ) : (
           <small>
-            {row.stop && <span class="tag">{row.stop}</span>} {row.answer || <i>no answer in words</i>}
+            {row.stop && <span class="tag">{row.stop}</span>}{' '}
+            {row.answer ? <Found text={row.answer} /> : <i>no answer in words</i>}
+          </small>
+        )}
+        {row.match && !inSight && (
+          <small class="match">
+            <span class="tag">{row.match.where}</span> <Found text={row.match.text} />
           </small>
         )}
       </td>
-      {withAxis && (
-        <td class="muted">
+      <td class="mark">{row.mark && <span class={`pill ${row.mark}`}>{row.mark}</span>}</td>
+      {axes.length > 0 && (
+        <td class="axis">
           <small>{row.axis}</small>
         </td>
       )}
-      <td class="number muted">{row.tokens === null ? '' : count(row.tokens)}</td>
+      <td class="tokens muted">{row.tokens === null ? '' : count(row.tokens)}</td>
     </tr>
   );
 }
 
-export function Table({ id, query, axes }: Query & { readonly id: string; readonly axes: readonly string[] }): VNode {
+interface TableProps extends Query, Groups {
+  readonly id: string;
+  /** Whether all that stands above it has been drawn. */
+  readonly settled: boolean;
+}
+
+export function Table({ id, query, settled, ...groups }: TableProps): VNode {
   const own = tableQuery(query);
   const { data, error, stale } = useApi<TablePage>(address(['runs', id, 'rollouts'], own), ({ partial }) =>
     !partial ? 1500 : query.has('q') ? 20 : 500,
@@ -148,10 +174,18 @@ export function Table({ id, query, axes }: Query & { readonly id: string; readon
     data && data.page + by >= 1 && data.page + by <= data.pages ? changed({ page: data.page + by }) : null;
   useKeys({ '[': () => go(turn(-1)), ']': () => go(turn(1)) });
   useRowKeys();
+  usePlace(query, settled && !stale && Boolean(data?.rows.some(({ key }) => key === query.get('row'))));
+  const section = useRef<HTMLElement>(null);
+  const lastPage = useRef(data?.page);
+  useLayoutEffect(() => {
+    const turned = lastPage.current !== undefined && !query.has('row');
+    lastPage.current = data?.page;
+    if (turned && Number(section.current?.getBoundingClientRect().top) < 0) section.current?.scrollIntoView();
+  }, [data?.page]);
   return (
-    <section class="card flush" aria-label="Rollouts" aria-busy={stale}>
+    <section ref={section} class="card flush" aria-label="Rollouts" aria-busy={stale}>
       <div class="toolbar">
-        <Filters query={query} axes={axes} />
+        <Filters query={query} {...groups} />
         {data && (
           <span class="muted matches">
             {plural(data.matches, 'rollout')}
@@ -166,13 +200,14 @@ export function Table({ id, query, axes }: Query & { readonly id: string; readon
             <Sortable name="Task" by="task" query={query} />
             <Sortable name="Reward" by="reward" query={query} />
             <th>Prompt and answer</th>
-            {axes.length > 0 && <th class="axis">Axis</th>}
+            <th class="mark">Mark</th>
+            {groups.axes.length > 0 && <th class="axis">Axis</th>}
             <Sortable name="Tokens" by="tokens" query={query} />
           </tr>
         </thead>
         <tbody>
           {data?.rows.map((row) => (
-            <Row key={row.key} row={row} href={link(['run', id, row.key], own)} withAxis={axes.length > 0} />
+            <Row key={row.key} row={row} href={link(['run', id, row.key], own)} {...groups} />
           ))}
         </tbody>
       </table>

@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import type { Candidate, Transcript } from '../../src/analysis/viewer/api.ts';
 import { Blocks } from './conversation.tsx';
 import { isSolved, Net, Solid } from './cube.tsx';
@@ -35,12 +36,22 @@ interface TurnsProps {
   readonly name: string;
 }
 
-/** Steps through a turn-based trace. Turn 0 is the state before the first reply. */
-export function Turns({ transcript: { initial, turns }, query, name }: TurnsProps): VNode {
-  const first = initial ? 0 : 1;
-  const within = (turn: number): number => Math.min(turns.length, Math.max(first, Math.floor(turn) || 0));
-  const at = within(Number(query.get(name)));
-  const show = (turn: number): void => replace(changed({ [name]: within(turn) }));
+/** The turn nearest to the one that is asked for. Turn 0 is the state before the first reply. */
+export const turnWithin = ({ initial, turns }: Transcript, asked: unknown): number =>
+  Math.min(turns.length, Math.max(initial ? 0 : 1, Math.floor(Number(asked)) || 0));
+
+/** Steps through a turn-based trace, and brings the transcript along. */
+export function Turns({ transcript, query, name }: TurnsProps): VNode {
+  const { initial, turns } = transcript;
+  const at = turnWithin(transcript, query.get(name));
+  const show = (turn: number): void => replace(changed({ [name]: turnWithin(transcript, turn) }));
+  const moves = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => {
+    const body = query.has(name) ? moves.current?.closest('.rollout') : null;
+    const button = moves.current?.querySelector<HTMLElement>('[aria-current=true]');
+    if (button) moves.current?.scrollTo({ left: button.offsetLeft - moves.current.clientWidth / 2 });
+    (body?.querySelector('.turn[aria-current=true]') ?? body)?.scrollIntoView({ block: 'start' });
+  }, [at]);
   useKeys({ ArrowLeft: () => show(at - 1), ArrowRight: () => show(at + 1) });
   const turn = turns[at - 1];
   const facelets = turn ? turn.facelets : initial;
@@ -52,7 +63,7 @@ export function Turns({ transcript: { initial, turns }, query, name }: TurnsProp
           <Net facelets={facelets} />
         </div>
       )}
-      <div class="moves">
+      <div class="moves" ref={moves}>
         {initial && (
           <button type="button" aria-current={at === 0} onClick={() => show(0)}>
             start

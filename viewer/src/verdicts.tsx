@@ -1,78 +1,28 @@
 import type { VNode } from 'preact';
-import { useState } from 'preact/hooks';
-import type { Judged, LabelRequest, RolloutView, YesOrNo } from '../../src/analysis/viewer/api.ts';
+import type { Judged, RolloutView, YesOrNo } from '../../src/analysis/viewer/api.ts';
 import { short } from './format.ts';
-import { request } from './hooks.ts';
-import { Card, Prose } from './parts.tsx';
-import { address } from './route.ts';
-
-type About = { readonly run: string; readonly rollout: RolloutView };
+import { Found } from './found.tsx';
+import { type Markable, type Marking, Marks, useMarking } from './marks.tsx';
+import { Card } from './parts.tsx';
+import { Prose } from './prose.tsx';
 
 const isYesOrNo = (verdict: string | null): verdict is YesOrNo => verdict === 'YES' || verdict === 'NO';
 
-/** A label holds the right answer, so "wrong" saves the opposite of the verdict. A second press withdraws it. */
-function Marks({
-  run,
-  rollout,
-  item,
-  verdict,
-  ask,
-}: About & { readonly item: number | null; readonly verdict: YesOrNo | null; readonly ask: string }): VNode {
-  const [saved, setSaved] = useState<YesOrNo | null>(rollout.labels[item ?? 'all'] ?? null);
-  const [error, setError] = useState<string>();
-  const mark = async (pressed: YesOrNo): Promise<void> => {
-    const body: LabelRequest = { item, label: pressed === saved ? null : pressed, answer_hash: rollout.answer_hash };
-    try {
-      const init = { method: 'POST', headers: { 'content-type': 'application/json' }, body: JSON.stringify(body) };
-      await request(address(['runs', run, 'rollouts', rollout.key, 'labels']), init);
-      setSaved(body.label);
-      setError(undefined);
-    } catch (problem) {
-      setError((problem as Error).message);
-    }
-  };
-  const choices: readonly (readonly [string, YesOrNo])[] = verdict
-    ? [
-        ['Right', verdict],
-        ['Wrong', verdict === 'YES' ? 'NO' : 'YES'],
-      ]
-    : [
-        ['Yes', 'YES'],
-        ['No', 'NO'],
-      ];
-  return (
-    <div class="marks">
-      <span class="muted" role="status">
-        {saved ? `Labelled ${saved}` : ask}
-      </span>
-      {choices.map(([name, label]) => (
-        <button
-          type="button"
-          key={name}
-          class={name.toLowerCase()}
-          aria-pressed={saved === label}
-          onClick={() => mark(label)}
-        >
-          {name}
-        </button>
-      ))}
-      {error && (
-        <p class="notice error" role="alert">
-          {error}
-        </p>
-      )}
-    </div>
-  );
+function markableOf({ item, verdict, votes }: Judged): Markable | undefined {
+  if (item === null) return undefined;
+  return isYesOrNo(verdict) ? { item, verdict } : votes.length > 0 ? { item, verdict: null } : undefined;
 }
 
-function Item({ judged, ...about }: About & { readonly judged: Judged }): VNode {
-  const { item, question, wanted, verdict, score, weight, reasoning, prompt, votes } = judged;
+function Item({ judged, marking }: { readonly judged: Judged; readonly marking: Marking }): VNode {
+  const { question, wanted, verdict, score, weight, reasoning, prompt, votes } = judged;
   // Meeting an item of negative weight is a penalty.
   const tone = score === null ? 'plain' : score >= 1 !== (weight ?? 1) < 0 ? 'good' : 'bad';
-  const labelled = item !== null && !about.rollout.failure && (isYesOrNo(verdict) || votes.length > 0);
+  const markable = markableOf(judged);
   return (
     <article class={`judged ${tone}`}>
-      <h3>{question}</h3>
+      <h3>
+        <Found text={question} />
+      </h3>
       <div class="ruling">
         <div>
           <span class={`pill ${tone}`}>
@@ -84,7 +34,7 @@ function Item({ judged, ...about }: About & { readonly judged: Judged }): VNode 
         </div>
         <div>
           {reasoning || verdict ? (
-            <Prose text={reasoning} />
+            <Prose text={reasoning} as="markdown" />
           ) : (
             <p class="muted">The judge gave no verdict, or was not asked.</p>
           )}
@@ -93,34 +43,41 @@ function Item({ judged, ...about }: About & { readonly judged: Judged }): VNode 
               <summary>
                 {vote.judge} voted {vote.verdict ?? 'nothing'}
               </summary>
-              <Prose text={vote.reasoning} />
+              <Prose text={vote.reasoning} as="markdown" />
             </details>
           ))}
           {prompt && (
-            <details>
+            <details class="boilerplate">
               <summary>The judge's prompt</summary>
               <Prose text={prompt} code />
             </details>
           )}
         </div>
       </div>
-      {labelled && (
-        <Marks
-          {...about}
-          item={item}
-          verdict={isYesOrNo(verdict) ? verdict : null}
-          ask={verdict ? 'Is the verdict right?' : 'What is the answer?'}
-        />
-      )}
+      {markable && <Marks marking={marking} {...markable} />}
     </article>
   );
 }
 
-export function Verdicts(about: About): VNode | null {
-  const { judged, reward, transcripts } = about.rollout;
+interface VerdictsProps {
+  readonly run: string;
+  readonly rollout: RolloutView;
+  readonly reward: number;
+  /** Whether keys mark them. With two rollouts on a page, they do not. */
+  readonly keys: boolean;
+}
+
+export function Verdicts({ run, rollout, reward, keys }: VerdictsProps): VNode {
+  const { judged, transcripts } = rollout;
   const whole = transcripts.length > 1 ? 'the episode as a whole' : 'this rollout';
   const items = judged.filter(({ item }) => item !== null);
-  if (reward === null) return null;
+  const overall: Markable = { item: null, verdict: reward >= 1 ? 'YES' : 'NO' };
+  const marking = useMarking(
+    run,
+    rollout,
+    items.length > 0 ? items.flatMap((each) => markableOf(each) ?? []) : [overall],
+    keys,
+  );
   const passed = items.filter(({ score }) => (score ?? 0) >= 1).length;
   return (
     <Card
@@ -128,14 +85,14 @@ export function Verdicts(about: About): VNode | null {
       note={items.length > 0 ? `${passed} of ${items.length} met` : undefined}
     >
       {judged.map((each, at) => (
-        <Item key={at} judged={each} {...about} />
+        <Item key={at} judged={each} marking={marking} />
       ))}
       {items.length === 0 && (
         <>
           <p>
             With a reward of {short(reward)}, {whole} {reward >= 1 ? 'passes' : 'does not pass'}.
           </p>
-          <Marks {...about} item={null} verdict={reward >= 1 ? 'YES' : 'NO'} ask="Is that right?" />
+          <Marks marking={marking} {...overall} />
         </>
       )}
     </Card>

@@ -1,11 +1,12 @@
 import type { Fields } from '../../contract/wire.ts';
-import { Tally } from '../../runs/summary.ts';
+import { Breakdown, rangedEstimates } from '../../rewards/metrics/breakdown.ts';
+import { agentOf, Tally } from '../../runs/summary.ts';
 import { chargeUsage } from '../../runtime/usage.ts';
-import { asName, asNumber, fieldAt } from '../fields.ts';
+import { asName, asNumber, fieldAt, idOf } from '../fields.ts';
 import { shownInterval, withShownIntervals } from '../intervals.ts';
 import { Reporter } from '../report.ts';
 import { type Place, type RolloutFailure, type Run, rolloutOf } from '../run.ts';
-import type { Bin, Figures } from './api.ts';
+import type { Bin, Environment, RunView } from './api.ts';
 import { histogramOf } from './histogram.ts';
 import { Tail } from './tail.ts';
 
@@ -15,6 +16,10 @@ export interface Entry extends Place {
   readonly key: string;
   readonly task: string;
   readonly repeat: number;
+  /** How many earlier rows have the same task and repeat, as when files are joined. */
+  readonly copy: number;
+  readonly id: string | undefined;
+  readonly agent: string | undefined;
   readonly reward: number | undefined;
   readonly failure: RolloutFailure | undefined;
   readonly axis: string | undefined;
@@ -31,7 +36,9 @@ export class Contents {
   version = 0;
   readonly #scored = new Map<string, Entry>();
   /** Apart from the reporter, since a resumed run takes a failure back by scoring it. */
-  readonly #failed = new Map<string, { readonly entry: Entry; readonly usage: Fields }>();
+  readonly #failed = new Map<string, { readonly entry: Entry; readonly usage: Fields; readonly retried: boolean }>();
+  readonly #byAgent = new Breakdown();
+  readonly #copies = new Map<string, number>();
   readonly #reporter = new Reporter();
   readonly #rowsOf = new Map<string, number>();
   #repeated = 0;
@@ -58,7 +65,9 @@ export class Contents {
     for (const [at, tail] of this.tails.entries()) await tail.read((row, place) => this.#add(row, place, at === 1));
   }
 
-  measure({ manifest }: Run): { readonly figures: Figures; readonly histogram: Bin[] } {
+  measure({
+    manifest,
+  }: Run): Pick<RunView, 'figures' | 'environments'> & { readonly histogram: Bin[]; readonly retried: number } {
     const { cost, notices, ...scored } = this.#reporter.report({ manifest, notices: new Set() });
     const tally = new Tally();
     for (const { entry, usage } of this.#failed.values()) {
@@ -81,15 +90,34 @@ export class Contents {
         rubric_items: scored.rubric_items.slice(0, RUBRIC_ITEMS_SHOWN),
       },
       histogram: histogramOf(Array.from(this.#scored.values(), ({ reward }) => reward as number)),
+      environments: this.#environments(manifest),
+      retried: [...this.#failed.values()].filter(({ retried }) => retried).length,
     };
+  }
+
+  #environments(manifest: Run['manifest']): Environment[] {
+    const failed = Array.from(this.#failed.values(), ({ entry }) => entry.agent);
+    const agents = new Set([...Object.keys(manifest?.environments ?? {}), ...this.#byAgent.groups.keys(), ...failed]);
+    agents.delete(undefined);
+    if (agents.size < 2) return [];
+    const estimates = new Map(Object.entries(withShownIntervals(rangedEstimates(this.#byAgent))));
+    return ([...agents] as string[]).map((agent) => ({
+      agent,
+      name: asName(manifest?.environments?.[agent]?.name) ?? agent,
+      estimate: estimates.get(agent) ?? null,
+      failures: failed.filter((each) => each === agent).length,
+    }));
   }
 
   #add(row: Fields, place: Place, fromFailures: boolean): void {
     const rollout = rolloutOf(row, place, this.#rowsOf, fromFailures);
     const { task, repeat, reward } = rollout;
     let key = `${task}:${repeat}`;
+    let copy = 0;
     if (this.#scored.has(key)) {
       if (rollout.failure) return;
+      copy = (this.#copies.get(key) ?? 0) + 1;
+      this.#copies.set(key, copy);
       key += `~${++this.#repeated}`;
     }
     const failure = rollout.failure && {
@@ -100,15 +128,32 @@ export class Contents {
     const { file, start, length, line } = place;
     const axis = typeof row.axis === 'object' ? undefined : asName(row.axis);
     const tokens = asNumber(fieldAt(row, 'response.usage.output_tokens'));
-    const entry: Entry = { file, start, length, line, key, task, repeat, reward, failure, axis, tokens };
+    const [id, agent] = [idOf(row), agentOf(row)];
+    const entry: Entry = {
+      file,
+      start,
+      length,
+      line,
+      key,
+      task,
+      repeat,
+      copy,
+      id,
+      agent,
+      reward,
+      failure,
+      axis,
+      tokens,
+    };
     this.version++;
     if (failure) {
       const usage = { _ng_usage: row._ng_usage, response: { usage: fieldAt(row, 'response.usage') } };
-      this.#failed.set(key, { entry, usage });
+      this.#failed.set(key, { entry, usage, retried: this.#failed.has(key) });
       return;
     }
     this.#failed.delete(key);
     this.#scored.set(key, entry);
     this.#reporter.add(rollout);
+    if (agent !== undefined) this.#byAgent.add(agent, task, reward as number);
   }
 }

@@ -2,9 +2,11 @@ import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf } from '../../contract/failure.ts';
 import { asName, hashOf } from '../fields.ts';
+import { filesBeside } from '../files.ts';
 import { Run } from '../run.ts';
 import type { RunCard, RunView } from './api.ts';
 import { Contents } from './contents.ts';
+import { keyMetricsReader } from './key-metrics.ts';
 
 /** While a run is first read, figures may take up one part in this many of the time. */
 const MEASURE_SHARE = 10;
@@ -14,6 +16,7 @@ export class FollowedRun {
   /** Stands for the path in links, and is the same each time that the viewer starts. */
   readonly id: string;
   contents: Contents | undefined;
+  readonly #keyMetrics: ReturnType<typeof keyMetricsReader>;
   #run: Run | undefined;
   #stamp = '';
   #written = 0;
@@ -28,6 +31,7 @@ export class FollowedRun {
     readonly name: string,
   ) {
     this.id = hashOf(resolve(path)).slice(0, 10);
+    this.#keyMetrics = keyMetricsReader(filesBeside(path).metrics);
   }
 
   /** Whether rows that were there when reading began have yet to be read. */
@@ -50,6 +54,15 @@ export class FollowedRun {
 
   /** Undefined until the run has been opened, or if it cannot be. */
   view(): RunView | undefined {
+    const view = this.#measure();
+    return view && { ...view, key_metrics: this.#run?.live ? [] : this.#keyMetrics() };
+  }
+
+  card(): RunCard {
+    return this.#measure()?.run ?? this.#blank();
+  }
+
+  #measure(): Omit<RunView, 'key_metrics'> | undefined {
     const [run, contents] = [this.#run, this.contents];
     if (!run || !contents) return undefined;
     let measured = this.#measured;
@@ -61,13 +74,14 @@ export class FollowedRun {
       measured = { ...fresh, of: contents, version: contents.version, keepUntil };
       this.#measured = measured;
     }
-    const { figures, histogram } = measured;
+    const { figures, histogram, environments, retried } = measured;
     const { rollouts, tasks, failures, mean_reward, ci95 } = figures;
-    return { figures, run: { ...this.#blank(), rollouts, tasks, failures, mean_reward, ci95, histogram } };
-  }
-
-  card(): RunCard {
-    return this.view()?.run ?? this.#blank();
+    const done = rollouts + (run.live && run.manifest?.resumed_at?.length ? retried : failures);
+    return {
+      figures,
+      environments,
+      run: { ...this.#blank(), rollouts, tasks, failures, done, mean_reward, ci95, histogram },
+    };
   }
 
   #blank(): RunCard {
@@ -85,7 +99,7 @@ export class FollowedRun {
       planned: Number(manifest?.counts?.planned) || null,
       read: this.partial ? Math.min(0.99, tail ? tail.position / (tail.size || 1) : 0) : 1,
       notices: this.#problem ? [this.#problem] : [...notices, ...(this.contents?.notices ?? [])],
-      ...{ rollouts: 0, tasks: 0, failures: 0, mean_reward: null, ci95: null, histogram: [] },
+      ...{ rollouts: 0, tasks: 0, failures: 0, done: 0, mean_reward: null, ci95: null, histogram: [] },
     };
   }
 

@@ -1,20 +1,22 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import express, { type ErrorRequestHandler, type Request, type Router } from 'express';
+import express, { type ErrorRequestHandler, type Request, type Response, type Router } from 'express';
 import { UsageError } from '../../contract/failure.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { guard } from '../../runtime/http/guard.ts';
 import { type Listener, listen } from '../../support/http/listen.ts';
 import { builtFile } from '../../support/paths.ts';
 import { readRow } from '../run.ts';
+import { board, compare } from './across-runs.ts';
 import type { Pending } from './api.ts';
-import { Comparisons } from './comparisons.ts';
 import type { FollowedRun } from './followed.ts';
+import { type Job, Jobs } from './jobs.ts';
+import { marksOf, saveLabel } from './marks.ts';
 import { OpenRuns } from './open-runs.ts';
 import { Refusal } from './refusal.ts';
-import { rolloutView, saveLabel } from './rollout.ts';
-import { tablePage } from './table.ts';
+import { rolloutView } from './rollout.ts';
+import { type Source, tablePage } from './table.ts';
 
 const HOST = '127.0.0.1';
 /** The first that is free, so that links keep working from one start to the next. */
@@ -25,8 +27,9 @@ const PENDING: Pending = { pending: true };
 
 const HEADERS = {
   'content-security-policy':
-    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; " +
-    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; font-src 'self'; " +
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; " +
+    "require-trusted-types-for 'script'; trusted-types 'none'",
   'x-content-type-options': 'nosniff',
   'cross-origin-resource-policy': 'same-origin',
   'referrer-policy': 'same-origin',
@@ -36,9 +39,18 @@ const HEADERS = {
 const briefly = (work: Promise<void>): Promise<void> => Promise.race([work, delay(PATIENCE_MS)]);
 const queryOf = ({ url }: Request): URLSearchParams => new URL(url, `http://${HOST}`).searchParams;
 
+const sourceOf = async ({ path, contents, partial }: FollowedRun): Promise<Source | undefined> =>
+  contents && { contents, marks: await marksOf(path, contents), reading: partial };
+
+async function answerWith(job: Readonly<Job<unknown>>, response: Response): Promise<void> {
+  await briefly(job.finished);
+  if (job.outcome instanceof Refusal) throw job.outcome;
+  response.status(job.outcome ? 200 : 202).json(job.outcome ?? PENDING);
+}
+
 function api(openRuns: OpenRuns): Router {
   const router = express.Router();
-  const comparisons = new Comparisons();
+  const [comparisons, boards] = [new Jobs(compare), new Jobs(board)];
   const known = (id: unknown): FollowedRun => {
     const run = openRuns.runs.find((each) => each.id === id);
     if (!run) throw new Refusal(404, 'this run is not among those that ng view was given');
@@ -67,14 +79,14 @@ function api(openRuns: OpenRuns): Router {
     response.json(openRuns.runs.map((run) => run.card()).sort((a, b) => b.date - a.date));
   });
   aboutRun('get', '', (run) => run.view());
-  aboutRun(
-    'get',
-    '/rollouts',
-    ({ contents, partial }, request) => contents && tablePage(contents, queryOf(request), partial),
-  );
-  aboutRun('get', '/rollouts/:key', ({ contents, path }, request) => {
-    const entry = contents?.find(String(request.params.key));
-    return contents && entry && rolloutView(path, contents, entry, queryOf(request));
+  aboutRun('get', '/rollouts', async (run, request) => {
+    const source = await sourceOf(run);
+    return source && tablePage(source, queryOf(request));
+  });
+  aboutRun('get', '/rollouts/:key', async (run, request) => {
+    const source = await sourceOf(run);
+    const entry = source?.contents.find(String(request.params.key));
+    return source && entry && rolloutView(source, entry, queryOf(request));
   });
   aboutRun('get', '/rollouts/:key/row', ({ contents }, request) => {
     const entry = contents?.find(String(request.params.key));
@@ -83,15 +95,16 @@ function api(openRuns: OpenRuns): Router {
   router.use(express.json({ limit: '4kb' }));
   aboutRun('post', '/rollouts/:key/labels', ({ contents, path }, request) => {
     const entry = contents?.find(String(request.params.key));
-    if (!entry) throw new Refusal(404, 'the label was not saved, since this rollout is not in the run');
-    saveLabel(path, entry, request.body);
+    if (!contents || !entry) throw new Refusal(404, 'the label was not saved, since this rollout is not in the run');
+    saveLabel(path, contents, entry, request.body);
     return { saved: true };
   });
-  router.get('/compare/:a/:b', async ({ params }, response) => {
-    const job = comparisons.of(known(params.a).path, known(params.b).path);
-    await briefly(job.finished);
-    if (job.outcome instanceof Refusal) throw job.outcome;
-    response.status(job.outcome ? 200 : 202).json(job.outcome ?? PENDING);
+  router.get('/compare/:a/:b', ({ params }, response) =>
+    answerWith(comparisons.of([known(params.a), known(params.b)]), response),
+  );
+  router.get('/board', async (_request, response) => {
+    await openRuns.discover();
+    await answerWith(boards.of(openRuns.runs.toSorted((a, b) => a.name.localeCompare(b.name))), response);
   });
   return router;
 }

@@ -1,13 +1,24 @@
 /** The table of a run's rollouts: filters, order and pages. */
 
 import type { Fields } from '../../contract/wire.ts';
-import { answerIn, asName, asNumber, fieldAt, idOf, promptIn } from '../fields.ts';
+import { answerIn, asNumber, idOf, promptIn } from '../fields.ts';
 import { readRow } from '../run.ts';
 import type { Listed, TablePage } from './api.ts';
 import type { Contents, Entry } from './contents.ts';
-import { Search } from './search.ts';
+import type { Marks } from './marks.ts';
+import { phrasePattern } from './phrase.ts';
+import { matchIn, Search } from './search.ts';
+import { stopOf } from './transcript.ts';
 
-const PAGE_ROWS = 50;
+/** A run as it stands at one request. */
+export interface Source {
+  readonly contents: Contents;
+  readonly marks: Marks;
+  /** Whether some of its rows have yet to be read. */
+  readonly reading: boolean;
+}
+
+export const PAGE_ROWS = 50;
 const PREVIEW_CHARACTERS = 200;
 const SEARCH_SLICE_MS = 200;
 
@@ -27,32 +38,36 @@ function sorted(entries: Entry[], order: string): Entry[] {
   return ranked.sort((a, b) => a.rank - b.rank || tie * (a.entry.repeat - b.entry.repeat)).map(({ entry }) => entry);
 }
 
-/** The entries that a query picks, in its order, and whether its search has reached them all. */
-export function select(contents: Contents, query: URLSearchParams): { entries: Entry[]; done: boolean } {
-  const [status, kind, axis, task, text] = ['status', 'kind', 'axis', 'task', 'q'].map((name) => query.get(name));
-  const [least, most] = ['min', 'max'].map((name) => asNumber(query.get(name)));
-  const filtered = contents.entries.filter(
-    ({ reward, failure, axis: ownAxis, task: ownTask }) =>
-      (!status || status === (failure ? 'failed' : 'scored')) &&
-      (!kind || failure?.kind === kind) &&
-      (!axis || ownAxis === axis) &&
-      (!task || ownTask === task) &&
-      (least === undefined || (reward !== undefined && reward >= least)) &&
-      (most === undefined || (reward !== undefined && reward <= most)),
+/** The entries that a query picks, in its order, and whether its search has reached them all. `kept` is always picked. */
+export function select(
+  { contents, marks }: Source,
+  query: URLSearchParams,
+  kept?: Entry,
+): { entries: Entry[]; done: boolean } {
+  const [status, kind, axis, task, agent, mark] = ['status', 'kind', 'axis', 'task', 'agent', 'mark'].map((name) =>
+    query.get(name),
   );
-  const { entries, done } = text?.trim()
-    ? Search.of(contents, text.trim()).among(filtered, SEARCH_SLICE_MS)
-    : { entries: filtered, done: true };
-  return { entries: sorted(entries, query.get('sort') ?? ''), done };
+  const [least, most] = ['min', 'max'].map((name) => asNumber(query.get(name)));
+  const hasMark = (entry: Entry): boolean =>
+    mark === 'any' ? marks.on.has(entry) : !entry.failure && mark === (marks.on.get(entry)?.mark ?? 'none');
+  const passes = (entry: Entry): boolean =>
+    (!status || status === (entry.failure ? 'failed' : 'scored')) &&
+    (!kind || entry.failure?.kind === kind) &&
+    (!axis || entry.axis === axis) &&
+    (!task || entry.task === task) &&
+    (!agent || entry.agent === agent) &&
+    (!mark || hasMark(entry)) &&
+    (least === undefined || (entry.reward !== undefined && entry.reward >= least)) &&
+    (most === undefined || (entry.reward !== undefined && entry.reward <= most));
+  const filtered = contents.entries.filter((entry) => entry === kept || passes(entry));
+  const found = Search.of(contents, query.get('q') ?? '')?.among(filtered, SEARCH_SLICE_MS, kept);
+  return { entries: sorted(found?.entries ?? filtered, query.get('sort') ?? ''), done: found?.done ?? true };
 }
-
-/** Why a response ended early, if it did. */
-export const stopOf = (row: Fields): string | null =>
-  asName(row.stop_condition ?? fieldAt(row, 'response.incomplete_details.reason')) ?? null;
 
 const preview = (text: string | undefined): string => (text ?? '').slice(0, PREVIEW_CHARACTERS).replace(/\s+/g, ' ');
 
-export function listed({ key, task, repeat, reward, failure, axis, tokens }: Entry, row: Fields): Listed {
+export function listed(entry: Entry, row: Fields, marks?: Marks): Listed {
+  const { key, task, repeat, reward, failure, axis, tokens, agent } = entry;
   return {
     key,
     task,
@@ -65,13 +80,19 @@ export function listed({ key, task, repeat, reward, failure, axis, tokens }: Ent
     axis: axis ?? null,
     tokens: tokens ?? null,
     stop: stopOf(row),
+    agent: agent ?? null,
+    mark: marks?.on.get(entry)?.mark ?? null,
   };
 }
 
-export function tablePage(contents: Contents, query: URLSearchParams, reading: boolean): TablePage {
-  const { entries, done } = select(contents, query);
+export function tablePage(source: Source, query: URLSearchParams): TablePage {
+  const { entries, done } = select(source, query);
+  const pattern = phrasePattern(query.get('q'));
   const pages = Math.max(1, Math.ceil(entries.length / PAGE_ROWS));
   const page = Math.min(pages, Math.max(1, Math.floor(asNumber(query.get('page')) ?? 1)));
-  const rows = entries.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map((entry) => listed(entry, readRow(entry)));
-  return { rows, matches: entries.length, page, pages, partial: reading || !done };
+  const rows = entries.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map((entry) => {
+    const row = readRow(entry);
+    return { ...listed(entry, row, source.marks), match: pattern ? matchIn(row, pattern) : null };
+  });
+  return { rows, matches: entries.length, page, pages, partial: source.reading || !done };
 }

@@ -1,43 +1,18 @@
-/** A stored row as what the page shows of it: conversations by seat, turns, verdicts and the remaining fields. */
+/** A stored row as what the page shows of it: conversations by seat, turns and verdicts. */
 
-import { isObject, stringifyJson } from '../../contract/json.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { parseStructure } from '../../runtime/rows/cell.ts';
 import { asName, asNumber, fieldAt, objectsIn, seatOf, tracesIn } from '../fields.ts';
-import type { Block, Facts, Judged, Step, Transcript } from './api.ts';
+import type { Block, Judged, Step, Transcript } from './api.ts';
 import { outputOf, promptBlocks, replyBlocks, shown } from './blocks.ts';
-import { stopOf } from './table.ts';
+import { factsOf } from './facts.ts';
 
-/** Fields that have a place of their own on the page. */
-const PLACED = new Set([
-  ...[
-    'responses_create_params',
-    'response',
-    'reward',
-    'traces',
-    'rubric_evaluations',
-    'judge_evaluations',
-    'agent_ref',
-  ],
-  ...['generated_response', 'mask_sample', 'failure_kind', 'failure_reason', 'id', 'axis', 'stop_condition'],
-]);
-const FACT_CHARACTERS = 2000;
 const FACES_BY_COLOUR: Readonly<Record<string, string>> = { W: 'U', R: 'R', G: 'F', Y: 'D', O: 'L', B: 'B' };
 const OBSERVED_FACE = /^[URFDLB]: ([WRGYOB]{3}) ([WRGYOB]{3}) ([WRGYOB]{3})$/gm;
 
-export function factsOf(fields: unknown): Facts {
-  const row = isObject(fields) ? fields : {};
-  const placed = (name: string): boolean =>
-    PLACED.has(name) ||
-    name.startsWith('_ng_') ||
-    (['rubric', 'context'].includes(name) && 'rubric_evaluations' in row);
-  return Object.entries(row)
-    .filter(([name, value]) => !placed(name) && value !== null)
-    .map(([name, value]) => {
-      const text = typeof value === 'string' ? value : stringifyJson(value);
-      return [name, text.length > FACT_CHARACTERS ? `${text.slice(0, FACT_CHARACTERS)}…` : text];
-    });
-}
+/** Why a response ended early, if it did. */
+export const stopOf = (row: Fields): string | null =>
+  asName(row.stop_condition ?? fieldAt(row, 'response.incomplete_details.reason')) ?? null;
 
 const asFacelets = (value: unknown): string | null =>
   typeof value === 'string' && /^[URFDLB]{54}$/.test(value) ? value : null;
@@ -110,14 +85,18 @@ export function transcriptsOf(row: Fields, failed: boolean): Transcript[] {
     const { turns, blocks } = objectsIn(own.turns).length > 0 ? recordedTurns(trace) : toolTurns(trace);
     return {
       seat: seatOf(own),
+      conversation: asName(fieldAt(own, 'info.conversation')) ?? null,
       trainable: fieldAt(own, 'agent.trainable') !== false,
       reward: failed ? null : (asNumber(own.reward) ?? null),
-      errors: objectsIn(own.errors).map(({ message }) => shown(message)),
+      // A trace that only went down with its episode holds a copy of another's error.
+      errors: objectsIn(own.errors)
+        .filter(({ type }) => type !== 'EpisodeFailed')
+        .map(({ message }) => shown(message)),
       stop: stopOf(trace),
       blocks: [...given, ...blocks],
       initial: asFacelets(fieldAt(own, 'info.initial.facelets')) ?? observedCube(given),
       turns,
-      facts: traces.length > 1 ? factsOf(own.result) : [],
+      facts: traces.length > 1 && seatOf(own) !== 'policy' ? factsOf(own.result) : [],
     };
   });
 }

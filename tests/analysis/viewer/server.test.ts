@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'n
 import { gzipSync } from 'node:zlib';
 import { request } from 'undici';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { readLabels } from '../../../src/analysis/labels.ts';
+import { labelFor, readLabels } from '../../../src/analysis/labels.ts';
 import { reportOn } from '../../../src/analysis/report.ts';
 import { Run } from '../../../src/analysis/run.ts';
 import { startViewer } from '../../../src/analysis/viewer/server.ts';
@@ -243,4 +243,58 @@ test("every file of a results folder may be named, a trainer's metrics among the
   const { runs, close } = await startViewer([...Object.keys(MIXED).map((name) => files.path(name)), metrics], 0);
   onTestFinished(close);
   expect(runs).toBe(1);
+});
+
+test('a search passes over ids, roles and copies of the prompt, and over where a line was broken', async () => {
+  const call = { type: 'function_call', id: 'fc_42', call_id: 'call_42', name: 'look', arguments: '{}' };
+  const hidden = { response: { id: 'resp_42', output: [call] }, _ng_task_hash: 'a42', context: '[USER]: hello' };
+  const { keys } = await viewing({
+    'a.jsonl': [
+      rollout(0, 0, 1, '', hidden),
+      rollout(1, 0, 1, 'It is 42,\n\n  says the user.'),
+      rollout(2, 0, 1, 'x', { expected_answer: 42, messages: [{ role: 'user', content: 'hi' }] }),
+    ],
+  });
+  for (const [q, found] of Object.entries({ 42: ['1:0', '2:0'], user: ['1:0'], '42, says': ['1:0'], look: ['0:0'] }))
+    await eventually(() => keys(String(new URLSearchParams({ q })))).toEqual(found);
+});
+
+test('identical rollouts keep their own labels, and a label with only an answer hash is shown and withdrawn', async () => {
+  const rows = [rollout(0, 0, 1, 'same'), rollout(0, 0, 0, 'same')];
+  const { rollout_hash, ...stored } = labelFor({ row: rows[0], task: '0', repeat: 0 }, 0, 'YES');
+  const { files, url, ids, a, keys } = await viewing({ 'a.jsonl': rows, 'a_labels.jsonl': [stored] });
+  const marks = async () => (await a('/rollouts')).rows.map(({ mark }) => mark);
+  const save = (key, label) =>
+    post(
+      `${url}/api/runs/${ids.a}/rollouts/${key}/labels`,
+      { ...stored, rollout_hash, label },
+      { 'content-type': 'application/json' },
+    );
+  const [first, second] = await keys();
+  expect(await marks()).toEqual(['right', null]);
+  await save(second, 'YES');
+  expect(await marks()).toEqual(['right', 'wrong']);
+  const calibrated = JSON.parse((await cli(['calibrate', files.path('a.jsonl'), '--json'])).stdout);
+  expect(calibrated).toMatchObject({ items: 2, agreement: 0.5 });
+  await save(first, null);
+  expect(await marks()).toEqual([null, 'wrong']);
+});
+
+test("the first failure is read in each code environment's form", async () => {
+  const unit_tests = { inputs: ['1', '2'], outputs: ['1', '4'] };
+  const metadata = { error_message: 'Wrong Answer', error: 'differs', inputs: '2', expected: '4', output: '2' };
+  const { a } = await viewing({
+    'a.jsonl': [
+      rollout(0, 0, 0, 'x', {
+        extracted_model_code: 'f',
+        verifier_metadata: { unit_tests },
+        result: [true, -2],
+        metadata,
+      }),
+      rollout(1, 0, 0, 'x', { extracted_model_code: 'g', metadata: { failed_test: { index: 3, status: 'timeout' } } }),
+    ],
+  });
+  const { tests, failure } = (await a('/rollouts/0:0')).program;
+  expect(failure).toMatchObject({ index: 1, parts: [...tests[1], ['output', '2']] });
+  expect((await a('/rollouts/1:0')).program).toMatchObject({ code: 'g', failure: { index: 3, status: 'timeout' } });
 });
