@@ -24,11 +24,11 @@ const TASK = {
   'solution/solve.sh': 'sort -n numbers.txt | tail -n 1 > answer',
   'tests/test.sh': 'grep -qx 100 answer && reward=1 || reward=0; echo $reward > /logs/verifier/reward.txt',
 };
-const [WARM_UP, ROLLOUTS, ROUNDS, AT_ONCE, OPEN] = [40, 200, 3, 8, 256];
+const [WARM_UP, ROLLOUTS, ROUNDS, AT_ONCE, OPEN] = [16, 64, 3, 8, 256];
 
-/** The least that gives a shell its own files, processes and network. */
+/** The least that gives a shell its own files, processes and network. With an init, its CPU time would go uncounted. */
 const BWRAP = [
-  'bwrap --unshare-all --die-with-parent --ro-bind /usr /usr --ro-bind-try /bin /bin --ro-bind-try /lib /lib',
+  'bwrap --unshare-all --as-pid-1 --die-with-parent --ro-bind /usr /usr --ro-bind-try /bin /bin --ro-bind-try /lib /lib',
   '--ro-bind-try /lib64 /lib64 --proc /proc --dev /dev --tmpfs /tmp --bind work /app --chdir /app bash -c',
 ].join(' ');
 

@@ -93,7 +93,7 @@ export function readTask(path: string, config: Config): HarborTask {
     throw new BadRow(`${path} needs ${wanted}, which ng does not offer; leave it out, or pass --skip-bad-rows`);
   const { environment = {}, agent = {}, verifier = {}, artifacts = [] } = file;
   const text = existsSync(at('instruction.md')) ? readText(at('instruction.md')) : '';
-  const instruction = text.replaceAll('\r\n', '\n').replace(CANARY, '').trim();
+  const instruction = text.replace(/\r\n?/g, '\n').replace(CANARY, '').trim();
   if (!instruction) throw new BadRow(`${at('instruction.md')} is missing or empty; say there what is to be done`);
 
   const image = imageOf(at('environment'), environment);

@@ -16,6 +16,8 @@ import type { Variables, Workspace, WorkspaceSpec } from './workspace.ts';
 
 const ENGINES = ['docker', 'podman'] as const;
 const MOST_IDLE = 16;
+/** Each grader takes one of a user's inotify instances, of which Linux gives 128. */
+const MOST_TURNS = 64;
 
 /**
  * A server's workspaces.
@@ -38,7 +40,7 @@ export class Workspaces {
     private readonly settings: SandboxSettings,
     private readonly log: Log,
   ) {
-    this.#turns = new Semaphore(2 * (settings.cores ?? usableCores()));
+    this.#turns = new Semaphore(Math.min(MOST_TURNS, 2 * (settings.cores ?? usableCores())));
   }
 
   /**

@@ -19,6 +19,8 @@ function isSoleModel({ placement, definition, config }: ServerNode): boolean {
 /** Copies would multiply its limit. When serving, the members of a group must also meet in one place. */
 function mustBeOne(node: ServerNode, { settings, servers }: Graph, serving: boolean): boolean {
   if (node.placement.kind === 'url') return false;
+  // An MCP client sends no cookie, by which its session's worker could be found.
+  if (node.config.expose_tools_over_mcp === true) return true;
   if (node.definition?.oneCopy?.(node.config) || takesSandbox(node.definition?.config)) return true;
   if (node.type === 'responses_api_models') return isSoleModel(node);
   if (sessionCapOf(node) || (resourcesOf(node)?.session && settings.max_sessions < LIMITS.sessions)) return true;
