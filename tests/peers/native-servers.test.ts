@@ -170,9 +170,9 @@ function rowOf(recorded, examples) {
   };
 }
 
-/** Ours add a `reason`, and record the judge's requests as they were sent. */
+/** Ours add a `reason` and the verdicts on pairs, and record the judge's requests as they were sent. */
 const UNCOMPARED =
-  /^(?:reward|reason|judged|judge_evaluations?|quality_judge_evaluation|extracted_answer|parsed_output)$/;
+  /^(?:reward|reason|judged|judge_evaluations?|quality_judge_evaluation|extracted_answer|parsed_output|group_position|comparison_results)$/;
 /** The prompts that upstream keeps in its code, where ours stand in. */
 const hasOwnPrompt = (impl, config, { row }) =>
   impl === 'abstention' || (config.use_nemotron_format && !row.response_policy_mapped);

@@ -34,7 +34,7 @@ export function browsing() {
   return async (...paths) => {
     const viewer = await startViewer(paths, 0);
     const { url } = viewer;
-    const page = await browser.newPage({ colorScheme: 'light' });
+    const page = await browser.newPage();
     page.setDefaultTimeout(20_000);
     const trouble = [];
     page.on('pageerror', (error) => trouble.push(error.message));
