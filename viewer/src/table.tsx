@@ -167,8 +167,9 @@ interface TableProps extends Query, Groups {
 
 export function Table({ id, query, settled, ...groups }: TableProps): VNode {
   const own = tableQuery(query);
-  const { data, error, stale } = useApi<TablePage>(address(['runs', id, 'rollouts'], own), ({ partial }) =>
-    !partial ? 1500 : query.has('q') ? 20 : 500,
+  const { data, error, stale } = useApi<TablePage>(
+    address(['runs', id, 'rollouts'], own, { row: query.get('row') }),
+    ({ partial }) => (!partial ? 1500 : query.has('q') ? 20 : 500),
   );
   const turn = (by: number): string | null =>
     data && data.page + by >= 1 && data.page + by <= data.pages ? changed({ page: data.page + by }) : null;

@@ -8,7 +8,7 @@ import type { Entry } from './contents.ts';
 import { factsOf } from './facts.ts';
 import { GROUP_FIELDS, groupOf } from './group.ts';
 import { GRADING_FIELDS, gradingIn, PROGRAM_FIELDS, programIn } from './program.ts';
-import { listed, PAGE_ROWS, type Source, select } from './table.ts';
+import { listed, pageAt, type Source, select } from './table.ts';
 import { judgedIn, transcriptsOf } from './transcript.ts';
 
 const SIBLINGS_SHOWN = 64;
@@ -41,7 +41,7 @@ export function rolloutView(source: Source, entry: Entry, query: URLSearchParams
     siblings: siblings.map(({ key, repeat, reward }) => ({ key, repeat, reward: reward ?? null })),
     previous: entries[at - 1]?.key ?? null,
     next: entries[at + 1]?.key ?? null,
-    page: Math.floor(at / PAGE_ROWS) + 1,
+    page: pageAt(at),
     partial: reading || !done,
     notices: marks.notices,
   };

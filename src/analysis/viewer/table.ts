@@ -18,7 +18,7 @@ export interface Source {
   readonly reading: boolean;
 }
 
-export const PAGE_ROWS = 50;
+const PAGE_ROWS = 50;
 const PREVIEW_CHARACTERS = 200;
 const SEARCH_SLICE_MS = 200;
 
@@ -85,14 +85,19 @@ export function listed(entry: Entry, row: Fields, marks?: Marks): Listed {
   };
 }
 
+export const pageAt = (index: number): number => Math.floor(index / PAGE_ROWS) + 1;
+
 export function tablePage(source: Source, query: URLSearchParams): TablePage {
   const { entries, done } = select(source, query);
   const pattern = phrasePattern(query.get('q'));
   const pages = Math.max(1, Math.ceil(entries.length / PAGE_ROWS));
-  const page = Math.min(pages, Math.max(1, Math.floor(asNumber(query.get('page')) ?? 1)));
+  // The reader's row decides, since rows may have come in above it.
+  const row = query.get('row');
+  const at = row === null ? -1 : entries.findIndex(({ key }) => key === row);
+  const page = at >= 0 ? pageAt(at) : Math.min(pages, Math.max(1, Math.floor(asNumber(query.get('page')) ?? 1)));
   const rows = entries.slice((page - 1) * PAGE_ROWS, page * PAGE_ROWS).map((entry) => {
-    const row = readRow(entry);
-    return { ...listed(entry, row, source.marks), match: pattern ? matchIn(row, pattern) : null };
+    const stored = readRow(entry);
+    return { ...listed(entry, stored, source.marks), match: pattern ? matchIn(stored, pattern) : null };
   });
   return { rows, matches: entries.length, page, pages, partial: source.reading || !done };
 }

@@ -72,6 +72,7 @@ describe('a run', () => {
   test('is paged, and each column of its histogram picks exactly its rollouts', async () => {
     const { a, keys } = await viewing({ 'a.jsonl': Array.from({ length: 120 }, (_, n) => rollout(n, 0, n / 7 - 3)) });
     expect(await a('/rollouts?page=99')).toMatchObject({ page: 3, pages: 3, matches: 120 });
+    expect(await a('/rollouts?page=1&row=50:0')).toMatchObject({ page: 2 });
     expect((await keys('axis=odd&page=2'))[0]).toBe('101:0');
     expect(await a('/rollouts/3:0?axis=odd')).toMatchObject({ previous: '1:0', next: '5:0' });
     const { histogram } = (await a()).run;

@@ -1,4 +1,3 @@
-import { firefox } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import { launchChromium } from '../../../bench/chromium.ts';
 import { startViewer } from '../../../src/analysis/viewer/server.ts';
@@ -7,20 +6,6 @@ import { cli } from '../../helpers/cli.ts';
 export const eventually = (read) => expect.poll(read, { timeout: 20_000 });
 export const json = async (...args) => JSON.parse((await cli([...args, '--json'])).stdout);
 
-/** Without these, Firefox calls its maker's servers at each start. */
-const OFFLINE = {
-  'network.proxy.type': 0,
-  'network.dns.disabled': true,
-  'network.captive-portal-service.enabled': false,
-  'network.connectivity-service.enabled': false,
-};
-
-/** Chromium, or the Firefox that `NG_FIREFOX` names. */
-const launch = (executablePath = process.env.NG_FIREFOX) =>
-  executablePath
-    ? firefox.launch({ channel: 'moz-firefox', executablePath, firefoxUserPrefs: OFFLINE })
-    : launchChromium();
-
 /**
  * Keeps a browser for a file's tests, and gives the function that opens the viewer in it. A test fails if its page
  * logs an error, opens a dialog or asks for anything from elsewhere.
@@ -28,13 +13,13 @@ const launch = (executablePath = process.env.NG_FIREFOX) =>
 export function browsing() {
   let browser;
   beforeAll(async () => {
-    browser = await launch();
+    browser = await launchChromium();
   });
   afterAll(() => browser?.close());
   return async (...paths) => {
     const viewer = await startViewer(paths, 0);
     const { url } = viewer;
-    const page = await browser.newPage();
+    const page = await browser.newPage({ colorScheme: 'light' });
     page.setDefaultTimeout(20_000);
     const trouble = [];
     page.on('pageerror', (error) => trouble.push(error.message));
