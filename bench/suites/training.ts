@@ -8,7 +8,7 @@ import { Versus } from '../versus.ts';
 
 const [TURNS, TOKENS, LONG_REPLY] = [40, 400, 32_000];
 /** NeMo Gym takes seconds an episode, and so gets fewer. Its servers' start-up is not counted. */
-const [EPISODES, GYM_EPISODES, IN_FLIGHT, ROUNDS] = [96, 16, 16, 3];
+const [EPISODES, GYM_EPISODES, IN_FLIGHT, ROUNDS] = [64, 16, 16, 3];
 const SERVER = 'example_session_state_mgmt';
 
 const parameters = { type: 'object', properties: { count: { type: 'integer' } }, required: ['count'] };
@@ -99,7 +99,7 @@ const suite: Suite = {
   method:
     `NeMo Gym's ${SERVER}.yaml and vllm_model_for_training.yaml, before a scripted engine, ${IN_FLIGHT} in flight. ng and ` +
     `the floor play ${EPISODES} episodes in turn, ${ROUNDS} times, with their start-up, and the median counts. NeMo Gym plays ` +
-    `${GYM_EPISODES}, without its servers' start-up. The floor makes the same calls and writes the same ids, and checks nothing.`,
+    `${GYM_EPISODES}, with its collector's start-up but not its servers'. By /run, only servers count. The floor makes the same calls and writes the same ids, and checks nothing.`,
 
   async run({ scratch }) {
     const figures = [

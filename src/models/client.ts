@@ -93,7 +93,7 @@ export class EndpointClient {
   async post(to: Route, request: object, call: Call): Promise<Body> {
     const { name, host, timeout_s, sessionHeader } = this.options;
     const { signal } = call;
-    const headers = sessionHeader ? { ...this.#headers, [sessionHeader]: call.id } : this.#headers;
+    const headers = sessionHeader ? { ...this.#headers, [sessionHeader]: encodeURIComponent(call.id) } : this.#headers;
     const progress: Progress = { failed: [], retries: 0, throttles: 0 };
     const [repliesBefore, throttlesBefore] = [this.#replies, this.#throttles];
     for (;;) {
