@@ -70,7 +70,7 @@ const suite: Suite = {
       atMost('  of the floor', cpu / floor, '×', 1.15),
       figure('CPU per rollout, served over HTTP: ng', served, ' ms'),
       figure('CPU per rollout, served over HTTP: NeMo Gym', theirsServed, ' ms'),
-      atLeast('  below NeMo Gym', theirsServed / served, '×', 10),
+      atLeast('  below NeMo Gym', theirsServed / served, '×', 18),
       figure('launch to ready: ng', ng.readyMs, ' ms'),
       figure('launch to ready: NeMo Gym', gym.readyMs, ' ms'),
       atLeast('  sooner than NeMo Gym', gym.readyMs / ng.readyMs, '×', 15),

@@ -23,7 +23,7 @@ const hook = (tasks) => ({
 test('metrics from the scratch file, a task at a time, are those of the rollouts in memory', () => {
   const files = folder();
   const property = fc.property(fc.uniqueArray(rollout, { selector: pairOf, maxLength: 30, size: 'max' }), (rows) => {
-    const [digests, scored] = [new ScoredDigests(files.path('out.jsonl')), rows.filter((row) => !row.mask_sample)];
+    const [digests, scored] = [new ScoredDigests(files.path('out.jsonl'), 2), rows.filter((row) => !row.mask_sample)];
     for (const row of scored) digests.add(row);
     expect([...digests]).toEqual(scored);
     expect(rows.map((row) => digests.has(pairOf(row)))).toEqual(rows.map((row) => !row.mask_sample));

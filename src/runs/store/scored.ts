@@ -8,7 +8,9 @@ import { type Listing, NumberList } from '../../support/lists.ts';
 import { addUsage } from '../cost.ts';
 import { agentOf } from '../summary.ts';
 
-/** A run with less than this never makes the file. */
+/** So many stay as they are, which spares a short run the writing and reading. */
+const KEPT_WHOLE = 4096;
+/** Written at a time. */
 const HELD_BYTES = 1 << 20;
 /** So that a set of rollout indexes stays a small integer. */
 const BITS = 30;
@@ -22,13 +24,17 @@ export class ScoredDigests implements Iterable<Fields> {
   readonly #places = new Map<string | undefined, NumberList>();
   readonly #starts = new NumberList();
   readonly #tasks = new NumberList();
+  readonly #first: Fields[] = [];
   #held = Buffer.allocUnsafeSlow(HELD_BYTES);
   #written = 0;
   #end = 0;
   #fd: number | undefined;
 
   /** The file lies beside `output`, with no name, so nothing is left however the run ends. */
-  constructor(private readonly output: string) {}
+  constructor(
+    private readonly output: string,
+    private readonly keptWhole = KEPT_WHOLE,
+  ) {}
 
   get size(): number {
     return this.#starts.length;
@@ -54,7 +60,8 @@ export class ScoredDigests implements Iterable<Fields> {
     this.#places.set(agentOf(digest), places.push(this.size));
     this.#tasks.push(task);
     this.#starts.push(this.#end);
-    this.#append(stringifyJson(digest));
+    if (this.#first.length < this.keptWhole) this.#first.push(digest);
+    else this.#append(stringifyJson(digest));
     this.rewardSum += Number(digest.reward);
     addUsage(this.usage, digest._ng_usage as UsageByModel);
   }
@@ -110,6 +117,7 @@ export class ScoredDigests implements Iterable<Fields> {
   }
 
   #read(place: number): Fields {
+    if (place < this.#first.length) return this.#first[place] as Fields;
     const [start, end = this.#end] = [this.#starts.at(place) as number, this.#starts.at(place + 1)];
     if (start >= this.#written)
       return parseJson(this.#held.toString('utf8', start - this.#written, end - this.#written)) as Fields;
