@@ -16,7 +16,7 @@ export { Scale } from './rewards/judge/scale.ts';
 export { noteOwnPrompt } from './rewards/judge/stand-in.ts';
 export { similarity } from './rewards/similarity.ts';
 export { lastBoxed, lengthOf, wordsOf } from './rewards/text.ts';
-export { defineSingleReplyAgent } from './runtime/episodes/single-reply.ts';
+export { defineSingleReplyAgent, verifyAsItIs } from './runtime/episodes/single-reply.ts';
 export { defineJudgeServer, juryOf } from './runtime/judge-server.ts';
 export { defineMathJudgeServer } from './runtime/math-judge-server.ts';
 export { listIn } from './runtime/rows/cell.ts';

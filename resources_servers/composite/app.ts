@@ -1,26 +1,7 @@
-import {
-  BadRow,
-  type Call,
-  defineResourcesServer,
-  Failure,
-  Misshapen,
-  type ModelResponse,
-  type ResourcesLink,
-  type Row,
-  type Verdict,
-  withRequest,
-} from 'ng-gym';
+import { BadRow, defineResourcesServer, Failure, Misshapen, withRequest } from 'ng-gym';
+import { verifyAsItIs } from 'ng-gym/toolkit';
 import { demandMatchable, runCheck } from './checks.ts';
 import { Config, checkConfig, checkRefs } from './config.ts';
-
-async function verifyOn(server: ResourcesLink, task: Row, response: ModelResponse, call: Call): Promise<Verdict> {
-  const session = await server.open(task, call);
-  try {
-    return await session.verify(response, call);
-  } finally {
-    await session.close();
-  }
-}
 
 function blame(name: string, error: unknown): Failure {
   const failure = Failure.from(error, 'verifier_error');
@@ -67,7 +48,7 @@ export default defineResourcesServer({
         const { server, weight } = component;
         try {
           const { reward: score, ...details } = server
-            ? await verifyOn(link(server), task, response, call)
+            ? await verifyAsItIs(link(server), task, response, call)
             : { reward: runCheck(component, { task, answer, response }) };
           // Adding 0 turns -0 into 0.
           return { name, share: weight * score + 0, result: { ...details, score, weight } };

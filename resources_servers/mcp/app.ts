@@ -9,6 +9,7 @@ import {
   tool,
   UsageError,
 } from 'ng-gym';
+import { verifyAsItIs } from 'ng-gym/toolkit';
 import { Config, checkConfig } from './config.ts';
 import type { Connection } from './connection.ts';
 import { type Connections, McpServers } from './servers.ts';
@@ -70,8 +71,5 @@ export default defineResourcesServer({
     return Object.fromEntries(entries);
   },
 
-  async verify({ task, response, config, link, call }) {
-    const session = await link(config.resources_server).open(task, call);
-    return session.verify(response, call).finally(() => session.close());
-  },
+  verify: ({ task, response, config, link, call }) => verifyAsItIs(link(config.resources_server), task, response, call),
 });

@@ -85,19 +85,12 @@ export async function programOf(server: Server, workspaces: Workspaces, context:
     return to;
   };
   const runner = basename(command);
-  const [start, args] =
-    runner === 'npx' || runner === 'uvx'
-      ? await fromRegistry(runner, words, workspaces, context)
-      : [
-          [
-            runner === 'node'
-              ? `${await shareNode()}/node`
-              : /^python3?$/.test(command)
-                ? 'python3'
-                : await inside(command),
-          ],
-          words,
-        ];
+  const program = async (): Promise<string> => {
+    if (runner === 'node') return `${await shareNode()}/node`;
+    return /^python3?$/.test(command) ? 'python3' : inside(command);
+  };
+  const isPackage = runner === 'npx' || runner === 'uvx';
+  const [start, args] = isPackage ? await fromRegistry(runner, words, workspaces, context) : [[await program()], words];
   const env = Object.fromEntries(Object.entries(server.env).map(([name, value]) => [name, String(value)]));
   return {
     copies,

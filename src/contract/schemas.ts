@@ -50,6 +50,9 @@ export const RESPONSE_PARAMS_SCHEMA = {
   },
 };
 
+/** OpenAI adds request fields faster than any list is kept, so a model server passes on those that it does not know. */
+export const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };
+
 export const ROW_SCHEMA = {
   type: 'object',
   required: ['responses_create_params'],

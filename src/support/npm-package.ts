@@ -22,12 +22,17 @@ export interface OnDemandPackage {
   readonly otherWay?: string;
 }
 
+/** @internal What an outer `npm exec --global` or `npm start --silent` hands down must not steer an install. */
+export const npmVariables = (): NodeJS.ProcessEnv => ({
+  ...process.env,
+  npm_config_global: 'false',
+  npm_config_loglevel: 'error',
+});
+
 async function npmCi(folder: string, { name, label = name, otherWay }: OnDemandPackage): Promise<void> {
   const args = ['ci', '--prefix', '.', '--omit=optional', '--ignore-scripts', '--no-audit', '--no-fund'];
-  // What an outer `npm exec --global` or `npm start --silent` hands down must not steer this install.
-  const env = { ...process.env, npm_config_global: 'false', npm_config_loglevel: 'error' };
   try {
-    await promisify(execFile)('npm', args, { cwd: folder, env, shell: process.platform === 'win32' });
+    await promisify(execFile)('npm', args, { cwd: folder, env: npmVariables(), shell: process.platform === 'win32' });
   } catch (error) {
     const { code, stderr } = error as { code?: unknown; stderr?: string };
     const reason = code === 'ENOENT' ? 'npm is not on the PATH' : stderr?.trim().slice(0, 800) || messageOf(error);

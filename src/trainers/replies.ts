@@ -1,9 +1,10 @@
 /** Finds the policy's own replies in a trace, each with the chat that it answered. */
 import type { Trace } from '../contract/episode.ts';
-import { inputItems, isMessage, isTruncated } from '../contract/items.ts';
+import { inputItems, isTruncated } from '../contract/items.ts';
 import { historyOf, promptAt, type TurnGroup } from '../contract/turns.ts';
 import type { ChatMessage, Item, ResponseParams, TokenInfo } from '../contract/wire.ts';
 import { foldTurn, toMessages } from '../models/dialects/chat/messages.ts';
+import { isModels } from '../models/dialects/fields.ts';
 
 /** One call of the model. */
 export interface Reply {
@@ -15,10 +16,6 @@ export interface Reply {
 }
 
 const STYLE = { thinking: 'tags', developerAsSystem: true } as const;
-
-const isOwn = (item: Item | undefined): boolean =>
-  item !== undefined &&
-  (isMessage(item) ? item.role === 'assistant' : item.type === 'reasoning' || item.type === 'function_call');
 
 const messagesOf = (items: readonly Item[], { instructions }: ResponseParams): ChatMessage[] =>
   toMessages(items, instructions, STYLE).map((message) => (message.content ? message : { ...message, content: '' }));
@@ -40,10 +37,10 @@ export function repliesOf({ responses_create_params: params, response, turns = [
   let start = 0;
   for (const [index, item] of output.entries()) {
     const end = index + 1;
-    if (!isOwn(item)) start = end;
-    else if (item.generation_token_ids || !isOwn(output[end]) || turns.some((turn) => turn.end === end)) {
+    if (!isModels(item)) start = end;
+    else if (item.generation_token_ids || !isModels(output[end]) || turns.some((turn) => turn.end === end)) {
       const prompt = messagesOf([...inputItems(params), ...historyOf(output, turns, start)], params);
-      const last = !output.slice(end).some(isOwn);
+      const last = !output.slice(end).some(isModels);
       const truncated = item.status === 'incomplete' || (last && response !== null && isTruncated(response));
       replies.push(replyOf(prompt, output.slice(start, end), truncated));
       start = end;

@@ -1,4 +1,4 @@
-import { usageOf } from '../../contract/items.ts';
+import { isMessage, usageOf } from '../../contract/items.ts';
 import { isObject } from '../../contract/json.ts';
 import type { Log } from '../../contract/links.ts';
 import type { ContentPart, Fields, Item, TokenInfo, Usage } from '../../contract/wire.ts';
@@ -12,6 +12,11 @@ export function present(fields: object): Record<string, unknown> {
   }
   return kept;
 }
+
+/** Whether an item is part of one of the model's turns. */
+export const isModels = (item: Item | undefined): boolean =>
+  item !== undefined &&
+  (isMessage(item) ? item.role === 'assistant' : item.type === 'reasoning' || item.type === 'function_call');
 
 /** The token ids on an item or a message, or undefined if it has none. */
 export function tokenInfoOf(source: TokenInfo): TokenInfo | undefined {

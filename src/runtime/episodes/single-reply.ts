@@ -7,7 +7,7 @@ import type { ModelResponse, Row, Verdict } from '../../contract/wire.ts';
 /** NeMo Gym's agents that run no tool: the calls are the answer. */
 export const SINGLE_REPLY_AGENTS: readonly string[] = ['non_executing_simple_agent', 'tool_simulation_agent'];
 
-/** Scores a stored reply of such an agent. None of its calls was run, so none is replayed. */
+/** Scores a reply on a new session, with none of its calls replayed, as suits one of such an agent. */
 export async function verifyAsItIs(
   server: ResourcesLink,
   task: Row,

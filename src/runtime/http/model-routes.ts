@@ -2,7 +2,7 @@ import type { Response, Router } from 'express';
 import { Failure } from '../../contract/failure.ts';
 import { assistantMessage, CUT_OFF, responseOf } from '../../contract/items.ts';
 import type { Call } from '../../contract/links.ts';
-import { CHAT_PARAMS_SCHEMA, RESPONSE_PARAMS_SCHEMA } from '../../contract/schemas.ts';
+import { CHAT_PARAMS_SCHEMA, OPEN_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatCompletion, ChatParams, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { toChatCompletion } from '../../models/dialects/chat/reply.ts';
 import { chatStream } from '../../models/dialects/chat/stream.ts';
@@ -15,9 +15,6 @@ import { RESPONSES_STREAM } from '../../models/dialects/responses/stream.ts';
 import { demand } from '../../support/schema.ts';
 import type { LocalModel } from '../local/model.ts';
 import { handle, type Incoming, markFailure } from './incoming.ts';
-
-/** OpenAI adds request fields faster than any list is kept, so a model server passes on those that it does not know. */
-const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };
 
 /** Several choices from single requests, since many endpoints ignore or refuse `n`. */
 async function sampleMany(model: LocalModel, params: ChatParams, n: number, call: Call): Promise<ChatCompletion> {

@@ -3,7 +3,7 @@ import type { Failure } from '../../contract/failure.ts';
 import { inputItems } from '../../contract/items.ts';
 import { stringifyJson } from '../../contract/json.ts';
 import { Misshapen } from '../../contract/misshapen.ts';
-import { CHAT_PARAMS_SCHEMA, RESPONSE_PARAMS_SCHEMA } from '../../contract/schemas.ts';
+import { CHAT_PARAMS_SCHEMA, OPEN_PARAMS_SCHEMA } from '../../contract/schemas.ts';
 import type { ChatParams, Fields, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
 import { toChatCompletion } from '../../models/dialects/chat/reply.ts';
 import { toResponseParams } from '../../models/dialects/chat/request.ts';
@@ -30,8 +30,6 @@ export interface Question {
   readonly asked: Asked;
   answer(reply: ModelResponse): Answer;
 }
-
-const OPEN_PARAMS_SCHEMA = { ...RESPONSE_PARAMS_SCHEMA, additionalProperties: true };
 
 export const jsonAnswer = (body: unknown, status = 200): Answer => ({
   status,

@@ -5,7 +5,7 @@ import type { Call } from '../../contract/links.ts';
 import type { Fields } from '../../contract/wire.ts';
 import { estimateTokens } from '../../models/dialects/messages/request.ts';
 import type { DoorCall, DoorEvent, DoorRequest, HarnessLaunch } from '../../sandbox/workspace/door.ts';
-import { Scope, untilAborted } from '../../support/abort.ts';
+import { LONGEST_TIMER_MS, Scope, untilAborted } from '../../support/abort.ts';
 import { isTooDeep } from '../../support/limits.ts';
 import type { McpTools } from '../mcp.ts';
 import { type Answer, DIALECTS, errorAnswer, jsonAnswer, type Question } from './dialects.ts';
@@ -80,7 +80,7 @@ export async function runHarness(run: HarnessRun, call: Call): Promise<Pick<Harn
       stopCondition = 'time_limit';
       stop();
     };
-    timer = setTimeout(expire, Math.min(run.ownTimeS * 1000 - ownMs, 2 ** 31 - 1));
+    timer = setTimeout(expire, Math.min(run.ownTimeS * 1000 - ownMs, LONGEST_TIMER_MS));
   };
   const take = (request: DoorRequest): void => {
     if (open.has(request.id)) return;

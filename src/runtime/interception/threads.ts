@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { isFunctionCall, isMessage, textOf } from '../../contract/items.ts';
 import { splitThinking } from '../../contract/thinking.ts';
 import type { ContentPart, Item, ModelResponse, ResponseParams } from '../../contract/wire.ts';
-import { withoutTokenIds } from '../../models/dialects/fields.ts';
+import { isModels, withoutTokenIds } from '../../models/dialects/fields.ts';
 import { TokenRun } from '../../support/token-run.ts';
 import type { Asked } from './dialects.ts';
 
@@ -35,8 +35,6 @@ export interface Placed {
   record(params: ResponseParams, reply: ModelResponse): void;
 }
 
-const isModels = (item: Item): boolean =>
-  item.type === 'reasoning' || isFunctionCall(item) || item.role === 'assistant';
 const isSystem = ({ role }: Item): boolean => role === 'system' || role === 'developer';
 const digest = (...parts: unknown[]): string => createHash('sha1').update(JSON.stringify(parts)).digest('base64');
 

@@ -7,6 +7,7 @@ import { dirname, join, posix } from 'node:path';
 import { promisify } from 'node:util';
 import { messageOf, UsageError } from '../../contract/failure.ts';
 import type { Log } from '../../contract/links.ts';
+import { npmVariables } from '../../support/npm-package.ts';
 import { makeOnce } from '../../support/once.ts';
 import { sandboxFailure } from '../box.ts';
 import { folderOf, installPackages, PACKAGES_MOUNT, packagesHome } from '../packages.ts';
@@ -60,9 +61,7 @@ export async function installFromNpm(wanted: string, log: Log): Promise<NpmPacka
   const root = await shared(name, async (folder) => {
     log.info(`Installing ${wanted} for workspaces in ${onHost(name)}. This happens once.`);
     const flags = ['--prefix', folder, '--ignore-scripts', '--no-audit', '--no-fund', '--force', '--os', 'linux'];
-    // What an outer `npm exec --global` or `npm start --silent` hands down must not steer this install.
-    const env = { ...process.env, npm_config_global: 'false', npm_config_loglevel: 'error' };
-    await run('npm', ['install', ...flags, '--', wanted], { cwd: folder, env }).catch((error) => {
+    await run('npm', ['install', ...flags, '--', wanted], { cwd: folder, env: npmVariables() }).catch((error) => {
       throw new UsageError(`${wanted} could not be installed with npm: ${messageOf(error).slice(-600)}`);
     });
   });
