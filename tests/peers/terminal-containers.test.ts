@@ -1,4 +1,6 @@
+import { spawnSync } from 'node:child_process';
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { ownerMark } from '../../src/support/owner.ts';
 import { folder, mock, ng, startNg } from '../helpers/harness.ts';
 import { rewarding, scripted, taskFiles, terminalConfig, terminalOf } from '../helpers/terminal.ts';
 import { IMAGE, startPodman } from './support/podman.ts';
@@ -100,3 +102,12 @@ test.each(['SIGINT', 'SIGKILL'])(
     expect([podman.containers(), images('ng-snapshot')]).toEqual([[], []]);
   },
 );
+
+test('the next start removes a container of a killed run, and the grader that was never started on its network', async () => {
+  const agent = `ng-${ownerMark().replace(/\d+-$/, `${spawnSync('true').pid}-`)}agent`;
+  podman.run('create', '--name', agent, '--network', 'none', IMAGE, 'sh');
+  podman.run('create', '--name', `${agent}-grader`, '--network', `container:${agent}`, IMAGE, 'sh');
+  const files = folder(taskFiles('task', { 'task.toml': NAMED }));
+  await ng(['run', 'configs/terminal_oracle.yaml', '-i', 'task'], { cwd: files.path() });
+  expect(podman.containers()).toEqual([]);
+});

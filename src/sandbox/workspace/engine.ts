@@ -69,8 +69,13 @@ export class Engine {
   async sweep(): Promise<void> {
     const listed = async (prefix: string, ...args: string[]): Promise<string[]> =>
       linesOf(await this.call(args)).filter((name) => isOrphan(name, prefix));
-    // The newest come first, and so a grader before the container whose network it uses.
-    for (const name of await listed('ng-', 'ps', '--all', '--format', '{{.Names}}')) await this.remove(name);
+    const removeContainers = async (): Promise<number> => {
+      const names = await listed('ng-', 'ps', '--all', '--format', '{{.Names}}');
+      for (const name of names) await this.remove(name);
+      return names.length;
+    };
+    // Podman keeps a container for as long as its grader, which uses its network, is there.
+    if ((await removeContainers()) > 0) await removeContainers();
     for (const name of await listed(`${SNAPSHOTS}:ng-`, 'images', '--format', '{{.Repository}}:{{.Tag}}'))
       await this.removeImage(name);
   }
