@@ -4,6 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { cachePath } from '../src/support/paths.ts';
 
+export const LLAMA_CPP = 'llama.cpp=9222';
+
 /**
  * A program from conda-forge, installed into the cache with micromamba on first use.
  * @example await condaProgram('valkey-server', 'valkey-server')

@@ -10,7 +10,8 @@ export const Config = Type.Object({
     description: 'A repository on the hub, hf:OWNER/REPO/FILE.gguf, or a local GGUF file',
   }),
   context_size: Type.Integer({ minimum: 64, default: 8192, description: 'Tokens of prompt and reply together' }),
-  threads: Nullable(count('CPU threads; half of the cores by default, and at most 8')),
+  threads: Nullable(count('CPU threads; by default half of the cores, at most 8, and two on a small machine')),
+  slots: Nullable(count('Requests that are decoded together, each with a cache of context_size tokens')),
   seed: Nullable(Type.Integer({ minimum: 0, description: 'Makes sampling repeatable; by default each call differs' })),
   temperature: Nullable(Type.Number({ minimum: 0, description: 'For a request that names none' })),
   max_output_tokens: Nullable(count('For a request that names none')),
@@ -30,7 +31,7 @@ export const Config = Type.Object({
     default: 1,
     description: 'Further attempts after a timeout or an engine error',
   }),
-  max_concurrent_requests: Nullable(count('Always met: the engine takes one request at a time')),
+  max_concurrent_requests: Nullable(count('Lowers slots')),
   requests_per_minute: Nullable(Type.Number({ exclusiveMinimum: 0, description: 'The highest request rate' })),
 });
 export type Config = Static<typeof Config>;
@@ -43,4 +44,10 @@ export function budgetsOf(config: Config): { readonly reply: number; readonly ju
     judge: config.judge_reasoning_tokens ?? (tiny ? 24 : 512),
     calls: config.max_tool_calls ?? (tiny ? 8 : Number.POSITIVE_INFINITY),
   };
+}
+
+/** A larger model's cache may take gigabytes a slot. Rounding depends on what shares a batch, which would undo a seed. */
+export function slotsOf({ slots, model, seed, max_concurrent_requests }: Config): number {
+  const byDefault = model === DEFAULT_MODEL && typeof seed !== 'number' ? 4 : 1;
+  return Math.min(slots ?? byDefault, max_concurrent_requests ?? Number.POSITIVE_INFINITY);
 }

@@ -1,51 +1,19 @@
 import { availableParallelism } from 'node:os';
 import { type Log, messageOf, UsageError } from 'ng-gym';
-import type { Config } from './config.ts';
-import type { Llama, LlamaModel, LlamaModule, LlamaSequence } from './llama.ts';
+import { type Config, slotsOf } from './config.ts';
+import type { Llama, LlamaModel, LlamaModule } from './llama.ts';
 import type { Vocabulary } from './prompt.ts';
+import { type Slot, slotOf } from './slot.ts';
 
-export interface Sampling {
-  readonly temperature: number;
-  readonly topP: number;
-  readonly seed: number;
-  readonly maxTokens: number;
-  /** In GBNF. */
-  readonly grammar?: string;
-  readonly logprobs: boolean;
-}
-
-export interface Generation {
-  /** With the end token, if the model chose to stop. */
-  readonly tokens: readonly number[];
-  /** Under the model itself, before temperature, top_p and grammar. Empty unless asked for. */
-  readonly logprobs: readonly number[];
-  readonly ended: boolean;
-  /** Prompt tokens that the engine already held. */
-  readonly cached: number;
-}
-
-/** A loaded model. It serves one call of `generate` at a time. */
+/** A loaded model. */
 export interface Engine {
   readonly vocabulary: Vocabulary;
   readonly contextSize: number;
-  /** How many of a prompt's first tokens the engine holds now. */
-  sharedPrefix(prompt: readonly number[]): number;
-  generate(prompt: readonly number[], sampling: Sampling, signal: AbortSignal): Promise<Generation>;
+  readonly slots: readonly Slot[];
   close(): Promise<void>;
 }
 
-/** The engine cannot be interrupted within a batch, so this sets how soon an abort is noticed. */
-const PROMPT_BATCH = 128;
-/** Each scored token brings the whole vocabulary's probabilities with it. */
-const SCORE_BATCH = 16;
 const CONTROL_TOKEN = 3;
-const UNSHAPED = { temperature: 1, topK: 0, topP: 1 };
-
-/** The engine's probabilities are single precision, where a tiny one becomes 0. */
-const logOf = (probability: number | undefined): number => {
-  if (probability === undefined) throw new Error('the engine gave no probability for a token');
-  return Math.log(Math.max(probability, 2 ** -149));
-};
 
 function vocabularyOf(model: LlamaModel): Vocabulary {
   const { chat_template: chatTemplate, ggml } = model.fileInfo.metadata.tokenizer;
@@ -67,77 +35,39 @@ function vocabularyOf(model: LlamaModel): Vocabulary {
   };
 }
 
-/** Brings the sequence to all of the prompt but its last token, and gives how much of that it had already. */
-async function prefill(sequence: LlamaSequence, prompt: readonly number[], signal: AbortSignal): Promise<number> {
-  const known = prompt.slice(0, -1);
-  await sequence.adaptStateToTokens(known, false);
-  const cached = sequence.nextTokenIndex;
-  for (let from = cached; from < known.length; from += PROMPT_BATCH) {
-    signal.throwIfAborted();
-    await sequence.evaluateWithoutGeneratingNewTokens(known.slice(from, from + PROMPT_BATCH));
-  }
-  return cached;
+/** How the work is spread. The slots of one context are decoded in one batch. */
+interface Layout {
+  readonly contexts: number;
+  readonly slotsEach: number;
+  readonly threadsEach: number;
 }
 
-async function rescore(
-  sequence: LlamaSequence,
-  prompt: readonly number[],
-  tokens: readonly number[],
-  signal: AbortSignal,
-): Promise<number[]> {
-  await prefill(sequence, prompt, signal);
-  const inputs = [...prompt.slice(-1), ...tokens.slice(0, -1)];
-  const request = { generateNext: { probabilities: true, options: UNSHAPED } };
-  const logprobs: number[] = [];
-  for (let from = 0; from < tokens.length; from += SCORE_BATCH) {
-    signal.throwIfAborted();
-    const results = await sequence.controlledEvaluate(
-      inputs.slice(from, from + SCORE_BATCH).map((id) => [id, request]),
-    );
-    const scored = tokens.slice(from, from + SCORE_BATCH);
-    logprobs.push(...scored.map((token, at) => logOf(results[at]?.next.probabilities?.get(token))));
-  }
-  return logprobs;
+export function layoutOf(config: Config, cores: number): Layout {
+  const slots = slotsOf(config);
+  // A context's threads wait for each other by spinning, so with one on every core it slows tenfold whenever anything
+  // else runs. A lone thread waits for none, so on a small machine a second context can have the other core.
+  const threadsEach = config.threads ?? Math.min(8, Math.max(1, Math.floor(cores / 2)));
+  const contexts = !config.threads && threadsEach === 1 && cores > 1 && slots % 2 === 0 ? 2 : 1;
+  return { contexts, slotsEach: slots / contexts, threadsEach };
 }
 
-async function open(module: LlamaModule, llama: Llama, path: string, size: number, threads: number): Promise<Engine> {
+async function open(module: LlamaModule, llama: Llama, path: string, size: number, layout: Layout): Promise<Engine> {
   const model = await llama.loadModel({ modelPath: path });
   const vocabulary = vocabularyOf(model);
   const contextSize = Math.min(size, model.trainContextSize);
   // The spare token keeps a full context from being shifted, which would silently drop the prompt's beginning.
-  const sequence = (await model.createContext({ contextSize: contextSize + 1, threads })).getSequence();
-  return {
-    vocabulary,
-    contextSize,
-    sharedPrefix: (prompt) => sequence.compareContextTokens(prompt).firstDifferentIndex,
-    async generate(prompt, { temperature, topP, seed, maxTokens, grammar, logprobs }, signal) {
-      const parsed = grammar === undefined ? undefined : await llama.createGrammar({ grammar });
-      const grammarEvaluationState = parsed && new module.LlamaGrammarEvaluationState({ model, grammar: parsed });
-      const options = { temperature, topK: 0, topP, seed, grammarEvaluationState, yieldEogToken: true };
-      // The engine reports a probability after shaping, so it is the model's own only when nothing shapes it.
-      const confidence = logprobs && temperature === 1 && topP === 1 && !parsed;
-      const cached = await prefill(sequence, prompt, signal);
-      const tokens: number[] = [];
-      const sampled: number[] = [];
-      let ended = false;
-      for await (const step of sequence.evaluateWithMetadata(prompt.slice(-1), { confidence }, options)) {
-        signal.throwIfAborted();
-        tokens.push(step.token);
-        if (confidence) sampled.push(logOf(step.confidence));
-        ended = model.isEogToken(step.token);
-        if (ended || tokens.length >= maxTokens) break;
-      }
-      const scores = logprobs && !confidence ? await rescore(sequence, prompt, tokens, signal) : sampled;
-      return { tokens, logprobs: scores, ended, cached };
-    },
-    close: () => llama.dispose(),
-  };
+  const options = { contextSize: contextSize + 1, sequences: layout.slotsEach, threads: layout.threadsEach };
+  const contexts = await Promise.all(Array.from({ length: layout.contexts }, () => model.createContext(options)));
+  // In turns, so that two requests get a context each.
+  const slots = Array.from({ length: layout.slotsEach }, () =>
+    contexts.map((context) => slotOf(context.getSequence(), { module, llama, model })),
+  ).flat();
+  return { vocabulary, contextSize, slots, close: () => llama.dispose() };
 }
 
 /** Loads a GGUF file. */
 export async function loadEngine(module: LlamaModule, path: string, config: Config, log: Log): Promise<Engine> {
-  // The engine's threads wait by spinning, so with one on every core it slows tenfold whenever anything else runs.
-  const threads = config.threads ?? Math.min(8, Math.max(1, Math.floor(availableParallelism() / 2)));
+  const layout = layoutOf(config, availableParallelism());
   const errors: string[] = [];
   let llama: Llama | undefined;
   try {
@@ -146,7 +76,7 @@ export async function loadEngine(module: LlamaModule, path: string, config: Conf
       gpu: process.platform === 'darwin' && process.arch === 'arm64' ? 'metal' : false,
       build: 'never',
       skipDownload: true,
-      maxThreads: threads,
+      maxThreads: layout.contexts * layout.threadsEach,
       progressLogs: false,
       logLevel: 'error',
       logger(_level: string, message: string) {
@@ -154,7 +84,7 @@ export async function loadEngine(module: LlamaModule, path: string, config: Conf
         log.debug(`llama.cpp: ${message.trim()}`);
       },
     });
-    return await open(module, llama, path, config.context_size, threads);
+    return await open(module, llama, path, config.context_size, layout);
   } catch (error) {
     await llama?.dispose();
     const reason = [messageOf(error), ...errors].join('; ');

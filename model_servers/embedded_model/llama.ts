@@ -34,7 +34,6 @@ export interface LlamaModel {
 
 export interface LlamaSequence {
   readonly nextTokenIndex: number;
-  compareContextTokens(tokens: readonly number[]): { readonly firstDifferentIndex: number };
   adaptStateToTokens(tokens: readonly number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: readonly number[]): Promise<void>;
   evaluateWithMetadata(

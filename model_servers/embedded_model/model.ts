@@ -4,8 +4,9 @@ import type { Config } from './config.ts';
 import { type Engine, loadEngine } from './engine.ts';
 import { importEngine } from './install.ts';
 import { Prompter } from './prompt.ts';
-import { EngineQueue } from './queue.ts';
+import { SlotQueue } from './queue.ts';
 import { makeReply, type Plan, planReply } from './reply.ts';
+import type { Slot } from './slot.ts';
 import { turnsOf } from './turns.ts';
 import { ggufPath } from './weights.ts';
 
@@ -18,7 +19,7 @@ export class EmbeddedModel {
   private readonly engine: Engine;
   private readonly config: Config;
   private readonly prompter: Prompter;
-  private readonly queue: EngineQueue;
+  private readonly queue: SlotQueue<Slot>;
   private readonly running = new Map<AbortController, Promise<unknown>>();
   private closed = false;
 
@@ -30,7 +31,7 @@ export class EmbeddedModel {
     this.engine = engine;
     this.config = config;
     this.prompter = new Prompter(engine.vocabulary);
-    this.queue = new EngineQueue(config.requests_per_minute ? 60_000 / config.requests_per_minute : 0);
+    this.queue = new SlotQueue(engine.slots, config.requests_per_minute ? 60_000 / config.requests_per_minute : 0);
   }
 
   async respond(params: ResponseParams, call: Call): Promise<ModelResponse> {
@@ -85,10 +86,10 @@ export class EmbeddedModel {
   }
 
   private async retrying(plan: Plan, seedFor: (plan: Plan) => number, signal: AbortSignal): Promise<ModelResponse> {
-    const saving = (): number => this.engine.sharedPrefix(plan.prompt);
+    const saving = (slot: Slot): number => slot.sharedPrefix(plan.prompt);
     for (let retries = 0; ; retries++) {
       try {
-        return await this.queue.run(() => this.attempt(plan, seedFor(plan), signal), signal, saving);
+        return await this.queue.run((slot) => this.attempt(slot, plan, seedFor(plan), signal), signal, saving);
       } catch (error) {
         signal.throwIfAborted();
         if (retries < this.config.max_retries) continue;
@@ -98,7 +99,7 @@ export class EmbeddedModel {
     }
   }
 
-  private async attempt(plan: Plan, seed: number, signal: AbortSignal): Promise<ModelResponse> {
+  private async attempt(slot: Slot, plan: Plan, seed: number, signal: AbortSignal): Promise<ModelResponse> {
     const { model, timeout_s } = this.config;
     const late = new AbortController();
     const message = `the embedded model gave no reply within ${timeout_s} s; raise timeout_s, or lower max_output_tokens`;
@@ -107,7 +108,7 @@ export class EmbeddedModel {
       Math.min(timeout_s * 1000, LONGEST_TIMER_MS),
     );
     try {
-      return await makeReply(this.engine, model, plan, seed, AbortSignal.any([signal, late.signal]));
+      return await makeReply(slot, this.engine.vocabulary, model, plan, seed, AbortSignal.any([signal, late.signal]));
     } finally {
       clearTimeout(timer);
     }

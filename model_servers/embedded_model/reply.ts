@@ -12,11 +12,12 @@ import {
   usageOf,
 } from 'ng-gym';
 import { budgetsOf, type Config } from './config.ts';
-import type { Engine, Generation, Sampling } from './engine.ts';
 import { ANSWER_MARK, CALL_MARK, jsonGrammar, labelGrammar, toolGrammar } from './grammar.ts';
+import type { Vocabulary } from './prompt.ts';
+import type { Generation, Sampling, Slot } from './slot.ts';
 import { callsSoFar, toolsOf } from './turns.ts';
 
-/** All that is settled about a reply before the engine is free. */
+/** All that is settled about a reply before a slot is free. */
 export interface Plan {
   readonly prompt: readonly number[];
   readonly sampling: Omit<Sampling, 'seed'>;
@@ -78,10 +79,15 @@ export function planReply(
 }
 
 /** A judge reasons freely within its budget; then, unless it ended in a label by itself, a grammar makes it. */
-async function judge(engine: Engine, plan: Plan, sampling: Sampling, signal: AbortSignal): Promise<Generation> {
+async function judge(
+  slot: Slot,
+  { decode }: Vocabulary,
+  plan: Plan,
+  sampling: Sampling,
+  signal: AbortSignal,
+): Promise<Generation> {
   const { prompt, labels } = plan;
-  const { decode } = engine.vocabulary;
-  const free = sampling.maxTokens > 0 ? await engine.generate(prompt, sampling, signal) : undefined;
+  const free = sampling.maxTokens > 0 ? await slot.generate(prompt, sampling, signal) : undefined;
   const reasons = free?.tokens.slice(0, free.ended ? -1 : undefined) ?? [];
   const text = decode(reasons);
   // A chat template may have opened the thinking.
@@ -89,7 +95,7 @@ async function judge(engine: Engine, plan: Plan, sampling: Sampling, signal: Abo
   if (free?.ended && !thinking && labels.includes(text.slice(text.lastIndexOf('\n') + 1))) return free;
   const grammar = labelGrammar(thinking ? END_OF_THINKING : /(?:^|\n)$/.test(text) ? '' : '\n', labels);
   const ending = { ...sampling, grammar, seed: (sampling.seed + 1) % 2 ** 31, maxTokens: plan.labelTokens };
-  const label = await engine.generate([...prompt, ...reasons], ending, signal);
+  const label = await slot.generate([...prompt, ...reasons], ending, signal);
   return {
     tokens: [...reasons, ...label.tokens],
     logprobs: [...(free?.logprobs.slice(0, reasons.length) ?? []), ...label.logprobs],
@@ -109,9 +115,10 @@ function itemOf(text: string, ended: boolean, tools: readonly ToolSpec[]): Item 
   return ended ? message : { ...message, status: 'incomplete' };
 }
 
-/** Samples a planned reply. The caller must have the engine to itself. */
+/** Samples a planned reply. The caller must have the slot to itself. */
 export async function makeReply(
-  engine: Engine,
+  slot: Slot,
+  vocabulary: Vocabulary,
   model: string,
   plan: Plan,
   seed: number,
@@ -120,9 +127,9 @@ export async function makeReply(
   const { prompt } = plan;
   const sampling = { ...plan.sampling, seed };
   const { tokens, logprobs, ended, cached } = await (plan.labels.length > 0
-    ? judge(engine, plan, sampling, signal)
-    : engine.generate(prompt, sampling, signal));
-  const item = itemOf(engine.vocabulary.decode(ended ? tokens.slice(0, -1) : tokens), ended, plan.tools);
+    ? judge(slot, vocabulary, plan, sampling, signal)
+    : slot.generate(prompt, sampling, signal));
+  const item = itemOf(vocabulary.decode(ended ? tokens.slice(0, -1) : tokens), ended, plan.tools);
   const ids = { prompt_token_ids: prompt, generation_token_ids: tokens, generation_log_probs: logprobs };
   return responseOf(model, [sampling.logprobs ? { ...item, ...ids } : item], {
     usage: usageOf(prompt.length, tokens.length, cached),

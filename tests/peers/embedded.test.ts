@@ -32,11 +32,21 @@ it('is cut off at the limit, counts tokens and reuses the prompt', async () => {
 });
 
 it('samples afresh each call, and repeats itself with a seed or a tiny top_p', async () => {
-  const distinct = async (params) =>
-    new Set((await Promise.all([1, 2, 3].map(() => ask({ ...STORY, ...params })))).map(answerOf)).size;
+  const story = async (params) => answerOf(await ask({ ...STORY, ...params }));
+  const distinct = async (params) => new Set([await story(params), await story(params), await story(params)]).size;
   expect([await distinct({ temperature: 1.5 }), await distinct({ seed: 5 }), await distinct({ top_p: 1e-6 })]).toEqual([
     3, 1, 1,
   ]);
+});
+
+it('gives each of the requests that are decoded together its own reply, also when one of them is cancelled', async () => {
+  const capital = (country) =>
+    ask({ input: `What is the capital of ${country}?`, temperature: 0, max_output_tokens: 12 }).then(answerOf);
+  const cancelled = ask({ input: '7 '.repeat(450) }, { signal: AbortSignal.timeout(300) }).catch(({ kind }) => kind);
+  const replies = await Promise.all([cancelled, ...['France', 'Italy', 'Japan', 'Spain', 'Germany'].map(capital)]);
+  expect(replies).toEqual(
+    ['cancelled', 'Paris', 'Rome', 'Tokyo', 'Madrid', 'Berlin'].map((word) => expect.stringContaining(word)),
+  );
 });
 
 it("gives the model's own log probabilities, however it samples", async () => {

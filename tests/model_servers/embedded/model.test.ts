@@ -1,8 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import { DEFAULT_MODEL } from '../../../model_servers/embedded_model/config.ts';
+import { layoutOf } from '../../../model_servers/embedded_model/engine.ts';
 import { EmbeddedModel } from '../../../model_servers/embedded_model/model.ts';
-import { EngineQueue } from '../../../model_servers/embedded_model/queue.ts';
+import { SlotQueue } from '../../../model_servers/embedded_model/queue.ts';
 import { answerOf, Failure } from '../../../src/index.ts';
 
 // A vocabulary of bytes, with two control tokens.
@@ -24,11 +25,8 @@ const vocabulary = {
 /** A model whose engine says each of `script` in turn. */
 function scripted(script, settings = {}) {
   const asked = [];
-  const engine = {
-    vocabulary,
-    contextSize: 1000,
+  const slot = {
     sharedPrefix: () => 0,
-    close: async () => {},
     async generate(prompt, sampling, signal) {
       const next = script[Math.min(asked.length, script.length - 1)];
       asked.push({ prompt, text: spell(prompt), ...sampling });
@@ -46,7 +44,7 @@ function scripted(script, settings = {}) {
     return_token_id_information: true,
     ...settings,
   };
-  const model = new EmbeddedModel(engine, config);
+  const model = new EmbeddedModel({ vocabulary, contextSize: 1000, slots: [slot], close: async () => {} }, config);
   const ask = (params, call) => model.respond(params, { id: 'r', signal: new AbortController().signal, ...call });
   return { ask, asked, model };
 }
@@ -160,7 +158,7 @@ describe('faults', () => {
 });
 
 it('queues by shared prefix, and starves no one', async () => {
-  const queue = new EngineQueue();
+  const queue = new SlotQueue(['slot']);
   const order = [];
   const join = (id) =>
     queue.run(
@@ -170,4 +168,38 @@ it('queues by shared prefix, and starves no one', async () => {
     );
   await Promise.all(Array.from({ length: 20 }, (_, id) => join(id)));
   expect([order[0], order.indexOf(0)]).toEqual([1, 16]);
+});
+
+it('runs a request in each slot at once, and keeps a request for the slot that holds its prefix', async () => {
+  const slots = [{ holds: '' }, { holds: '' }];
+  const queue = new SlotQueue(slots);
+  const [started, running] = [[], new Set()];
+  const join = (prefix) =>
+    queue.run(
+      async (slot) => {
+        slot.holds = prefix;
+        started.push(`${prefix} in ${slots.indexOf(slot)}`);
+        expect(running.has(slot)).toBe(false);
+        running.add(slot);
+        await expect.poll(() => started.length).toBeGreaterThan(1);
+        running.delete(slot);
+      },
+      new AbortController().signal,
+      (slot) => Number(slot.holds === prefix),
+    );
+  await Promise.all(['a', 'a', 'b'].map(join));
+  expect(started.slice(0, 2)).toEqual(['a in 0', 'b in 1']);
+});
+
+it.each([
+  [{}, 1, [1, 4, 1]],
+  [{}, 2, [2, 2, 1]],
+  [{}, 64, [1, 4, 8]],
+  [{ threads: 1 }, 2, [1, 4, 1]],
+  [{ seed: 0 }, 2, [1, 1, 1]],
+  [{ model: 'large.gguf' }, 8, [1, 1, 4]],
+  [{ max_concurrent_requests: 256 }, 8, [1, 4, 4]],
+  [{ slots: 8, max_concurrent_requests: 3 }, 2, [1, 3, 1]],
+])('spreads %j over %i cores', (settings, cores, [contexts, slotsEach, threadsEach]) => {
+  expect(layoutOf({ model: DEFAULT_MODEL, ...settings }, cores)).toEqual({ contexts, slotsEach, threadsEach });
 });

@@ -64,7 +64,9 @@ export async function startVllm(variables = {}) {
     '--distributed-executor-backend scripted_executor.ScriptedExecutor',
     '--enable-auto-tool-choice --tool-call-parser hermes --reasoning-parser qwen3',
   ].flatMap((line) => line.split(' '));
-  const stop = await startProgram(join(dirname(python), 'vllm'), ['serve', home, ...flags], `${free.url}/health`, { env });
+  const stop = await startProgram(join(dirname(python), 'vllm'), ['serve', home, ...flags], `${free.url}/health`, {
+    env,
+  });
   return {
     url: `${free.url}/v1`,
     /** What the engine was given and what it sampled, since the last time that this was called. */
