@@ -12,6 +12,8 @@ const SAMPLE_EVERY_MS = 50;
 /** The command line of the built `ng`. */
 export const NG: readonly string[] = [process.execPath, builtFile('src/cli/main.ts')];
 
+export const ngUnder = (nodeFlags: readonly string[]): string[] => NG.toSpliced(1, 0, ...nodeFlags);
+
 export interface SpawnOptions {
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;

@@ -3,12 +3,18 @@ import { readFileSync } from 'node:fs';
 import type { Profiler } from 'node:inspector';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { type Figure, figure } from './suite.ts';
 
 /** The first pattern that fits a frame's origin names its part. */
 const PARTS: readonly (readonly [RegExp, string])[] = [
   [/^\(idle\)/, 'idle'],
   [/^\(garbage collector\)/, 'garbage collection'],
-  [/node_modules\/undici|^wasm:|^node:(?:net|internal\/stream)/, 'HTTP and sockets, with their system calls'],
+  [
+    /node_modules\/(?:undici|express|router)|^wasm:|^node:(?:net|_http|internal\/stream)/,
+    'HTTP and sockets, with their system calls',
+  ],
+  [/node_modules\/@huggingface|trainers\/(?:tokenizer|word-cache)/, 'chat templates and tokenising'],
+  [/src\/rewards\/math/, 'grading math'],
   [/json-bytes|contract\/json|^node:(?:internal\/)?buffer/, 'JSON and bytes'],
   [/^node:(?:internal\/)?fs/, 'files'],
   [/^node:|^\(/, 'the rest of Node'],
@@ -28,11 +34,11 @@ function sourcesIn(url: string): string[] {
     });
 }
 
-/** Runs a job with the flags that make Node profile it. Gives each part's percentage of the time, largest first. */
+/** Runs a job with the flags that make Node profile it. Gives each part's share of the time, largest first. */
 export async function profileOf(
   run: (nodeFlags: readonly string[]) => Promise<unknown>,
   folder: string,
-): Promise<[string, number][]> {
+): Promise<Figure[]> {
   await run(['--cpu-prof', `--cpu-prof-dir=${folder}`, '--cpu-prof-name=run.cpuprofile']);
   const profile: Profiler.Profile = JSON.parse(readFileSync(join(folder, 'run.cpuprofile'), 'utf8'));
   const bundles = new Map<string, string[]>();
@@ -51,5 +57,7 @@ export async function profileOf(
     times.set(part, (times.get(part) ?? 0) + (profile.timeDeltas?.[index] ?? 0));
   }
   const whole = [...times.values()].reduce((sum, time) => sum + time, 0);
-  return [...times].map(([part, time]): [string, number] => [part, (100 * time) / whole]).sort((a, b) => b[1] - a[1]);
+  return [...times]
+    .sort((a, b) => b[1] - a[1])
+    .map(([part, time]) => figure(`  its main thread: ${part}`, (100 * time) / whole, '%'));
 }

@@ -6,7 +6,7 @@ import { Transport } from '../src/support/http/transport.ts';
 import { type EnvironmentSpec, gymPackageFolder } from '../src/support/python-environment.ts';
 import { type GymFolder, gymFolder } from './gym.ts';
 import { expectRewards, IN_FLIGHT, policyFlags, writeTasks } from './jobs.ts';
-import { freePort, measure, NG, Watched } from './measure.ts';
+import { freePort, measure, NG, ngUnder, Watched } from './measure.ts';
 
 export interface Job {
   /** The resources server, and the name of its config file in NeMo Gym's package. */
@@ -136,10 +136,10 @@ export class Versus {
     };
   }
 
-  async serveWithNg(): Promise<Served> {
+  async serveWithNg(nodeFlags: readonly string[] = []): Promise<Served> {
     const port = await freePort();
     return this.#whenReady(
-      new Watched([...NG, 'run', ...this.configs, '--port', `${port}`, ...policyFlags(this.standIn)]),
+      new Watched([...ngUnder(nodeFlags), 'run', ...this.configs, '--port', `${port}`, ...policyFlags(this.standIn)]),
       port,
     );
   }

@@ -6,7 +6,8 @@ import { PACKAGE_ROOT } from '../../src/support/paths.ts';
 import { pythonEnvironment } from '../../src/support/python-environment.ts';
 import { writeTasks } from '../jobs.ts';
 import { generateCases, type MathCase } from '../math-cases.ts';
-import { measure, NG } from '../measure.ts';
+import { measure, NG, ngUnder } from '../measure.ts';
+import { profileOf } from '../profile.ts';
 import { atLeast, figure, type Suite } from '../suite.ts';
 
 const TOKENIZER = 'HuggingFaceTB/SmolLM2-135M-Instruct';
@@ -81,12 +82,15 @@ const suite: Suite = {
       return { group: (whole - few) / (MANY - FEW), whole };
     };
     try {
-      const ours = await costOf('ng', [...NG, 'atropos', 'process', 'configs/math.yaml', '--input', tasks]);
+      const job = ['atropos', 'process', 'configs/math.yaml', '--input', tasks];
+      const ours = await costOf('ng', [...NG, ...job]);
+      const shares = await profileOf((nodeFlags) => cpuOf('profiled', [...ngUnder(nodeFlags), ...job], MANY), scratch);
       const theirs = await costOf('atropos', [python, join(PACKAGE_ROOT, 'bench', 'atropos_math.py'), 'process']);
       return [
         figure('ng: CPU per group', ours.group, ' ms'),
         figure('Atropos: CPU per group', theirs.group, ' ms'),
         atLeast('less CPU per group', theirs.group / ours.group, '×', 5),
+        ...shares,
         figure(`ng: CPU for ${MANY} groups, with start-up`, ours.whole / 1000, ' s'),
         figure(`Atropos: CPU for ${MANY} groups, with start-up`, theirs.whole / 1000, ' s'),
       ];

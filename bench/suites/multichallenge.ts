@@ -9,6 +9,7 @@ import {
   startStandIn,
 } from '../jobs.ts';
 import { measure, median } from '../measure.ts';
+import { profileOf } from '../profile.ts';
 import { atLeast, atMost, figure, type Suite } from '../suite.ts';
 import { type Collected, type Served, Versus } from '../versus.ts';
 
@@ -57,6 +58,11 @@ const suite: Suite = {
     const ng = await launches(() => versus.serveWithNg(), ROUNDS);
     const served = await versus.drive(ng.last);
     await ng.last.process.stop();
+    const servedShares = await profileOf(async (nodeFlags) => {
+      const profiled = await versus.serveWithNg(nodeFlags);
+      await versus.drive(profiled);
+      await profiled.process.stop();
+    }, scratch);
     const gym = await launches(() => versus.serveWithGym(), 1);
     const theirs = await versus.collectWithGym(gym.last);
     const theirsServed = await versus.drive(gym.last);
@@ -71,6 +77,8 @@ const suite: Suite = {
       figure('CPU per rollout, served over HTTP: ng', served, ' ms'),
       figure('CPU per rollout, served over HTTP: NeMo Gym', theirsServed, ' ms'),
       atLeast('  below NeMo Gym', theirsServed / served, '×', 18),
+      figure('  the floor, which has no server, below NeMo Gym', theirsServed / floor, '×'),
+      ...servedShares,
       figure('launch to ready: ng', ng.readyMs, ' ms'),
       figure('launch to ready: NeMo Gym', gym.readyMs, ' ms'),
       atLeast('  sooner than NeMo Gym', gym.readyMs / ng.readyMs, '×', 15),

@@ -9,7 +9,7 @@ import {
   startStandIn,
   writeTasks,
 } from '../jobs.ts';
-import { type Cost, freePort, measure, NG, Watched } from '../measure.ts';
+import { type Cost, freePort, measure, NG, ngUnder, Watched } from '../measure.ts';
 import { profileOf } from '../profile.ts';
 import { atLeast, atMost, type Figure, figure, type Suite } from '../suite.ts';
 import { startValkey } from '../valkey.ts';
@@ -47,14 +47,7 @@ const suite: Suite = {
     ): Promise<Cost & { seconds: number }> => {
       const output = join(scratch, 'out.jsonl');
       const files = ['-i', copies(count), '-o', output, '--overwrite', '--num-repeats', `${repeats}`, '--json'];
-      const cost = await measure([
-        ...NG.toSpliced(1, 0, ...nodeFlags),
-        'run',
-        CONFIG,
-        ...files,
-        ...policyFlags(url),
-        ...flags,
-      ]);
+      const cost = await measure([...ngUnder(nodeFlags), 'run', CONFIG, ...files, ...policyFlags(url), ...flags]);
       await expectRewards(output, count * repeats, MULTICHALLENGE_REWARD);
       return { ...cost, seconds: JSON.parse(cost.stdout).seconds };
     };
@@ -102,7 +95,7 @@ const suite: Suite = {
       figure('  CPU in use meanwhile, where one core is 100%', (100 * slow.cpuMs) / slow.wallMs, '%'),
       figure('  CPU per rollout', slow.cpuMs / (SLOW_IN_FLIGHT * SLOW_WAVES), ' ms'),
       figure('  peak memory', slow.peakMb, ' MB'),
-      ...shares.map(([part, percent]) => figure(`  its main thread: ${part}`, percent, '%')),
+      ...shares,
       figure('the same with 1,024 in flight: of the ideal rate', (100 * idealSeconds) / fewer.seconds, '%'),
       atLeast('four queue workers against one', one.seconds / four.seconds, '×', 3.5),
       perRollout('CPU per rollout on two --workers: the main process', spread.ownCpuMs),

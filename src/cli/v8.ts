@@ -1,9 +1,9 @@
 import { setFlagsFromString } from 'node:v8';
 
 const FLAGS = {
-  // V8 lets garbage grow to three times what is live before it collects it all. At half of that, a long run's peak
-  // memory is a fifth lower, for about 1% more CPU.
-  'heap-growing-percent': 150,
+  // V8 lets garbage grow to three times what is live before it collects it all. At less than a third of that,
+  // memory stays nearly flat as a run grows, for up to a tenth more CPU on very short tasks.
+  'heap-growing-percent': 90,
   // The optimiser is a quarter of a short run's CPU. With less inlining it costs less, and a long run is no slower.
   'max-inlined-bytecode-size-cumulative': 200,
 };

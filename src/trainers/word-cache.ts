@@ -7,17 +7,27 @@ interface Stage {
   readonly add_prefix_space?: boolean;
   readonly use_regex?: boolean;
   readonly pattern?: RegExp;
-  pre_tokenize?(text: string | readonly string[]): string[];
-  pre_tokenize_text?(text: string): string[];
+  pre_tokenize?(text: string | readonly string[], options?: object): string[];
+  pre_tokenize_text?(text: string, options?: object): string[];
 }
 
 const MOST_WORDS = 100_000;
 const LONGEST_WORD = 64;
 
+/** The library joins a stage's words with Array.flat, which costs more than finding them. */
+function joinQuickly(stage: Stage): void {
+  const split = stage.pre_tokenize_text?.bind(stage);
+  if (!split) return;
+  stage.pre_tokenize = (texts, options) => {
+    if (typeof texts === 'string') return split(texts, options);
+    const all: string[] = [];
+    for (const text of texts) for (const word of split(text, options)) all.push(word);
+    return all;
+  };
+}
+
 /** Each new word is still spelt by the library. A stage of any other shape is left as it is. */
-export function cacheWords(preTokenizer: unknown): void {
-  const stage = (preTokenizer ?? {}) as Stage;
-  for (const inner of stage.tokenizers ?? []) cacheWords(inner);
+function cacheSpellings(stage: Stage): void {
   const { pattern, use_regex, byte_encoder, add_prefix_space } = stage;
   const spell = stage.pre_tokenize_text?.bind(stage);
   if (!spell || !byte_encoder || !pattern?.global || add_prefix_space !== false) return;
@@ -30,13 +40,12 @@ export function cacheWords(preTokenizer: unknown): void {
     if (word.length <= LONGEST_WORD) words.set(word, bytes);
     return bytes;
   };
-  const split = (text: string): string[] => (use_regex ? (text.match(pattern) ?? []) : [text]).map(spelt);
-  stage.pre_tokenize_text = split;
-  // The library's own joins the parts with Array.flat, which costs more than all of the above.
-  stage.pre_tokenize = (texts) => {
-    if (typeof texts === 'string') return split(texts);
-    const all: string[] = [];
-    for (const text of texts) for (const word of split(text)) all.push(word);
-    return all;
-  };
+  stage.pre_tokenize_text = (text) => (use_regex ? (text.match(pattern) ?? []) : [text]).map(spelt);
+}
+
+export function cacheWords(preTokenizer: unknown): void {
+  const stage = (preTokenizer ?? {}) as Stage;
+  for (const inner of stage.tokenizers ?? []) cacheWords(inner);
+  cacheSpellings(stage);
+  joinQuickly(stage);
 }

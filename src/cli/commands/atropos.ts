@@ -16,6 +16,7 @@ import {
   withInputFlags,
 } from '../shared.ts';
 import { type TrainerFlags, withTrainerFlags } from '../trainer-shared.ts';
+import { tuneV8 } from '../v8.ts';
 
 interface Flags extends ConfigFlags, InputFlags, TrainerFlags {
   readonly evalInput?: string;
@@ -82,6 +83,7 @@ async function run(mode: Mode, argv: readonly string[], flags: Flags, command: C
   );
   const stop = new AbortController();
   const environment = await openEnvironment(mode, configured, given, { ...flags, signal: stop.signal });
+  tuneV8();
   const interruption = catchInterrupts();
   void interruption.happened.then(() => stop.abort(interruption.signal.reason));
   let result: Fields | undefined;

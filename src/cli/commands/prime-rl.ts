@@ -10,6 +10,7 @@ import {
   repeatable,
 } from '../shared.ts';
 import { type TrainerFlags, withTrainerFlags } from '../trainer-shared.ts';
+import { tuneV8 } from '../v8.ts';
 
 interface Flags extends ConfigFlags, TrainerFlags {
   readonly agent?: string;
@@ -34,6 +35,7 @@ async function run(args: readonly string[], flags: Flags): Promise<number> {
   const interruption = catchInterrupts();
   const options = { ...flags, address, clientKeys, noAuth: !auth, signal: interruption.signal };
   await servePrimeRl(graph, options, (ready) => {
+    tuneV8();
     const text = `Serving ${ready.env} on ${ready.address}, for verifiers ${framing}. Press Ctrl+C to stop.`;
     print(flags, { event: 'ready', ...ready, framing }, () => text);
   });

@@ -161,6 +161,7 @@ export async function serve(config: Loaded, flags: RunFlags): Promise<number> {
   }
   const gym = await gymOf(config);
   const { head = '', servers } = await gym.start({ serve: 'all' });
+  tuneV8();
   const interruption = catchInterrupts();
   // A program that starts us sets this and holds our input open, so that we stop even if it is killed.
   if (process.env.NG_STOP_WITH_STDIN) process.stdin.once('close', () => process.emit('SIGHUP')).resume();

@@ -1,10 +1,11 @@
 import { t95, twoSidedP } from './student-t.ts';
 
-type Numbers = Iterable<number> & { readonly length: number };
+/** Read by index: on typed and plain arrays in turn, a `for…of` has V8 optimise it and undo that thousands of times. */
+type Numbers = ArrayLike<number>;
 
 export function mean(values: Numbers): number {
   let sum = 0;
-  for (const value of values) sum += value;
+  for (let at = 0; at < values.length; at++) sum += values[at] as number;
   return sum / values.length;
 }
 
@@ -13,7 +14,7 @@ export function deviation(values: Numbers): number {
   if (values.length < 2) return 0;
   const centre = mean(values);
   let squares = 0;
-  for (const value of values) squares += (value - centre) ** 2;
+  for (let at = 0; at < values.length; at++) squares += ((values[at] as number) - centre) ** 2;
   return Math.sqrt(squares / (values.length - 1));
 }
 
