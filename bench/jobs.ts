@@ -84,6 +84,11 @@ export const policyFlags = (url: string): string[] => [
 /** Throws unless a file holds that many rollouts, each with that reward. A run that skipped work must not look fast. */
 export async function expectRewards(path: string, rollouts: number, reward: number): Promise<void> {
   let right = 0;
-  for await (const { row } of readLines(path)) if (Math.abs(Number(row?.reward) - reward) < 1e-9) right++;
-  if (right !== rollouts) throw new Error(`${path} has ${right} rollouts with the reward ${reward}, not ${rollouts}`);
+  let other = '';
+  for await (const { row } of readLines(path)) {
+    if (Math.abs(Number(row?.reward) - reward) < 1e-9) right++;
+    else other ||= `; one has ${JSON.stringify({ ...row, response: undefined, responses_create_params: undefined })}`;
+  }
+  if (right !== rollouts)
+    throw new Error(`${path} has ${right} rollouts with the reward ${reward}, not ${rollouts}${other.slice(0, 1000)}`);
 }

@@ -46,7 +46,8 @@ export async function profileOf(
   // A parent comes before its children, and a native function counts for whatever called it.
   for (const { id, callFrame, children = [] } of profile.nodes) {
     const { url, lineNumber, functionName } = callFrame;
-    if (url.startsWith('file:') && !bundles.has(url)) bundles.set(url, sourcesIn(url));
+    if (url.startsWith('file:') && !url.includes('/node_modules/') && !bundles.has(url))
+      bundles.set(url, sourcesIn(url));
     const own = bundles.get(url)?.[lineNumber] ?? (url || (functionName.startsWith('(') ? functionName : undefined));
     const origin = own ?? origins.get(id) ?? '(root)';
     for (const each of [id, ...children]) origins.set(each, origin);

@@ -44,7 +44,6 @@ export interface Collected {
 export class Versus {
   readonly rollouts: number;
   readonly tasksFile: string;
-  readonly #output: string;
 
   private constructor(
     private readonly job: Job,
@@ -54,7 +53,6 @@ export class Versus {
   ) {
     this.rollouts = job.tasks.length * job.repeats;
     this.tasksFile = writeTasks(join(gym.cwd, 'tasks.jsonl'), job.tasks);
-    this.#output = join(gym.cwd, 'out.jsonl');
   }
 
   static async prepare(job: Job, standIn: string, scratch: string): Promise<Versus> {
@@ -93,14 +91,18 @@ export class Versus {
     return [this.#config, ...(this.job.training ? [policy] : [])];
   }
 
-  get #collectFlags(): string[] {
+  #output(side: 'ng' | 'nemo-gym'): string {
+    return join(this.gym.cwd, `${side}.jsonl`);
+  }
+
+  #collectFlags(side: 'ng' | 'nemo-gym'): string[] {
     return [
       '--agent',
       this.job.agent,
       '-i',
       this.tasksFile,
       '-o',
-      this.#output,
+      this.#output(side),
       '--num-repeats',
       `${this.job.repeats}`,
       '--concurrency',
@@ -114,21 +116,24 @@ export class Versus {
       ...NG,
       'run',
       ...this.configs,
-      ...this.#collectFlags,
+      ...this.#collectFlags('ng'),
       '--overwrite',
       ...policyFlags(this.standIn),
       ...flags,
     ]);
-    await expectRewards(this.#output, this.rollouts, this.job.reward);
+    await expectRewards(this.#output('ng'), this.rollouts, this.job.reward);
     return { cpuMsPerRollout: cpuMs / this.rollouts, peakMb };
   }
 
   /** The collector's whole life, and what the servers spend meanwhile. Their start-up is not counted. */
   async collectWithGym({ process }: Served): Promise<Collected> {
     const before = process.cpuMs();
-    const collector = await measure([this.gym.gym, 'eval', 'run', '--no-serve', ...this.#collectFlags], this.gym);
+    const collector = await measure(
+      [this.gym.gym, 'eval', 'run', '--no-serve', ...this.#collectFlags('nemo-gym')],
+      this.gym,
+    );
     const cpuMs = collector.cpuMs + process.cpuMs() - before;
-    await expectRewards(this.#output, this.rollouts, this.job.reward);
+    await expectRewards(this.#output('nemo-gym'), this.rollouts, this.job.reward);
     return {
       cpuMsPerRollout: cpuMs / this.rollouts,
       wholeMsPerRollout: (cpuMs + before) / this.rollouts,

@@ -13,9 +13,13 @@ import { atLeast, type Figure, figure, type Suite } from '../suite.ts';
 import { Versus } from '../versus.ts';
 
 const REPEATS = 200;
-/** Under load, NeMo Gym's math grader passes its own time limit, and scores a right answer 0. */
+/** Under load, NeMo Gym's math grader passes its own time limit, or Math-Verify's, and scores a right answer 0. */
 const PATIENT = {
-  math_with_judge: { resources_servers: { math_with_judge: { library_verifier_timeout_seconds: 600 } } },
+  math_with_judge: {
+    resources_servers: {
+      math_with_judge: { library_verifier_timeout_seconds: 600, library_verifier_max_concurrency: 4 },
+    },
+  },
 };
 const WORKING = 'I take the parts of the question in turn, and check each against the others. '.repeat(12);
 
