@@ -19,7 +19,7 @@ import { folder, policy } from '../helpers/harness.ts';
 import { serverOf } from '../resources_servers/scorer.ts';
 
 const ORACLE = fileURLToPath(new URL('environments_oracle.py', import.meta.url));
-/** Each server, with the recorded rewards that ours differ from. docs/environments.md gives the reasons. */
+/** Each server, with the recorded rewards that ours differ from. docs/differences.md gives the reasons. */
 const SERVERS = {
   mcqa: ['example_rollouts.jsonl:3 0, ours 1'],
   math_with_judge: [],

@@ -49,6 +49,13 @@ test.each(Object.keys(SOURCES))('installed from %s into an empty folder, ng does
     failures: 0,
   });
 
+  const coder = await mock('```python\nprint(int(input()) * 2)\n```');
+  const doubling = (output) => ({ prompt: `Print ${output} for 21.`, tests: [{ input: '21', output }] });
+  project.write('code.jsonl', [doubling('42'), doubling('43')]);
+  expect(
+    JSON.parse(await run(here, ng, 'run', 'configs/code.yaml', '-i', 'code.jsonl', '--json', ...coder.flags)),
+  ).toMatchObject({ rollouts: 2, failures: 0, mean_reward: 0.5 });
+
   const viewer = spawn(ng, ['view', 'main.jsonl', '--port', '0', '--json'], { cwd: here });
   onTestFinished(() => void viewer.kill());
   const { url } = JSON.parse(String(await once(viewer.stdout, 'data')));

@@ -81,6 +81,12 @@ test('a terminal episode is commands and output, with its grader and side traces
   await texts('.reply .prose').toEqual(['A title']);
 });
 
+test('a grader that was tampered with says so', async () => {
+  const row = { ...JSON.parse(readFileSync(runOf('terminal'), 'utf8')), reward: 0, tampered: 'the grader was killed' };
+  const { texts } = await firstRollout(folder({ 'run.jsonl': [row] }).path('run.jsonl'));
+  await texts('[aria-label=Grader] .error').toEqual(['Tampered with: the grader was killed']);
+});
+
 test('a program stands beside its tests and the first failure', async () => {
   const { page, texts } = await firstRollout(runOf('code'));
   await texts('[aria-label=Program] .prose').toEqual([expect.stringContaining('print(int(input()) % 9)')]);
