@@ -8,6 +8,8 @@ const FLAGS = {
   'max-inlined-bytecode-size-cumulative': 200,
 };
 
+export const START_UP_MS = 2000;
+
 /** Call it after start-up: a changed flag makes Node's own modules slower to load. The user's own flags stand. */
 export function tuneV8(): void {
   const given = process.execArgv.join(' ').replaceAll('_', '-');

@@ -23,7 +23,7 @@ import {
   textFlag,
   withInputFlags,
 } from '../shared.ts';
-import { tuneV8 } from '../v8.ts';
+import { START_UP_MS, tuneV8 } from '../v8.ts';
 
 export interface ScaleFlags {
   readonly workers?: number;
@@ -184,6 +184,8 @@ export async function collectWithProgress(
   const resume = flags.resume || (config.graph.settings.resume_from_cache && !flags.overwrite);
   const [gym, bar] = [await gymOf(config), new ProgressBar()];
   let begun = false;
+  // Checking a large input takes more memory than running it.
+  setTimeout(tuneV8, START_UP_MS).unref();
   const collecting = gym.run(input, {
     ...options,
     mode: resume ? 'resume' : flags.overwrite ? 'overwrite' : 'new',
